@@ -1,0 +1,53 @@
+"""Run tasks on threads: in order, with bounded memory, a progress bar and a prompt stop on Ctrl-C."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from numbers import Integral
+from typing import TypeVar
+
+import numba
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_QUIET_SECONDS = 2
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Return the number of threads: `None` and -1 mean all that numba may use, -2 all but one."""
+    available = numba.config.NUMBA_NUM_THREADS
+    if n_jobs is None:
+        return available
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs is {n_jobs!r}. Give a number of threads, or None or -1 for all cores.")
+    return n_jobs if n_jobs > 0 else max(1, available + 1 + n_jobs)
+
+
+def progress(items: Iterable[T], *, total: int, description: str | None) -> Iterator[T]:
+    """Show a bar once the work has proved long; none without a description."""
+    yield from tqdm(items, total=total, desc=description, delay=_QUIET_SECONDS, leave=False, disable=not description)
+
+
+def thread_map(
+    function: Callable[[T], R], tasks: Sequence[T], *, n_jobs: int | None, description: str | None = None
+) -> Iterator[R]:
+    """Yield `function(task)` in the order of `tasks`, running only a few tasks ahead of the consumer."""
+    threads = min(thread_count(n_jobs), len(tasks))
+    results = _run_ahead(function, tasks, threads) if threads > 1 else map(function, tasks)
+    return progress(results, total=len(tasks), description=description)
+
+
+def _run_ahead(function: Callable[[T], R], tasks: Sequence[T], threads: int) -> Iterator[R]:
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(function, task))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

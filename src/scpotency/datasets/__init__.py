@@ -1,0 +1,1 @@
+"""Networks, gene sets and example data."""

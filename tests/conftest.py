@@ -1,0 +1,58 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import anndata
+import matplotlib
+import pytest
+
+import scpotency as scp
+
+matplotlib.use("Agg")
+
+SHARED = Path(os.environ.get("SCPOTENCY_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Find a file among the reference data, which cannot ship with the project."""
+
+    def find(name):
+        path = SHARED / name
+        if not path.exists():
+            stop = pytest.fail if os.environ.get("CI") and SHARED.exists() else pytest.skip
+            stop(f"needs {name} from the reference data: set SCPOTENCY_SHARED to its folder")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def real_data(shared):
+    """Give a fresh copy of a real data set, by name."""
+    read = cache(lambda name: anndata.read_h5ad(shared(f"data/{name}.h5ad")))
+    return lambda name: read(name).copy()
+
+
+@pytest.fixture(scope="session")
+def papers_cache(shared, tmp_path_factory):
+    """Fill a cache folder with the files that pooch would download, and use it."""
+    folder = tmp_path_factory.mktemp("cache")
+    for source in shared("upstream").iterdir():
+        (folder / source.name).write_bytes(source.read_bytes())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SCPOTENCY_DATA_DIR", str(folder))
+        yield folder
+
+
+@pytest.fixture
+def intestine():
+    return scp.datasets.intestine()
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")
