@@ -1,0 +1,140 @@
+"""Tell from a sample of cells whether a matrix is linear or logged, and in which base."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+ScaleName = Literal["auto", "linear", "log1p", "log2", "log10"]
+
+BASES = {"linear": None, "log1p": np.e, "log2": 2.0, "log10": 10.0}
+LARGEST_LOG = 30  # log2 of a billion.
+_R_PSEUDOCOUNT = 1.1
+_RUNGS = 4
+_RUNG_REPEATS = 3
+_RUNG_TOLERANCE = 0.05  # In counts: allows for rounding, and for UMI counts corrected for collisions.
+_TOTAL_TOLERANCE = 1e-3
+_CLEAR_LEAD = 3
+
+
+class UnreadableError(ValueError):
+    """The matrix cannot be read as expression. The text continues a sentence that begins with its name."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Stored values are log(v + pseudocount) in `base`, or v itself where there is no base."""
+
+    base: float | None
+    pseudocount: float = 1.0
+    from_counts: bool = False  # The values themselves show that they are counts, at most rescaled and logged.
+
+    @property
+    def name(self) -> str:
+        return next((name for name, base in BASES.items() if base == self.base), f"log{self.base or 0:g}")
+
+
+def stated_scale(name: str, pseudocount: float) -> Scale:
+    """Check and return the user's scale."""
+    if name not in BASES:
+        raise ValueError(f"scale={name!r} is not known. Choose one of: auto, {', '.join(BASES)}.")
+    return Scale(BASES[name], 1.0 if name == "linear" else float(pseudocount))
+
+
+def infer_scale(sample: sparse.csr_array, *, recorded_base: float | None, marked_scaled: bool) -> Scale:
+    """Infer the scale of non-negative rows. What the values show counts before what `uns["log1p"]` records."""
+    values = sample.data
+    if _on_grid(values, 1):
+        return Scale(None, from_counts=True)
+    has_zeros = sample.nnz < sample.shape[0] * sample.shape[1]
+    if not has_zeros and abs(values.min() - np.log2(_R_PSEUDOCOUNT)) < 1e-3 and values.max() < LARGEST_LOG:
+        return Scale(2.0, _R_PSEUDOCOUNT, from_counts=True)
+
+    cells = [cell for cell in np.split(values, sample.indptr[1:-1]) if len(cell)]
+    too_large = values.max() > LARGEST_LOG
+    bases = list(dict.fromkeys([*BASES.values(), recorded_base]))
+    misfits = _ladder_misfits(cells, bases)
+    _refuse_mixed(misfits)
+    count_like = 2 * len(misfits) >= len(cells)
+    if count_like and (best := _clear_best(np.median(misfits, axis=0), _RUNG_TOLERANCE)) is not None:
+        # Anything rounded to a few decimals is a multiple of the last decimal, logs too.
+        if bases[best] is not None or too_large or not _on_grid(values, 1e-3):
+            return Scale(bases[best], from_counts=True)
+
+    if marked_scaled or _has_unit_variances(sample):
+        raise UnreadableError("looks scaled gene by gene, as after sc.pp.scale")
+    if too_large:
+        return Scale(None)
+    spreads = np.array([_spread_of_totals(cells, base, round_only=not has_zeros) for base in bases])
+    if (best := _clear_best(spreads, _TOTAL_TOLERANCE)) is not None:
+        return Scale(bases[best])
+    # Repeated values that no base turns into counts were changed by more than one logarithm.
+    if recorded_base is not None and not (count_like and not _on_grid(values, 1e-3)):
+        return Scale(recorded_base)
+    raise UnreadableError(
+        f"has values up to {values.max():.3g} that do not show whether they are linear or logarithms, nor in which "
+        'base. State it with scale="linear", "log1p", "log2" or "log10" (and pseudocount=, if that was not 1)'
+    )
+
+
+def _undo(values: np.ndarray, base: float | None) -> np.ndarray:
+    return values if base is None else np.expm1(np.minimum(values * np.log(base), 200))
+
+
+def _on_grid(values: np.ndarray, step: float) -> bool:
+    steps = values / step
+    return bool(np.all(np.abs(steps - np.rint(steps)) <= 2e-7 * steps))
+
+
+def _ladder_misfits(cells: list[np.ndarray], bases: list[float | None]) -> np.ndarray:
+    """Return, per cell and base, how far the commonest values are from multiples of the least of them.
+
+    In counts these values are 1, 2, 3, …, whatever the cell was scaled by. Cells without repeats are left out.
+    """
+    misfits = []
+    for cell in cells:
+        levels, repeats = np.unique(cell, return_counts=True)
+        commonest = np.argsort(-repeats, kind="stable")[:_RUNGS]
+        rungs = np.sort(levels[commonest[repeats[commonest] >= _RUNG_REPEATS]])
+        if len(rungs) >= 2:
+            linear = np.array([_undo(rungs, base) for base in bases])
+            multiples = np.minimum(linear[:, 1:] / linear[:, :1], 1e6 + 0.5)
+            misfits.append(np.abs(multiples - np.maximum(2, np.rint(multiples))).max(axis=1))
+    return np.reshape(misfits, (-1, len(bases)))
+
+
+def _refuse_mixed(misfits: np.ndarray) -> None:
+    ranked = np.sort(misfits, axis=1)
+    certain = (ranked[:, 0] < 1e-5) & (ranked[:, 1] > _RUNG_TOLERANCE)
+    if np.count_nonzero(np.bincount(misfits[certain].argmin(axis=1)) >= 2) > 1:
+        raise UnreadableError(
+            "mixes scales, such as counts in some cells and logarithms in others. Bring all cells to one scale"
+        )
+
+
+def _spread_of_totals(cells: list[np.ndarray], base: float | None, *, round_only: bool) -> float:
+    """Return how far the cells' totals are from being equal.
+
+    Equality shows nothing for one cell, or for quantile-normalised arrays; there only a power of ten counts.
+    """
+    totals = np.array([_undo(cell, base).sum() for cell in cells])
+    if round_only or len({cell.sum() for cell in cells}) == 1:
+        return 10 * np.abs(totals / 10 ** np.rint(np.log10(totals[0])) - 1).max()
+    return np.ptp(totals) / totals.mean()
+
+
+def _clear_best(misfits: np.ndarray, tolerance: float) -> int | None:
+    best, second = np.argsort(misfits)[:2]
+    return int(best) if misfits[best] < tolerance and _CLEAR_LEAD * misfits[best] < misfits[second] else None
+
+
+def _has_unit_variances(sample: sparse.csr_array) -> bool:
+    """Recognise scaling without centring, which leaves no negative value to give it away."""
+    n_cells, n_genes = sample.shape
+    common = np.bincount(sample.indices, minlength=n_genes) >= max(20, n_cells / 4)
+    if common.sum() < 20:
+        return False
+    mean, square = (np.bincount(sample.indices, sample.data**power, n_genes)[common] / n_cells for power in (1, 2))
+    low, high = np.percentile(square - mean**2, [10, 90])
+    return bool(low > 0.75 and high < 1.33)

@@ -1,0 +1,88 @@
+"""The entropy of a cell's expression, without a network."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+from scipy import sparse
+
+from .._core._scores import set_entropy, share_entropy
+from .._docs import shared_parameters
+from .._input._choice import refuse_variable_genes
+from .._input._expression import read_expression
+from .._input._gene_sets import match_gene_sets
+from .._input._scale import ScaleName
+from ._cell_score import score_cells, store_score
+
+__all__ = ["expression_entropy"]
+
+
+@shared_parameters
+def expression_entropy(
+    adata: AnnData,
+    *,
+    gene_sets: Any = None,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ScaleName = "auto",
+    pseudocount: float = 1,
+    organism: str = "auto",
+    gene_symbols: str | None = None,
+    orthologs: Any = None,
+    key_added: str = "expression_entropy",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Score how evenly each cell spreads its expression over genes or gene sets, from 0 to 1.
+
+    Over genes this is the entropy of StemID. Over gene sets it follows SLICE, but without SLICE's own
+    GO clusters and bootstrap.
+
+    Parameters
+    ----------
+    adata
+        Cells × all measured genes: in memory, backed or dask.
+    gene_sets
+        `"hallmark"`, a GMT file, or a mapping from names to genes. By default, single genes.
+    {matrix}
+    {genes}
+    key_added
+        The name of the result.
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Writes `obs[key_added]`, NaN for a cell without counts, and `uns[key_added]`, which says how the data was read.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.expression_entropy(adata)
+    >>> scp.tl.expression_entropy(adata, gene_sets="hallmark", key_added="hallmark_entropy")
+    """
+    expression = read_expression(adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount)
+    if layer is None and use_raw is None:
+        refuse_variable_genes(expression.source)
+    params = {**expression.provenance, "target_sum": None}  # Shares do not depend on it.
+    if gene_sets is None:
+        outcomes = params["genes_matched"] = int(expression.is_gene.sum())
+        kernel = partial(share_entropy, outcomes)
+    else:
+        sets = match_gene_sets(
+            expression.var, gene_sets, organism=organism, gene_symbols=gene_symbols, orthologs=orthologs
+        )
+        members = [columns for columns in sets.values() if len(columns)]
+        outcomes = params["gene_sets_matched"] = len(members)
+        means = sparse.lil_array((outcomes, len(expression.var)), dtype=np.float32)
+        for row, columns in enumerate(members):
+            means[row, columns] = 1 / len(columns)
+        params["genes_matched"] = len(np.unique(means.nonzero()[1]))
+        kernel = partial(set_entropy, means.T.tocsr())
+    if outcomes < 2:
+        what = "genes" if gene_sets is None else "gene sets with genes in the data"
+        raise ValueError(f"An entropy needs at least two {what}, and there are {outcomes}. Check the identifiers.")
+    scores = score_cells(expression, kernel, n_jobs=n_jobs)
+    return store_score(adata, scores, method="expression_entropy", params=params, key_added=key_added, copy=copy)

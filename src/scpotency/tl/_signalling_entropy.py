@@ -1,0 +1,157 @@
+"""The two scores of SCENT: signalling entropy and its proxy CCAT."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from .._core._nodes import NodeMap
+from .._core._scores import degree_correlation
+from .._docs import shared_parameters
+from .._input._expression import TargetSum
+from .._input._on_network import MIN_GENES, read_on_network
+from .._input._scale import ScaleName
+from ._cell_score import score_cells, store_score
+
+__all__ = ["ccat", "signalling_entropy"]
+
+
+@shared_parameters
+def signalling_entropy(
+    adata: AnnData,
+    *,
+    network: Any = "consensus",
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ScaleName = "auto",
+    pseudocount: float = 1,
+    target_sum: TargetSum = 1e4,
+    organism: str = "auto",
+    gene_symbols: str | None = None,
+    orthologs: Any = None,
+    min_genes: int = MIN_GENES,
+    key_added: str = "signalling_entropy",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Score each cell's signalling entropy (SR), from 0 to 1: higher is more stem-like.
+
+    SR is the entropy rate of a random walk on a protein network, steered by the cell's expression, over the
+    largest rate that the network allows (Teschendorff & Enver 2017). It also rises with sequencing depth;
+    :func:`~scpotency.tl.potency` is the score that we recommend. For the papers' numbers, pass
+    `network="pc2012", target_sum="max"`.
+
+    Parameters
+    ----------
+    adata
+        Cells × all measured genes: in memory, backed or dask.
+    {network}
+    {matrix}
+    {target_sum}
+    {genes}
+    key_added
+        The name of the result.
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Writes `obs[key_added]`, NaN for a cell without counts in the network, and `uns[key_added]`, which says how
+    the data was read.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signalling_entropy(adata)
+    >>> adata.obs.groupby("label", observed=True)["signalling_entropy"].median().idxmax()
+    'Crypt'
+    """
+    data = read_on_network(
+        adata,
+        network=network,
+        layer=layer,
+        use_raw=use_raw,
+        scale=scale,
+        pseudocount=pseudocount,
+        target_sum=target_sum,
+        organism=organism,
+        gene_symbols=gene_symbols,
+        orthologs=orthologs,
+        min_genes=min_genes,
+    )
+    walk = data.walk()
+    scores = score_cells(data.expression, walk.signalling_entropy, n_jobs=n_jobs)
+    params = {**data.provenance, "component_genes": len(walk.degree_of_slot), "max_entropy_rate": walk.log_eigenvalue}
+    return store_score(adata, scores, method="signalling_entropy", params=params, key_added=key_added, copy=copy)
+
+
+@shared_parameters
+def ccat(
+    adata: AnnData,
+    *,
+    network: Any = "consensus",
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ScaleName = "auto",
+    pseudocount: float = 1,
+    target_sum: TargetSum = 1e4,
+    organism: str = "auto",
+    gene_symbols: str | None = None,
+    orthologs: Any = None,
+    min_genes: int = MIN_GENES,
+    key_added: str = "ccat",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Score each cell's CCAT, from -1 to 1: a quick proxy for signalling entropy.
+
+    CCAT is the Pearson correlation of log2(v + 1) with the genes' number of partners in the whole network.
+
+    Parameters
+    ----------
+    adata
+        Cells × all measured genes: in memory, backed or dask.
+    {network}
+    {matrix}
+    {target_sum}
+    {genes}
+    key_added
+        The name of the result.
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Writes `obs[key_added]`, NaN for a cell without counts in the network, and `uns[key_added]`, which says how
+    the data was read.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.ccat(adata)
+    >>> adata.obs.groupby("label", observed=True)["ccat"].median().idxmax()
+    'Crypt'
+    """
+    data = read_on_network(
+        adata,
+        network=network,
+        layer=layer,
+        use_raw=use_raw,
+        scale=scale,
+        pseudocount=pseudocount,
+        target_sum=target_sum,
+        organism=organism,
+        gene_symbols=gene_symbols,
+        orthologs=orthologs,
+        min_genes=min_genes,
+    )
+    shared = data.network.shared
+    degree = shared.full_degree.astype(np.float64)
+    if np.ptp(degree) == 0:
+        raise ValueError("All matched genes have the same number of partners, so CCAT is undefined. Use another network.")
+    kernel = partial(degree_correlation, NodeMap(shared.node_of_column, len(degree)), degree)
+    scores = score_cells(data.expression, kernel, n_jobs=n_jobs)
+    return store_score(adata, scores, method="ccat", params=data.provenance, key_added=key_added, copy=copy)
