@@ -1,6 +1,6 @@
 """Groups of cells: their codes, names and colours."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,9 +58,26 @@ def read_groups(
     return Groups(recode[codes], [names[code] for code in present])
 
 
+def read_states(adata: AnnData, state_key: str) -> tuple[Groups, list[str]]:
+    """Return every cell's state and the states' colours. A subset of the cells keeps all the states of the fit."""
+    if state_key not in adata.obs.columns:
+        raise KeyError(f"adata.obs has no {state_key!r}. Run scp.tl.potency_states first, or pass the key you gave it.")
+    labels = pd.Categorical(obs_column(adata, state_key, argument="state_key"))
+    own = names = [str(name) for name in labels.categories]
+    entry = adata.uns.get(state_key)
+    if isinstance(entry, Mapping) and "bic" in entry:
+        fitted = [name for name in entry["table"]["state"] if name != "none"]
+        names = fitted if set(own) <= set(fitted) else own
+    colors = dict(zip(names, state_colors(len(names)), strict=True))
+    if len(given := adata.uns.get(f"{state_key}_colors", ())) == len(own):
+        colors.update(zip(own, map(str, given), strict=True))
+    recode = np.array([*map(names.index, own), -1])
+    return Groups(recode[labels.codes], names), list(colors.values())
+
+
 def state_colors(count: int) -> list[str]:
     """Return colours from the most to the least potent state: warm to cool, and colour-blind-safe."""
     from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-    ramp = LinearSegmentedColormap.from_list("states", ["#C2372B", "#EE9336", "#E3C565", "#6DB1D6", "#2B5C9E"])
+    ramp = LinearSegmentedColormap.from_list("states", ["#CF3327", "#EE8A38", "#E6C45C", "#6DB1D6", "#2B5C9E"])
     return [to_hex(ramp(position)) for position in np.linspace(0, 1, count)]
