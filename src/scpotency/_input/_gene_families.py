@@ -1,0 +1,49 @@
+"""Families of genes that their symbols reveal, in the data and on a network."""
+
+import re
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..datasets._gene_tables import gene_table
+from ._genes import map_genes
+from ._network import Subnetwork
+from ._organism import OrganismError
+
+HISTONES_AND_POLYMERASES = r"(H1-|H2A|H2B|H3-|H3C|H4C|HIST\d).*|POLR[123][A-M]|POL[ADE]\d?"
+RIBOSOMAL = r"RP[LS]\d+[AXY]?\d?L?\d?|RPLP\d|RPSA|FAU"
+MITOCHONDRIAL = r"MT-.*"
+
+
+def family_columns(var: pd.DataFrame, family: str, **gene_options: Any) -> np.ndarray:
+    """Mark the features whose own symbol, or that of their human orthologue, fits the family."""
+    found = _fits(var.index, family)
+    with suppress(OrganismError):  # Without a table, the names themselves are all there is.
+        genes = map_genes(var, **gene_options)
+        found |= _fits(genes.symbols, family) | np.isin(genes.entrez, _human_members(family))
+    return found
+
+
+def family_nodes(shared: Subnetwork, var: pd.DataFrame, family: str, **gene_options: Any) -> np.ndarray:
+    """Mark the family in the whole network, measured or not."""
+    ids = shared.network.ids
+    if ids.dtype != object:
+        return np.isin(ids, _human_members(family))
+    found = family_columns(pd.DataFrame(index=ids), family)
+    nodes = shared.node_of_column[family_columns(var, family, **gene_options)]
+    found[shared.nodes[nodes[nodes >= 0]]] = True
+    return found
+
+
+@cache
+def _human_members(family: str) -> np.ndarray:
+    table = gene_table("human")
+    return table.entrez[_fits(table.symbols, family) & (table.entrez > 0)]
+
+
+def _fits(names: Any, family: str) -> np.ndarray:
+    fits = re.compile(family, re.IGNORECASE).fullmatch
+    return np.array([fits(str(name)) is not None for name in names], dtype=bool)
