@@ -1,0 +1,273 @@
+"""Plots of landmarks: their cells, their genes and their lineage."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyArrowPatch, Rectangle
+
+from .. import get
+from .._input._groups import read_groups, state_colors
+from .._input._results import in_memory, stored
+from ._cells import legend_beside
+from ._common import COLORS, as_text, axes, finish
+from ._labels import label_groups, score_name, width_for
+
+__all__ = ["landmark_graph", "landmark_heatmap", "landmarks"]
+
+_INK = "#3B4450"
+
+
+def landmarks(
+    adata: AnnData,
+    *,
+    groupby: str | None = None,
+    key: str = "landmark",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Count the cells in each potency state and cluster, with the landmarks framed.
+
+    Parameters
+    ----------
+    adata
+        Cells after :func:`scpotency.tl.landmarks`.
+    groupby
+        Instead, count each landmark's cells by this column of `adata.obs`, such as a time point or cell type.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.scent(adata)
+    >>> ax = scp.pl.landmarks(adata, show=False)
+    >>> ax = scp.pl.landmarks(adata, groupby="label", show=False)
+    """
+    pairs = get.landmarks(adata, key=key, table="pairs")
+    if groupby is None:
+        rows, columns = list(pairs["state"].unique()), list(pairs["cluster"].unique())
+        counts, framed = (pairs[name].to_numpy().reshape(len(rows), -1) for name in ("n_cells", "is_landmark"))
+        labels = {"xlabel": "Cluster", "ylabel": "Potency state", "title": "Landmarks are framed"}
+    elif not pairs["is_landmark"].any():
+        return finish(_nothing(ax), show=show, ax=ax)
+    else:
+        landmark, group = read_groups(adata, key, argument="key"), read_groups(adata, groupby)
+        rows, columns = landmark.names, group.names
+        counts = np.zeros((len(rows) + 1, len(columns) + 1), dtype=int)
+        np.add.at(counts, (landmark.codes, group.codes), 1)
+        counts, framed = counts[:-1, :-1], np.zeros((0, 0), dtype=bool)
+        labels = {"xlabel": as_text(groupby), "ylabel": "Landmark"}
+
+    drawn = axes(ax, figsize=(max(4.2, 2.2 + 0.65 * len(columns)), 1.6 + 0.42 * len(rows)))
+    image = drawn.imshow(counts, cmap="Blues", vmin=0, aspect="auto")
+    for (row, column), count in np.ndenumerate(counts):
+        color = "white" if count > 0.55 * counts.max() else _INK
+        drawn.text(column, row, f"{count:,}", ha="center", va="center", color=color, fontsize="small")
+    for row, column in np.argwhere(framed):
+        drawn.add_patch(Rectangle((column - 0.46, row - 0.44), 0.92, 0.88, fill=False, color=COLORS[1], linewidth=2))
+    drawn.figure.colorbar(image, ax=drawn, label="Cells", aspect=12, pad=0.03)
+    drawn.set(**labels)
+    _label_cells(drawn, rows, columns)
+    return finish(drawn, show=show, ax=ax)
+
+
+def landmark_heatmap(
+    adata: AnnData,
+    *,
+    n_genes: int = 5,
+    gene_symbols: str | None = None,
+    key: str = "landmark_graph",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw the mean expression of the genes that most set each landmark apart.
+
+    Parameters
+    ----------
+    adata
+        Cells after :func:`scpotency.tl.landmark_graph`.
+    n_genes
+        Genes for each landmark: of those that peak in it, the ones farthest above the landmarks' mean.
+    gene_symbols
+        Column of `adata.var` to name the genes by.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.scent(adata)
+    >>> ax = scp.pl.landmark_heatmap(adata, show=False)
+    """
+    if n_genes < 1:
+        raise ValueError(f"n_genes is {n_genes!r}. Give a whole number from 1.")
+    centroids = get.landmark_graph(adata, key=key, table="centroids")
+    if centroids.empty:
+        return finish(_nothing(ax), show=show, ax=ax)
+    values, several = centroids.to_numpy(), centroids.shape[1] > 1
+    if several:
+        values = values - values.mean(axis=1, keepdims=True)
+    peaks = pd.DataFrame({"landmark": values.argmax(axis=1), "height": -values.max(axis=1)})
+    shown = peaks.sort_values(["landmark", "height"]).groupby("landmark").head(n_genes).index
+    names = list(centroids.index[shown])
+    if gene_symbols is not None:
+        if gene_symbols not in adata.var.columns:
+            raise KeyError(f"gene_symbols={gene_symbols!r} is not a column of adata.var.")
+        symbols = in_memory(adata.var)[gene_symbols].dropna().to_dict()
+        names = [symbols.get(name, name) for name in names]
+
+    drawn = axes(ax, figsize=(width_for(values.shape[1]) + 0.8, 1.5 + 0.17 * len(shown)))
+    limit = np.abs(values[shown]).max() or 1
+    colors = {"cmap": "RdBu_r", "vmin": -limit} if several else {"cmap": "Reds", "vmin": 0}
+    image = drawn.imshow(values[shown], aspect="auto", vmax=limit, **colors)
+    label = "log$_2$ expression, centred" if several else "log$_2$ expression"
+    drawn.figure.colorbar(image, ax=drawn, label=label, shrink=0.6, pad=0.04)
+    drawn.set_xlabel("Landmark, by falling potency")
+    _label_cells(drawn, names, list(centroids.columns))
+    for tick in drawn.get_yticklabels():
+        tick.set(fontsize="small", fontstyle="italic")
+    return finish(drawn, show=show, ax=ax)
+
+
+def landmark_graph(
+    adata: AnnData,
+    *,
+    groupby: str | None = None,
+    key: str = "landmark_graph",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw the lineage of the landmarks, with mean potency as height.
+
+    A node's area follows its cells, and an arrow's width its partial correlation.
+
+    Parameters
+    ----------
+    adata
+        Cells after :func:`scpotency.tl.landmark_graph`.
+    groupby
+        Add to each node its commonest label in this column of `adata.obs`.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.scent(adata)
+    >>> ax = scp.pl.landmark_graph(adata, groupby="label", show=False)
+    """
+    params = stored(adata, key, made_by="tl.landmark_graph")["params"]
+    nodes = get.landmark_graph(adata, key=key, table="nodes").set_index("landmark")
+    if nodes.empty:
+        return finish(_nothing(ax), show=show, ax=ax)
+    edges = get.landmark_graph(adata, key=key)
+    nodes["x"] = _sideways(nodes, get.landmark_graph(adata, key=key, table="pairs"))
+    nodes["area"] = 60 + 440 * nodes["n_cells"] / nodes["n_cells"].max()
+    notes = {} if groupby is None else _commonest(adata, params["landmarks"], groupby)
+
+    drawn = axes(ax, figsize=(max(5.5, 2.2 + 0.6 * len(nodes)), 4.4))
+    colors = [COLORS[0]] * len(nodes)
+    if "state" in nodes:
+        states = list(adata.uns[key]["made_from"]["state"].unique())
+        palette = dict(zip(states, state_colors(len(states)), strict=True))
+        colors = [palette.get(state, _INK) for state in nodes["state"]]
+        handles = [Line2D([], [], marker="o", linestyle="", color=color) for color in palette.values()]
+        legend_beside(drawn, handles, states, "State")
+    drawn.scatter(nodes["x"], nodes["mean_score"], s=nodes["area"], c=colors, edgecolors="white", zorder=3)
+    for source, target, strength in edges[["source", "target", "partial_correlation"]].itertuples(index=False):
+        ends = nodes.loc[[source, target]]
+        gaps = np.sqrt(ends["area"].to_numpy()) / 2 + 1.5
+        arrow = FancyArrowPatch(
+            *ends[["x", "mean_score"]].to_numpy(),
+            arrowstyle="-|>",
+            connectionstyle="arc3,rad=0.12",
+            mutation_scale=11,
+            shrinkA=gaps[0],
+            shrinkB=gaps[1],
+            linewidth=0.4 + 3 * abs(strength),
+            color="#6B7480",
+        )
+        drawn.add_artist(arrow)  # As a patch, its bow would stretch the axis.
+    for name, node in nodes.iterrows():
+        drawn.annotate(
+            as_text(f"{name}\n{notes[name]}" if name in notes else name),
+            (node["x"], node["mean_score"]),
+            xytext=(0, np.sqrt(node["area"]) / 2 + 2),
+            textcoords="offset points",
+            ha="center",
+            va="bottom",
+            fontsize="small",
+            bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
+        )
+    low, high = nodes["mean_score"].min(), nodes["mean_score"].max()
+    span = high - low or 0.1 * abs(high) or 1
+    drawn.set_ylim(low - 0.12 * span, high + (0.3 if notes else 0.16) * span)
+    drawn.set(xticks=[], xlim=(-0.8, len(nodes) - 0.2), ylabel=as_text(f"{score_name(params['score'])} (mean)"))
+    drawn.spines["bottom"].set_visible(False)
+    return finish(drawn, show=show, ax=ax)
+
+
+def _sideways(nodes: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
+    """Give each node a column of its own, joined nodes side by side: their order in the graph's Fiedler vector."""
+    if len(nodes) < 3:
+        return np.arange(len(nodes))
+    weights = np.zeros((len(nodes), len(nodes)))
+    source, target = (nodes.index.get_indexer(pd.Index(pairs[end])) for end in ("source", "target"))
+    weights[source, target] = pairs["partial_correlation"].abs().where(pairs["is_edge"], 1e-3)
+    weights += weights.T
+    order = np.linalg.eigh(np.diag(weights.sum(axis=1)) - weights)[1][:, 1]
+    return np.argsort(np.argsort(order if order[0] < 0 else -order))
+
+
+def _commonest(adata: AnnData, landmarks: str, groupby: str) -> dict[object, str]:
+    landmark, group = read_groups(adata, landmarks, argument="landmarks"), read_groups(adata, groupby)
+    notes: dict[object, str] = {}
+    for code, name in enumerate(landmark.names):
+        counts = np.bincount(group.codes[landmark.codes == code] + 1, minlength=2)
+        notes[name] = f"{group.names[counts[1:].argmax()]}\n{counts[1:].max() / counts.sum():.0%}"
+    return notes
+
+
+def _label_cells(ax: Axes, rows: list[str], columns: list[str]) -> None:
+    label_groups(ax, columns)
+    ax.set_yticks(range(len(rows)), [as_text(row) for row in rows])
+    ax.set_xlim(-0.5, len(columns) - 0.5)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    ax.grid(False)
+
+
+def _nothing(ax: Axes | None) -> Axes:
+    drawn = axes(ax)
+    drawn.text(0.5, 0.5, "No landmarks", ha="center", va="center", transform=drawn.transAxes)
+    drawn.set_axis_off()
+    return drawn

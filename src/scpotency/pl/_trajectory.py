@@ -1,0 +1,146 @@
+"""Plots of the root and of pseudotime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.legend import Legend
+
+from .. import get
+from .._input._groups import read_groups
+from .._input._landscape import _coordinates
+from .._input._results import obs_column, score_values
+from ._cells import color_by_group, color_by_value, colors_of
+from ._common import as_text, axes, finish
+from ._labels import score_name
+
+__all__ = ["potency_pseudotime", "potency_root"]
+
+_STATIONARY = 1 - 1e-6
+
+
+def potency_root(
+    adata: AnnData,
+    *,
+    color: str | None = None,
+    basis: str | None = None,
+    dimensions: Sequence[int] | None = None,
+    key: str = "potency_root",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw the diffusion map with the root marked.
+
+    Parameters
+    ----------
+    adata
+        Cells with a root. :func:`scpotency.tl.potency_pseudotime` adds the diffusion map.
+    color
+        Column of `adata.obs`; by default the score that chose the root.
+    basis
+        Another embedding in `adata.obsm`. Without a diffusion map, the first there is of UMAP, t-SNE and others.
+    dimensions
+        Two columns of the embedding, or three for a 3-D plot, counted from 0. For a diffusion map `(1, 2, 3)` is
+        DC 1 to DC 3, and the default is the first two that are not stationary.
+    key
+        The `key_added` of the root.
+    ax
+        Axes to draw on; made with `projection="3d"` for three dimensions.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.landscent(adata)
+    >>> ax = scp.pl.potency_root(adata, show=False)
+    >>> ax = scp.pl.potency_root(adata, color="label", dimensions=(1, 2, 3), show=False)
+    """
+    root = get.potency_root(adata, key=key)["index"].iloc[0]
+    if basis is None and "X_diffmap" in adata.obsm:
+        basis = "diffmap"
+        # A graph in several parts has a stationary component for each.
+        first = int((np.asarray(adata.uns.get("diffmap_evals", [1])) > _STATIONARY).sum())
+        first = min(first, adata.obsm["X_diffmap"].shape[1] - 2)
+        dimensions = dimensions or (first, first + 1)
+    if dimensions is not None and len(dimensions) not in (2, 3):
+        raise ValueError(f"dimensions is {dimensions!r}. Give two or three columns of the embedding.")
+    points, names = _coordinates(adata, basis, (dimensions[0], dimensions[1]) if dimensions else None)
+    solid = dimensions is not None and len(dimensions) == 3
+    if dimensions is not None and solid:
+        more, more_names = _coordinates(adata, basis, (dimensions[0], dimensions[2]))
+        points, names = np.vstack([points, more[1]]), [*names, more_names[1]]
+    if ax is not None and solid != (ax.name == "3d"):
+        raise ValueError("Three dimensions need axes made with projection='3d', and two need flat ones.")
+
+    drawn = axes(
+        ax, figsize=(5.8 if solid else 5.2, 3.9), **({"projection": "3d", "computed_zorder": False} if solid else {})
+    )
+    _color_cells(adata, drawn, points.T, color or adata.uns[key]["params"]["score"])
+    (star,) = drawn.plot(*points[:, [root]], "*", markersize=16, color="#D7191C", markeredgecolor="white", zorder=5)
+    above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "handletextpad": 0.2}
+    drawn.add_artist(Legend(drawn, [star], ["Root"], frameon=False, **above)).set_clip_on(False)
+    for axis, name in zip("xyz", names, strict=False):
+        drawn.set(**{f"{axis}label": as_text(name), f"{axis}ticks": []})
+        getattr(drawn, f"{axis}axis").labelpad = -10 if solid else 4
+    return finish(drawn, show=show, ax=ax)
+
+
+def potency_pseudotime(
+    adata: AnnData, *, color: str | None = None, key: str = "dpt", ax: Axes | None = None, show: bool | None = None
+) -> Axes:
+    """Draw the score against pseudotime.
+
+    Parameters
+    ----------
+    adata
+        Cells after :func:`scpotency.tl.potency_pseudotime`.
+    color
+        Column of `adata.obs`. By default the branches, or else the potency states, or else the score.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.landscent(adata)
+    >>> ax = scp.pl.potency_pseudotime(adata, color="label", show=False)
+    """
+    cells = get.potency_pseudotime(adata, key=key)
+    score = adata.uns[f"{key}_pseudotime"]["params"]["score"]
+    points = np.column_stack([cells["pseudotime"], score_values(adata, score)])
+    if color is None:
+        states = "potency_state" if "potency_state" in adata.obs.columns else score
+        color = f"{key}_groups" if "branch" in cells else states
+    drawn = axes(ax, figsize=(5.2, 3.6))
+    _color_cells(adata, drawn, points, color)
+    unreached = cells["pseudotime"].isna().sum()
+    note = f"\n({unreached:,} cells are not connected to the root)" if unreached else ""
+    drawn.set(xlabel=f"Diffusion pseudotime{note}", ylabel=as_text(score_name(score)))
+    return finish(drawn, show=show, ax=ax)
+
+
+def _color_cells(adata: AnnData, ax: Axes, points: np.ndarray, column: str) -> None:
+    values = obs_column(adata, column, argument="color")
+    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
+        color_by_value(ax, points, values.to_numpy(float, na_value=np.nan), score_name(column))
+    else:
+        groups = read_groups(adata, column, argument="color")
+        color_by_group(ax, points, groups.codes, groups.names, colors_of(adata, column, groups.names))

@@ -1,0 +1,91 @@
+"""One figure for each workflow."""
+
+import matplotlib.pyplot as plt
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._input._groups import read_groups
+from .._input._results import stored
+from ._cells import embedding
+from ._common import finish, tidy
+from ._landmarks import landmark_graph, landmark_heatmap, landmarks
+from ._potency_landscape import potency_landscape
+from ._trajectory import potency_root
+
+__all__ = ["landscent", "scent"]
+
+
+def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", show: bool | None = None) -> list[Axes]:
+    """Draw SCENT's results: states by cluster, the lineage graph and the landmarks' genes.
+
+    Parameters
+    ----------
+    adata
+        Cells after :func:`scpotency.tl.scent`.
+    groupby
+        Add to each node of the graph its commonest label in this column of `adata.obs`.
+    key
+        The `key_added` of that call.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The three axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.scent(adata)
+    >>> panels = scp.pl.scent(adata, groupby="label", show=False)
+    """
+    stored(adata, key, made_by="tl.scent")
+    figure = plt.figure(figsize=(11, 7), layout="constrained")
+    left, right = figure.subfigures(1, 2, width_ratios=[3, 2], squeeze=False).flat
+    top, bottom = left.subfigures(2, 1, height_ratios=[1, 1.8], squeeze=False).flat
+    panels = [part.subplots() for part in (top, bottom, right)]
+    tidy(panels[1])
+    landmarks(adata, ax=panels[0], show=False)
+    landmark_graph(adata, groupby=groupby, ax=panels[1], show=False)
+    n_landmarks = len(adata.uns["landmark_graph"].get("nodes", ()))
+    landmark_heatmap(adata, n_genes=max(1, 36 // max(4, n_landmarks)), ax=panels[2], show=False)
+    return finish(panels, show=show)
+
+
+def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = None) -> list[Axes]:
+    """Draw LandSCENT's results: cell types, the landscape, the cell states and the diffusion map with its root.
+
+    Parameters
+    ----------
+    adata
+        Cells after :func:`scpotency.tl.landscent`.
+    key
+        The `key_added` of that call.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The four axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.landscent(adata)
+    >>> panels = scp.pl.landscent(adata, show=False)
+    """
+    params = stored(adata, key, made_by="tl.landscent")["params"]
+    parts = (
+        plt.figure(figsize=(12, 8.5), layout="constrained").subfigures(2, 2, height_ratios=[1.2, 1], squeeze=False).flat
+    )
+    panels = [part.add_subplot(projection="3d" if number == 1 else None) for number, part in enumerate(parts)]
+    tidy(panels[0])
+    tidy(panels[3])
+    embedding(adata, params["basis"], read_groups(adata, params["groupby"]), params["groupby"], panels[0])
+    potency_landscape(adata, basis=params["basis"], ax=panels[1], show=False)
+    landmarks(adata, ax=panels[2], show=False)
+    panels[2].set_title("Cell states are framed")
+    potency_root(adata, ax=panels[3], show=False)
+    return finish(panels, show=show)

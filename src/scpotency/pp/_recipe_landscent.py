@@ -1,0 +1,116 @@
+"""The cell and gene filter of the LandSCENT paper."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core._block import ExpressionBlock
+from .._docs import shared_parameters
+from .._input._expression import read_expression
+from .._input._gene_families import MITOCHONDRIAL, family_columns
+from .._input._genes import is_gene, stated_organism
+from .._input._results import in_memory, record
+from .._input._scale import ScaleName
+from .._log import logger
+
+__all__ = ["recipe_landscent"]
+
+
+@shared_parameters
+def recipe_landscent(
+    adata: AnnData,
+    *,
+    min_genes: int = 1000,
+    max_mito: float = 0.05,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ScaleName = "auto",
+    pseudocount: float = 1,
+    organism: str = "auto",
+    gene_symbols: str | None = None,
+    orthologs: Any = None,
+    n_jobs: int | None = None,
+    key_added: str = "recipe_landscent",
+    copy: bool = False,
+) -> AnnData | None:
+    """Keep the cells that the LandSCENT paper would, and drop the mitochondrial genes.
+
+    The values stay as they are, since every score normalises for itself. As in scanpy, `raw` keeps all its genes.
+
+    Parameters
+    ----------
+    adata
+        Cells with expression. A backed object needs `copy=True`, which loads the cells that pass.
+    min_genes
+        Keep cells that express at least this many genes.
+    max_mito
+        Keep cells with less than this share of mitochondrial reads. The paper has 0.3 for its Fluidigm data.
+    {matrix}
+    {genes}
+    {n_jobs}
+    key_added
+        Name of the record.
+    {copy}
+
+    Returns
+    -------
+    The filtered copy if `copy=True`, otherwise `None`. Sets `uns[key_added]`, whose `"table"` has the `n_genes`,
+    `mito_fraction` and `kept` of every cell before the filter.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.pp.recipe_landscent(adata, max_mito=0.3)
+    >>> adata.n_obs < 668
+    True
+    """
+    if not 0 < max_mito <= 1:
+        raise ValueError(f"max_mito is {max_mito!r}. Give a share above 0 and up to 1, such as 0.05 for 5%.")
+    expression = read_expression(
+        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=1
+    )
+    if not copy and (adata.isbacked or not isinstance(adata.obs, pd.DataFrame)):
+        raise ValueError("An object on disk cannot lose cells in place. Pass copy=True.")
+    naming: dict[str, Any] = {"organism": organism, "gene_symbols": gene_symbols, "orthologs": orthologs}
+    find = partial(_is_mitochondrial, **naming, stated_organism=stated_organism(adata))
+    mito = find(expression.var)
+    n_genes, shares = np.hstack(list(expression.map(partial(_measure, mito), n_jobs=n_jobs, description="Filtering")))
+    kept = (n_genes >= min_genes) & (shares < max_mito)
+    if not kept.any():
+        raise ValueError(
+            f"No cell would be left: {(n_genes >= min_genes).sum():,} of {len(kept):,} have {min_genes:,} genes "
+            f"(median {np.median(n_genes):,.0f}), and {(shares < max_mito).sum():,} have a mitochondrial share under "
+            f"{max_mito:g} (median {np.median(shares):.2g}). Lower min_genes or raise max_mito."
+        )
+    if not mito.any():
+        warnings.warn("The data has no mitochondrial genes, so cells are filtered by min_genes alone.", stacklevel=2)
+    dropped = mito if expression.var.index.equals(adata.var_names) else find(in_memory(adata.var))
+    logger.info("Kept %s of %s cells, and dropped %s mitochondrial genes.", kept.sum(), len(kept), dropped.sum())
+    result = record(
+        {"min_genes": min_genes, "max_mito": max_mito, **expression.provenance, "target_sum": None},
+        table=pd.DataFrame(
+            {"cell": list(adata.obs_names), "n_genes": n_genes.astype(int), "mito_fraction": shares, "kept": kept}
+        ),
+        n_genes_dropped=int(dropped.sum()),
+    )
+
+    if copy:
+        adata = adata[kept, ~dropped].to_memory(copy=True) if adata.isbacked else adata[kept, ~dropped].copy()
+    else:  # What scanpy's own filters call: anndata has no public way to subset in place.
+        adata._inplace_subset_obs(kept)
+        adata._inplace_subset_var(~dropped)
+    adata.uns[key_added] = result
+    return adata if copy else None
+
+
+def _is_mitochondrial(var: pd.DataFrame, **naming: Any) -> np.ndarray:
+    return family_columns(var, MITOCHONDRIAL, **naming) & is_gene(var)
+
+
+def _measure(mito: np.ndarray, block: ExpressionBlock) -> np.ndarray:
+    return np.array([np.diff(block.indptr), block.to_csr() @ mito.astype(np.float64)])

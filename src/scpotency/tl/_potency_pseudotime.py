@@ -1,0 +1,226 @@
+"""Diffusion pseudotime from the root: scanpy's, on a scratch object."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scanpy as sc
+from anndata import AnnData
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._core._nearest import nearest
+from .._docs import shared_parameters
+from .._input._chosen_genes import Seed, sample_cells
+from .._input._results import record, writable
+from .._input._root_cell import find_root
+from .._input._scale import ScaleName
+from ._cell_graph import CellGraph
+from ._potency_root import potency_root
+from ._undo import undone_on_error
+
+__all__ = ["potency_pseudotime"]
+
+_DIFFUSION_COMPONENTS = 15
+_BRANCHING_CELLS = 5000  # scanpy's search for a branching takes time in the square of the cells.
+
+
+@shared_parameters
+def potency_pseudotime(
+    adata: AnnData,
+    *,
+    score: str | None = None,
+    n_branchings: int = 0,
+    n_dcs: int = 10,
+    root_key: str = "potency_root",
+    neighbors_key: str | None = None,
+    n_neighbors: int = 30,
+    use_rep: str | None = None,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ScaleName = "auto",
+    pseudocount: float = 1,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    key_added: str = "dpt",
+    copy: bool = False,
+) -> AnnData | None:
+    """Order cells by diffusion pseudotime from the root that potency gives, and split them into branches.
+
+    The root of :func:`~scpotency.tl.potency_root` is found by its name, so it survives subsetting, and is chosen if
+    there is none. A `uns["iroot"]` that you set yourself is used, unless you name a `score`.
+
+    Parameters
+    ----------
+    adata
+        Cells with a root or a score.
+    score
+        Column of `adata.obs` to choose the root by. By default that of the stored root, or signalling entropy.
+    n_branchings
+        Number of branchings to look for. The cells are split whether or not their trajectory forks.
+    n_dcs
+        Number of diffusion components.
+    root_key
+        The `key_added` of the root.
+    neighbors_key
+        The graph to use. By default the one that the root was chosen on.
+    n_neighbors, use_rep, layer, use_raw, scale, pseudocount
+        For a new graph, as in :func:`~scpotency.tl.potency_root`.
+    rng
+        Seed of the samples. Branches are found on at most 5,000 cells, and the others join their nearest.
+    {n_jobs}
+    key_added
+        Prefix of the results.
+    {copy}
+
+    Returns
+    -------
+    The copy if `copy=True`, otherwise `None`. Sets:
+
+    `obs[f"{key_added}_pseudotime"]`
+        0 at the root to 1; NaN for cells that the graph does not connect to the root.
+    `obs[f"{key_added}_groups"]`
+        With `n_branchings`: the branches `"0"`, `"1"`, ..., by rising mean pseudotime.
+    `uns[f"{key_added}_pseudotime"]`
+        The `"root"` cell's name, `"n_unreached"` and `"params"`.
+    `obsm["X_diffmap"]`, `uns["diffmap_evals"]`
+        Only if absent.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency_pseudotime(adata)
+    >>> adata.obs.groupby("label", observed=True)["dpt_pseudotime"].median().idxmax()
+    'V6'
+    """
+    if not (isinstance(n_branchings, Integral) and n_branchings >= 0):
+        raise ValueError(f"n_branchings is {n_branchings!r}. Give a whole number from 0.")
+    if not (isinstance(n_dcs, Integral) and n_dcs >= 2):
+        raise ValueError(f"n_dcs is {n_dcs!r}. Give a whole number from 2.")
+    reading: dict[str, Any] = {"layer": layer, "use_raw": use_raw, "scale": scale, "pseudocount": pseudocount}
+    earlier = dict(adata.uns.get(root_key, {}).get("params", {}))
+    neighbors_key = neighbors_key or earlier.get("neighbors_key")
+
+    adata = writable(adata, copy=copy)
+    with undone_on_error(adata):
+        root = _known_root(adata, root_key, score)
+        score = score or earlier.get("score", "signalling_entropy")
+        if root is None:
+            choice = earlier | {"score": score, "neighbors_key": neighbors_key, "key_added": root_key}
+            potency_root(adata, **choice, **reading, n_neighbors=n_neighbors, use_rep=use_rep, rng=rng, n_jobs=n_jobs)
+            root = int(adata.uns["iroot"])
+        cell_graph = CellGraph(adata, reading, use_rep, rng, n_jobs)
+        graph = cell_graph.connectivities(neighbors_key, n_neighbors)
+        cell_graph.write(adata)
+
+        _, parts = connected_components(graph, directed=False)
+        reached = np.flatnonzero(parts == parts[root])
+        whole = len(reached) == adata.n_obs
+        if "X_diffmap" not in adata.obsm:
+            diffusion = _diffusion_map(graph, n_dcs)
+            adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = diffusion
+        else:
+            diffusion = np.asarray(adata.obsm["X_diffmap"]), np.asarray(adata.uns.get("diffmap_evals", []))
+            # scanpy does not record which graph a map came from: take it to be the default one.
+            if whole and (neighbors_key not in (None, "neighbors") or len(diffusion[1]) < min(n_dcs, adata.n_obs - 1)):
+                diffusion = _diffusion_map(graph, n_dcs)
+        if not whole:
+            # Each further part of a graph would use up one diffusion component.
+            diffusion = _diffusion_map(graph[reached][:, reached], n_dcs)
+            warnings.warn(
+                f"The neighbour graph does not connect {adata.n_obs - len(reached):,} of {adata.n_obs:,} cells to the "
+                "root, so their pseudotime is NaN. They may be another lineage; a graph with more neighbours may join "
+                "them.",
+                stacklevel=2,
+            )
+        coordinates, eigenvalues = diffusion[0][:, :n_dcs], diffusion[1][:n_dcs]
+        start = int(np.searchsorted(reached, root))
+
+        pseudotime = np.full(adata.n_obs, np.nan, dtype=np.float32)
+        pseudotime[reached] = _dpt(coordinates, eigenvalues, start, 0)["dpt_pseudotime"].fillna(0)
+        adata.obs[f"{key_added}_pseudotime"] = pseudotime
+        if n_branchings:
+            branches = _branches(coordinates, eigenvalues, start, n_branchings, rng, n_jobs)
+            codes = np.full(adata.n_obs, -1)
+            codes[reached] = np.argsort(np.argsort(np.bincount(branches, pseudotime[reached]) / np.bincount(branches)))[
+                branches
+            ]
+            adata.obs[f"{key_added}_groups"] = pd.Categorical.from_codes(codes, list(map(str, range(codes.max() + 1))))
+            adata.uns.pop(f"{key_added}_groups_colors", None)
+        adata.uns["iroot"] = root
+        adata.uns[f"{key_added}_pseudotime"] = record(
+            {"score": score, "n_branchings": n_branchings, "n_dcs": len(eigenvalues), "neighbors_key": neighbors_key},
+            root=str(adata.obs_names[root]),
+            n_unreached=adata.n_obs - len(reached),
+        )
+    return adata if copy else None
+
+
+def _known_root(adata: AnnData, root_key: str, score: str | None) -> int | None:
+    """Return the user's root or the stored one, bringing its position up to date; `None` to have one chosen."""
+    stored, position = adata.uns.get(root_key), adata.uns.get("iroot")
+    ours = [entry["index"] for entry in adata.uns.values() if isinstance(entry, dict) and "n_connected" in entry]
+    if score is None and position is not None and position not in ours and root_key == "potency_root":
+        if not 0 <= position < adata.n_obs:
+            raise ValueError(f"uns['iroot'] is {position}, past the {adata.n_obs} cells. Run scp.tl.potency_root.")
+        return int(position)
+    if stored is None or score not in (None, stored["params"]["score"]):
+        return None
+    root = find_root(adata, root_key)
+    if root is None:
+        warnings.warn(f"The root {stored['cell']!r} is no longer among the cells, so another is chosen.", stacklevel=3)
+    else:
+        adata.uns[root_key] = {**stored, "index": root}
+    return root
+
+
+def _scratch(graph: sparse.csr_array) -> AnnData:
+    scratch = AnnData(shape=(graph.shape[0], 0), obsp={"connectivities": sparse.csr_matrix(graph)})
+    scratch.uns["neighbors"] = {
+        "connectivities_key": "connectivities",
+        "distances_key": "distances",
+        "params": {"n_neighbors": 0},
+    }
+    return scratch
+
+
+def _diffusion_map(graph: sparse.csr_array, n_dcs: int) -> tuple[np.ndarray, np.ndarray]:
+    if graph.shape[0] < 3 or not graph.nnz:  # Too little to decompose: only tell the cells apart.
+        return np.eye(graph.shape[0], 2, dtype=np.float32), np.ones(2, dtype=np.float32)
+    neighbors = sc.Neighbors(_scratch(graph))
+    # scanpy divides by the degree of isolated cells, to no effect, and changes how NumPy prints.
+    with np.errstate(divide="ignore"), np.printoptions():
+        neighbors.compute_transitions()
+        neighbors.compute_eigen(n_comps=max(n_dcs, _DIFFUSION_COMPONENTS))
+    return np.ascontiguousarray(neighbors.eigen_basis), np.ascontiguousarray(neighbors.eigen_values)
+
+
+def _dpt(coordinates: np.ndarray, eigenvalues: np.ndarray, root: int, n_branchings: int) -> pd.DataFrame:
+    # With a diffusion map at hand, scanpy uses the graph only to see that it is connected.
+    scratch = _scratch(sparse.eye_array(len(coordinates), k=1, format="csr"))
+    scratch.obsm["X_diffmap"] = coordinates
+    scratch.uns.update(diffmap_evals=eigenvalues, iroot=root)
+    with np.errstate(invalid="ignore"):  # A lone root has no farthest cell to scale by.
+        sc.tl.dpt(scratch, n_dcs=len(eigenvalues), n_branchings=n_branchings)
+    return scratch.obs
+
+
+def _branches(
+    coordinates: np.ndarray, eigenvalues: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None
+) -> np.ndarray:
+    cells = np.union1d(sample_cells(len(coordinates), _BRANCHING_CELLS, rng), [root])
+    try:
+        groups = _dpt(coordinates[cells], eigenvalues, int(np.searchsorted(cells, root)), n_branchings)["dpt_groups"]
+    except (ValueError, IndexError):  # How scanpy ends when a branch comes out empty.
+        warnings.warn(f"The cells cannot be split at {n_branchings} branchings, so they are one group.", stacklevel=3)
+        return np.zeros(len(coordinates), dtype=int)
+    fitted = pd.factorize(groups)[0]
+    if len(cells) == len(coordinates):
+        return fitted
+    branches = fitted[nearest(coordinates, coordinates[cells], 1, n_jobs=n_jobs)[:, 0]]
+    branches[cells] = fitted
+    return branches
