@@ -27,6 +27,8 @@ class Walk:
     """A connected network, prepared for scoring blocks of linear expression."""
 
     def __init__(self, adjacency: sparse.csr_array, node_of_column: np.ndarray) -> None:
+        if adjacency.shape[0] < 3:
+            raise ValueError("A walk on fewer than three connected genes has no entropy. Use a larger network.")
         self.plan = plan_product(adjacency)
         self.degree_of_slot = np.diff(adjacency.indptr)[self.plan.node_of_slot].astype(np.float32)
         self.log_eigenvalue = float(np.log(largest_eigenvalue(adjacency)))

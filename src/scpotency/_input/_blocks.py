@@ -94,7 +94,9 @@ def refuse_bad_values(block: Block) -> None:
         return
     entry = np.flatnonzero(~np.isfinite(block.data) | (block.data < 0))[0]
     row = block.start + np.searchsorted(block.indptr, entry, side="right") - 1
-    raise ValueError(f"In row {row}, column {block.indices[entry]}, the matrix {describe_bad_value(block.data[entry])}.")
+    raise ValueError(
+        f"In row {row}, column {block.indices[entry]}, the matrix {describe_bad_value(block.data[entry])}."
+    )
 
 
 def describe_bad_value(value: float) -> str:

@@ -97,7 +97,9 @@ def _ladder_misfits(cells: list[np.ndarray], bases: list[float | None]) -> np.nd
         levels, repeats = np.unique(cell, return_counts=True)
         commonest = np.argsort(-repeats, kind="stable")[:_RUNGS]
         rungs = np.sort(levels[commonest[repeats[commonest] >= _RUNG_REPEATS]])
-        if len(rungs) >= 2:
+        if len(rungs) >= 3 and _on_grid(levels, 1):  # Whole numbers stay whole as powers of 2 or 10.
+            misfits.append(np.array([0 if base is None else 0.5 for base in bases]))
+        elif len(rungs) >= 2:
             linear = np.array([_undo(rungs, base) for base in bases])
             multiples = np.minimum(linear[:, 1:] / linear[:, :1], 1e6 + 0.5)
             misfits.append(np.abs(multiples - np.maximum(2, np.rint(multiples))).max(axis=1))

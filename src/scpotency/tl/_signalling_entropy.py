@@ -151,7 +151,9 @@ def ccat(
     shared = data.network.shared
     degree = shared.full_degree.astype(np.float64)
     if np.ptp(degree) == 0:
-        raise ValueError("All matched genes have the same number of partners, so CCAT is undefined. Use another network.")
+        raise ValueError(
+            "All matched genes have the same number of partners, so CCAT is undefined. Use another network."
+        )
     kernel = partial(degree_correlation, NodeMap(shared.node_of_column, len(degree)), degree)
     scores = score_cells(data.expression, kernel, n_jobs=n_jobs)
     return store_score(adata, scores, method="ccat", params=data.provenance, key_added=key_added, copy=copy)
