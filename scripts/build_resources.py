@@ -138,7 +138,10 @@ def build(source: Path, output: Path) -> None:
         if name != "human":
             genes = best_orthologues(pairs[str(organism.taxon)])
             packs[f"genes_{name}"] = species_members(genes)
-            packs["telltale_symbols"][name] = sorted(set(name_rows(genes.symbol).name) - human_names)
+            symbols = set(name_rows(genes.symbol).name)
+            with_orthologue = human.symbol[human.entrez.isin(genes.human[genes.symbol != ""])]
+            packs["telltale_symbols"][name] = sorted(symbols - human_names)
+            packs["telltale_symbols"][f"human_not_{name}"] = sorted(set(with_orthologue.str.upper()) - symbols)
 
     output.mkdir(parents=True, exist_ok=True)
     for name, members in packs.items():

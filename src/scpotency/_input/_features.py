@@ -13,15 +13,22 @@ _OTHER_TYPE = re.compile(
     r"|ab|adt|hto|cmo|prot|protein|[s]?grna|custom|synthetic",
     re.IGNORECASE,
 )
-_OTHER_NAME = re.compile(
-    r"(?:[a-z0-9]+_+)?ERCC[-_.]\d{5}|SIRV\d|RNA[-_]SPIKE"  # Spike-ins; ERCC1 is a gene.
-    r"|(?:chr\w+?|\d\d?|[XY]|(?:GL|KI|JH)[\d.]+)[-:_]\d+[-_]\d+$"  # Peaks.
-    r"|(?:ADT|HTO|CITE|sgRNA|gRNA)[-_:]|Hashtag|.*?(?:TotalSeq|[-_.]ADT$|\|pAbO$)"
-    r"|NegControl|NegPrb|BLANK[-_]\d|(?:Unassigned|Deprecated)Codeword"
-    r"|X?_*(?:no_feature|too_low_aQual|not_aligned|alignment_not_unique)$|X?__ambiguous$"  # HTSeq's tallies.
-    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)$",  # STAR's.
-    re.IGNORECASE,
-)
+# These run once over all upper-case names, a line each. Beginning with a literal makes a search fast.
+_OTHER_NAMES = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"\n(?:SIRV\d|RNA[-_]SPIKE"
+        r"|(?:CHR\w+?|\d\d?|[XY]|(?:GL|KI|JH)[\d.]+)[-:_]\d+[-_]\d{3,}$"  # Peaks.
+        r"|(?:ADT|HTO|CITE|SGRNA|GRNA)[-_:]|HASHTAG"
+        r"|NEGCONTROL|NEGPRB|BLANK[-_]\d|(?:UNASSIGNED|DEPRECATED)CODEWORD"
+        r"|X?_*(?:NO_FEATURE|TOO_LOW_AQUAL|NOT_ALIGNED|ALIGNMENT_NOT_UNIQUE|_AMBIGUOUS)$"  # HTSeq's tallies.
+        r"|N_(?:UNMAPPED|MULTIMAPPING|NOFEATURE|AMBIGUOUS)$)",  # STAR's.
+        r"ERCC[-_.]\d{5}",  # ERCC1 is a gene.
+        r"TOTALSEQ",
+        r"ADT(?<=[-_.]ADT)$",
+        r"\|PABO$",
+    )
+]
 
 
 def is_gene(var: pd.DataFrame) -> np.ndarray:
@@ -44,4 +51,10 @@ def _gene_types(types: list[str]) -> list[bool]:
 
 @lru_cache(maxsize=4)
 def _named_like_genes(names: tuple) -> np.ndarray:
-    return np.array([match is None for match in map(_OTHER_NAME.match, map(str, names))], dtype=bool)
+    lines = [str(name).upper() for name in names]
+    text = "\n" + "\n".join(lines)
+    hits = [match.start() for pattern in _OTHER_NAMES for match in pattern.finditer(text)]
+    genes = np.ones(len(names), dtype=bool)
+    if hits:
+        genes[np.searchsorted(np.cumsum([len(line) + 1 for line in lines]), hits, side="right")] = False
+    return genes

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -17,7 +17,7 @@ from ._names import Names, as_text, parse_names
 from ._organism import OrganismError, detect_organism, organism_name, refuse_mixture, stated_organism
 from ._orthologs import match_orthologs
 
-__all__ = ["GeneMap", "identifier_columns", "is_gene", "map_genes", "stated_organism"]
+__all__ = ["GeneMap", "identifier_columns", "is_gene", "map_genes", "stated_organism", "unmapped"]
 
 UNKNOWN_ORGANISM = "unknown"
 
@@ -37,6 +37,7 @@ class GeneMap:
     row: np.ndarray  # The gene in the organism's own table, or -1.
     how: np.ndarray  # Values of `How`.
     sources: tuple[Names, ...]  # The lists of identifiers that were read.
+    by_user_table: bool = False
 
     def __post_init__(self) -> None:
         for array in (self.entrez, self.row, self.how):
@@ -49,10 +50,10 @@ class GeneMap:
         if self.organism in ORGANISMS:
             current = gene_table(self.organism).symbols[self.row]
             symbols = np.where((self.row >= 0) & (current != ""), current, symbols)
-        for names in reversed(self.sources):
-            readable = np.array([bool(word) and not word.isdecimal() for word in names.words], dtype=bool)
-            if self.organism in ORGANISMS and (look_up(names, self.organism).entrez >= 0).any():
-                symbols = np.where(readable, np.array(names.words, dtype=object), symbols)
+            for names in reversed(self.sources):
+                if (look_up(names, self.organism).how == How.SYMBOL).mean() >= _ENOUGH or any(names.ids):
+                    readable = [bool(word) and not word.isdecimal() for word in names.words]
+                    symbols = np.where(readable, np.array(names.words, dtype=object), symbols)
         symbols.flags.writeable = False
         return symbols
 
@@ -70,7 +71,7 @@ def map_genes(
     if orthologs is not None:
         sources = identifier_columns(var, gene_symbols, genes, anywhere=True)
         label = "custom" if organism == "auto" else organism_name(organism) or str(organism)
-        return _gene_map(label, match_orthologs(sources, orthologs), sources, genes)
+        return replace(_gene_map(label, match_orthologs(sources, orthologs), sources, genes), by_user_table=True)
 
     chosen = None if organism == "auto" else organism_name(organism)
     if chosen is None and organism != "auto":
@@ -95,17 +96,25 @@ def map_genes(
     return gene_map
 
 
+def unmapped(sources: tuple[Names, ...], genes: np.ndarray) -> GeneMap:
+    """Return the map of features that no table knows."""
+    return _gene_map(UNKNOWN_ORGANISM, no_matches(len(genes)), sources, genes)
+
+
 def identifier_columns(
     var: pd.DataFrame, gene_symbols: str | None, genes: np.ndarray, *, anywhere: bool
 ) -> tuple[Names, ...]:
     """Return the lists of identifiers to read, the most trusted first, with empty names for what is not a gene."""
     if gene_symbols is not None:
         if gene_symbols not in var.columns:
-            columns = ", ".join(map(str, var.columns)) or "none"
-            raise KeyError(f"gene_symbols={gene_symbols!r} is not a column of adata.var, which has: {columns}.")
+            known = ", ".join(map(str, var.columns)) or "none"
+            raise KeyError(f"gene_symbols={gene_symbols!r} is not a column of adata.var, which has: {known}.")
         lists = [var[gene_symbols]]
     else:
-        lists = [var.index, *(column for name, column in var.items() if _may_identify(str(name), column, anywhere))]
+        # What pp.map_genes wrote must not change a later mapping.
+        reports = tuple(str(name).removesuffix("in_network") for name in var if str(name).endswith("_in_network"))
+        columns = [(str(name), column) for name, column in var.items() if not str(name).startswith(reports)]
+        lists = [var.index, *(column for name, column in columns if _may_identify(name, column, anywhere))]
     texts = [as_text(values) for values in lists]
     if not genes.all():
         texts = [tuple(np.where(genes, np.array(text, dtype=object), "")) for text in texts]
@@ -114,11 +123,11 @@ def identifier_columns(
 
 def _may_identify(name: str, column: pd.Series, anywhere: bool) -> bool:
     name = re.sub(r"[-. ]", "_", re.sub(r"-\d+$", "", name.lower()))  # Concatenation leaves gene_ids-0.
+    usual = bool(_ID_COLUMN.fullmatch(name))
     if pd.api.types.is_numeric_dtype(column):  # Counts of cells would pass for Entrez IDs.
-        return not pd.api.types.is_bool_dtype(column) and bool(re.search("entrez|ncbi|^gene_?ids?$", name))
-    if _ID_COLUMN.fullmatch(name):
-        return True
-    return anywhere and 2 * column.nunique() > column.count()
+        named = bool(re.search("entrez|ncbi|^gene_?ids?$", name)) and not pd.api.types.is_bool_dtype(column)
+        return named and (anywhere or usual)
+    return usual or (anywhere and 2 * column.astype(str).nunique() > column.count())
 
 
 @lru_cache(maxsize=8)
@@ -136,7 +145,7 @@ def _map_sources(
         detected = None
     organism = chosen or detected
     if organism is None:
-        return _gene_map(UNKNOWN_ORGANISM, no_matches(len(genes)), sources, genes), None
+        return unmapped(sources, genes), None
     return _gene_map(organism, _surest([look_up(names, organism) for names in sources]), sources, genes), detected
 
 

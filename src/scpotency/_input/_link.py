@@ -1,5 +1,6 @@
 """Link a data set's features to a list of genes, such as a network's nodes, in whatever identifiers each has."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from ..datasets._gene_tables import gene_table
 from ..datasets._organisms import ORGANISMS
-from ._genes import GeneMap, identifier_columns, is_gene, map_genes
+from ._genes import GeneMap, identifier_columns, is_gene, map_genes, unmapped
 from ._lookup import Matches, look_up
 from ._names import Names, parse_names
 from ._organism import OrganismError, detect_organism
@@ -19,7 +20,7 @@ class Link(NamedTuple):
 
     of_feature: np.ndarray  # -1 where the list lacks the feature.
     of_name: np.ndarray  # A name's own position, or that of another name for the same gene.
-    genes: GeneMap | None  # None where the data's organism has no table.
+    genes: GeneMap
 
 
 def link_names(
@@ -33,66 +34,72 @@ def link_names(
 ) -> Link:
     """Match by the data's own names first, then through the organism's table, or through human orthologues."""
     names = parse_names(given)
-    sources = identifier_columns(var, gene_symbols, is_gene(var), anywhere=True)
+    columns = identifier_columns(var, gene_symbols, is_gene(var), anywhere=True)
     try:
         genes = map_genes(
             var, organism=organism, gene_symbols=gene_symbols, orthologs=orthologs, stated_organism=stated_organism
         )
     except OrganismError:
-        mixed = any(len(source.genomes) > 1 for source in sources)
-        of_feature = (find_exactly if mixed else find_loosely)(sources, names)
-        if (of_feature < 0).all():
+        # The data's own names need no table. Of mixed genomes, only the exact name says which is meant.
+        link = _by_text(columns, names, unmapped(columns, is_gene(var)), exact=_has_namesakes(columns))
+        if (link.of_feature < 0).all():
             raise
-        return Link(of_feature, _merge_unused(of_feature, _text_identity(names)), None)
+        return link
+    # Identifiers that no table knows, such as those of proteins, may be in any column.
+    others = [_by_text([column], names, genes) for column in columns if column not in genes.sources]
+    return max(
+        [_by_gene(names, genes), *others], key=lambda link: len(np.unique(link.of_feature[link.of_feature >= 0]))
+    )
 
-    theirs = _organism_of(names, genes.organism)
-    if theirs is None:
-        of_feature = find_loosely(sources, names)
-        return Link(of_feature, _merge_unused(of_feature, _text_identity(names)), genes)
+
+def _has_namesakes(columns: Sequence[Names]) -> bool:
+    return any(len(names.genomes) > 1 or names.n_cased_twins > 0 for names in columns)
+
+
+def _by_text(columns: Sequence[Names], names: Names, genes: GeneMap, *, exact: bool = False) -> Link:
+    if exact:
+        return Link(find_exactly(columns, names), np.arange(len(names.given)), genes)
+    of_feature = find_loosely(columns, names)
+    texts = np.array([id_ or key for id_, key in zip(names.ids, names.keys, strict=True)], dtype=object)
+    return Link(of_feature, _merge_unused(of_feature, pd.factorize(texts)[0]), genes)
+
+
+def _by_gene(names: Names, genes: GeneMap) -> Link:
+    try:
+        theirs = detect_organism([names], genes.organism if genes.organism in ORGANISMS else "human")
+    except OrganismError:
+        theirs = None
+    if theirs is None or (genes.entrez < 0).all():
+        return _by_text(genes.sources, names, genes)
 
     matches = look_up(names, theirs)
-    if theirs == genes.organism and orthologs is None:
-        ours, identity = (
-            _own_identity(Matches(genes.row, genes.entrez, genes.how), theirs),
-            _own_identity(matches, theirs),
-        )
-        of_feature = find_exactly(sources, names)
-        loose = find_loosely(sources, names)
-        # What the table knows beats a likeness of text: NKX2-1 is no repeat of NKX2.
-        of_feature = np.where((of_feature < 0) & (ours < 0), loose, of_feature)
+    same_table = theirs == genes.organism and not genes.by_user_table
+    if same_table:
+        ours = _own_identity(Matches(genes.row, genes.entrez, genes.how), theirs)
+        identity = _own_identity(matches, theirs)
     else:
         ours, identity = genes.entrez, matches.entrez
-        of_feature, loose = find_exactly(sources, names), np.full(len(ours), -1)
-        if orthologs is not None:
-            loose = find_loosely(sources, names)
+    of_feature = find_exactly(genes.sources, names)
     of_name = _merge_unused(of_feature, identity)
     first = pd.Series(of_name, index=identity)[identity >= 0]
     by_identity = first[~first.index.duplicated()].reindex(ours, fill_value=-1).to_numpy()
     of_feature = np.where(of_feature < 0, by_identity, of_feature)
-    if theirs == genes.organism:
-        of_feature = np.where((of_feature < 0) & (loose >= 0), of_name[loose], of_feature)
+    if same_table or genes.by_user_table:
+        # A likeness of text counts only where a table does not know better: NKX2-1 is no repeat of NKX2.
+        loose = find_loosely(genes.sources, names)
+        unknown = (ours < 0) | (identity[loose] < 0)
+        of_feature = np.where((of_feature < 0) & (loose >= 0) & unknown, of_name[loose], of_feature)
     return Link(of_feature, of_name, genes)
 
 
-def _organism_of(names: Names, hint: str) -> str | None:
-    try:
-        return detect_organism([names], hint if hint in ORGANISMS else "human")
-    except OrganismError:
-        return None
-
-
 def _own_identity(matches: Matches, organism: str) -> np.ndarray:
-    """Number the genes within their organism, so that paralogues with one human orthologue stay apart."""
+    """Tell genes apart within their organism, so that paralogues with one human orthologue are not merged."""
     if organism == "human":
         return matches.entrez
     # A retired symbol that borrowed a human gene stands for that gene's only orthologue.
     human = pd.Series(gene_table(organism).human).drop_duplicates(keep=False)
     borrowed = pd.Series(human.index, index=human.to_numpy()).reindex(matches.entrez, fill_value=-1).to_numpy()
     return np.where(matches.row >= 0, matches.row, borrowed)
-
-
-def _text_identity(names: Names) -> np.ndarray:
-    return pd.factorize(np.array([id_ or key for id_, key in zip(names.ids, names.keys, strict=True)], dtype=object))[0]
 
 
 def _merge_unused(of_feature: np.ndarray, identity: np.ndarray) -> np.ndarray:

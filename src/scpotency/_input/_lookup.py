@@ -30,6 +30,12 @@ class How(IntEnum):
     UNKNOWN = 11
     NOT_A_GENE = 12
 
+    @property
+    def label(self) -> str:
+        """The name that users see."""
+        words = self.name.lower().replace("_", " ")
+        return words.capitalize().replace(" id", " ID") if self <= How.ENTREZ_ID else words
+
 
 class Matches(NamedTuple):
     """What each name stands for."""
@@ -72,10 +78,9 @@ def look_up(names: Names, organism: str) -> Matches:
             settle(where, _rows(table.by_exact_symbol, [names.words[i] for i in where]), How.SYMBOL)
         if not ORGANISMS[organism].id_prefix:
             search("ensembl", names.keys, How.ENSEMBL_ID)
-        where = np.array([i for i in np.flatnonzero(how == How.UNKNOWN).tolist() if names.keys[i]], dtype=int)
-        if len(where):
+        if left := [i for i in np.flatnonzero(how == How.UNKNOWN).tolist() if names.keys[i]]:
             speller = _Speller(organism, names.key_set)
-            row[where], entrez[where], how[where] = np.array([speller.find(names.keys[i]) for i in where.tolist()]).T
+            row[left], entrez[left], how[left] = np.array([speller.find(names.keys[i]) for i in left]).T
 
     entrez[row >= 0] = table.human[row[row >= 0]]
     how[entrez == 0] = How.NO_ORTHOLOGUE
@@ -97,12 +102,18 @@ class _Speller:
 
     def __init__(self, organism: str, present: frozenset[str]) -> None:
         self._present = present
-        self._human = gene_table("human")
-        self._symbols = gene_table(organism).lookup("symbol")
         self._is_human = organism == "human"
-        self._borrows_names = ORGANISMS[organism].mammal and not self._is_human
+        human = gene_table("human").lookup
+        self._lookups = [(gene_table(organism).lookup("symbol"), How.SYMBOL.value)]
+        if self._is_human:
+            self._lookups += [(human("previous"), How.PREVIOUS_SYMBOL.value), (human("alias"), How.ALIAS.value)]
+        elif ORGANISMS[organism].mammal:
+            self._lookups += [(human(kind), How.HUMAN_NAMESAKE.value) for kind in ("symbol", "previous")]
+        self._n_sure = len(self._lookups) - self._is_human
 
     def find(self, key: str) -> _Match:
+        if key.isalnum() and key[0] != "X" and not key.isdecimal():  # Most names leave nothing to repair.
+            return self._as_written(key, aliases=True)
         symbol = symbol_of_date(key, self._present)
         base = without_copy_number(key)
         if symbol is None and base:
@@ -130,18 +141,14 @@ class _Speller:
     def _respelled(self, spellings: list[str], way: How, *, aliases: bool) -> _Match:
         for spelling in spellings:
             row, entrez, how = self._as_written(spelling, aliases=aliases)
-            if how != How.UNKNOWN:
+            if how != _UNKNOWN[2]:
                 return row, entrez, max(how, way.value)
         return _UNKNOWN
 
     def _as_written(self, key: str, *, aliases: bool) -> _Match:
-        row, how = self._symbols.get(key, -1), How.SYMBOL
-        if row == -1 and self._is_human:
-            row, how = self._human.lookup("previous").get(key, -1), How.PREVIOUS_SYMBOL
-            if row == -1 and aliases:
-                row, how = self._human.lookup("alias").get(key, -1), How.ALIAS
-        elif row == -1 and self._borrows_names:
-            row = self._human.lookup("symbol").get(key, self._human.lookup("previous").get(key, -1))
-            if row >= 0:
-                return -1, self._human.entrez[row], How.HUMAN_NAMESAKE.value
-        return (row, -1, how.value) if row >= 0 else _AMBIGUOUS if row == AMBIGUOUS else _UNKNOWN
+        for lookup, how in self._lookups if aliases else self._lookups[: self._n_sure]:
+            if (row := lookup.get(key)) is not None:
+                if row == AMBIGUOUS:
+                    return _AMBIGUOUS
+                return (-1, gene_table("human").entrez[row], how) if how == How.HUMAN_NAMESAKE else (row, -1, how)
+        return _UNKNOWN

@@ -13,8 +13,8 @@ import pandas as pd
 from ..datasets._gene_tables import gene_table
 
 _ID = r"ENS[A-Z]{0,4}G(?:\d{11}|R\d{10})|FBGN\d{7}|WBGENE\d{8}"
-_ANY_ID = re.compile(_ID)
-_AROUND_ID = re.compile(rf"^(?:(.*?)({_ID})(?:\.\d+)?(?:_PAR_Y)?(?:-\d+$)?)?(.*)$", re.MULTILINE | re.IGNORECASE)
+_ANY_ID = re.compile(rf"({_ID})(?:\.\d+)?(?:_PAR_Y)?(?:-\d+$)?")
+_ONLY_IDS = re.compile(r"(?:ENS[A-Z]{0,4}G[\dR]\d{10}(?:\.\d+)?\n)*+")
 _GENOME = re.compile(
     r"(?:GRC[hmrz]\d+(?:\.p?\d+)?|hg(?:19|38)|mm(?:9|10|39)|rn[67]|danRer\d+)(?:[-_]20\d\d[-_]A)?(?:[-_.]premrna)?[-_.]+",
     re.IGNORECASE,
@@ -22,6 +22,7 @@ _GENOME = re.compile(
 # Chromosome tags (Actb__chr5), the Entrez IDs of TCGA (ACTB|60) and DepMap (ACTB (60)), integers that became floats.
 _TAIL = re.compile(r"(?:__chr[\w.]+|\|\d+| \(\d+\)|\.0)$", re.MULTILINE | re.IGNORECASE)
 _STRING_TAXON = re.compile(r"^\d+\.(?=ENS[A-Z]*P\d|FBpp)", re.MULTILINE)
+_PADDING = " \t\r\xa0\ufeff\"'"
 _COPY_NUMBER = re.compile(r"(.+)[-._]\d{1,2}")
 
 MINOR_SHARE = 0.05  # Fewer features than this from a second genome are a virus or transgenes, not a second organism.
@@ -47,9 +48,16 @@ class Names:
         return frozenset(self.keys) - {""}
 
     @cached_property
+    def n_cased_twins(self) -> int:
+        """How many words differ from another by case alone."""
+        return len(set(self.words) - {""}) - len(self.key_set)
+
+    @cached_property
     def numbers(self) -> np.ndarray:
         """The words that could be Entrez IDs, else 0. Row numbers, and stray numbers among symbols, are none."""
         numbers = np.zeros(len(self.words), dtype=np.int64)
+        if not any(map(str.isdecimal, self.words)):
+            return numbers
         where = [i for i, word in enumerate(self.words) if word.isdecimal() and len(word) < 11]
         numbers[where] = [int(self.words[i]) for i in where]
         if where and _are_row_numbers(np.unique(numbers[where])):
@@ -78,23 +86,28 @@ def parse_names(given: tuple[str, ...]) -> Names:
     """Take names apart. Equal names give the same object, by which later steps cache their work."""
     if not given:
         return Names(given, [], [], ())
-    words = [name.strip(" \t\r\"'").replace("\n", " ") for name in given]
+    words, text = list(given), "\n".join(given)
+    if any(mark in text for mark in _PADDING) or text.count("\n") >= len(given):
+        words = [name.replace("\n", " ").strip(_PADDING) for name in given]
+        text = "\n".join(words)
     genomes = _genome_prefixes(words)
-    text = "\n".join(words)
     if genomes:
         text = re.sub(f"(?m)^(?:{'|'.join(map(re.escape, genomes))})", "", text)
     if any(mark in text for mark in ("__", "|", "(", ".0")):
         text = _TAIL.sub("", text)
     if ".ENS" in text or ".FBpp" in text:
         text = _STRING_TAXON.sub("", text)
-    if not _ANY_ID.search(text.upper()):
-        return Names(given, [""] * len(given), text.split("\n"), genomes)
-    before, ids, after = zip(*_AROUND_ID.findall(text), strict=True)
-    words = [
-        (head or tail).strip("_|:-.,; ()") if id_ else tail for head, id_, tail in zip(before, ids, after, strict=True)
-    ]
-    # Older GENCODE releases mark the Y chromosome's copy of a gene with an R.
-    return Names(given, "\n".join(ids).upper().replace("ENSGR", "ENSG0").split("\n"), words, genomes)
+    words, upper = text.split("\n"), text.upper()
+    ids = [""] * len(words)
+    if _ONLY_IDS.fullmatch(upper + "\n"):
+        ids, words = [name.partition(".")[0] for name in upper.split("\n")], ids
+    elif any(start in upper for start in ("ENS", "FBGN", "WBGENE")):
+        for i, key in enumerate(upper.split("\n")):
+            if len(key) > 10 and (match := _ANY_ID.search(key)):
+                ids[i], words[i] = match[1], (words[i][: match.start()] or words[i][match.end() :]).strip("_|:-.,; ()")
+    if "ENSGR" in upper:  # Older GENCODE releases mark the Y chromosome's copy of a gene so.
+        ids = [id_.replace("ENSGR", "ENSG0") for id_ in ids]
+    return Names(given, ids, words, genomes)
 
 
 def without_copy_number(key: str) -> str:

@@ -1,5 +1,6 @@
 """Restrict a network to the genes that a data set measures."""
 
+import re
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -13,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from ..datasets._gene_tables import human_symbols
 from ..datasets._networks import NETWORKS, Network, named_network
 from ._edges import read_network
-from ._genes import UNKNOWN_ORGANISM, is_gene, map_genes
+from ._genes import GeneMap, is_gene, map_genes
 from ._link import link_names
 
 
@@ -53,7 +54,7 @@ class Subnetwork:
     @cached_property
     def symbols(self) -> np.ndarray:
         """Human symbols, or the names in a user's network."""
-        return self.ids if self.ids.dtype == object else human_symbols(self.ids)
+        return self.ids if _is_users(self.network) else human_symbols(self.ids)
 
     @property
     def full_degree(self) -> np.ndarray:
@@ -85,35 +86,46 @@ def match_network(
     stated_organism: str | None = None,
 ) -> MatchedNetwork:
     """Find the genes that the data and a network share, and refuse too few."""
-    options: dict[str, Any] = {
-        "organism": organism,
-        "gene_symbols": gene_symbols,
-        "orthologs": orthologs,
-        "stated_organism": stated_organism,
-    }
+    matched, _ = place_on_network(
+        var, network, organism=organism, gene_symbols=gene_symbols, orthologs=orthologs, stated_organism=stated_organism
+    )
+    n_nodes, n_shared = len(matched.shared.network.ids), len(matched.shared.nodes)
+    is_small = n_nodes < min_genes and _is_users(matched.shared.network)
+    required = 2 if is_small else max(min_genes, 2)
+    if n_shared < required:
+        raise ValueError(_too_few(var, matched, required))
+    if is_small and n_shared < n_nodes / 2:
+        warnings.warn(f"The data have only {n_shared:,} of the network's {n_nodes:,} genes.", stacklevel=2)
+    return matched
+
+
+def place_on_network(var: pd.DataFrame, network: Any, **options: Any) -> tuple[MatchedNetwork, GeneMap]:
+    """Find the shared genes, however few. The options are those of `map_genes`."""
     if isinstance(network, str) and network in NETWORKS:
         genes = map_genes(var, **options)
-        label, graph, found = network, named_network(network), genes.organism
-        digest, required = graph.digest, min_genes
+        label, graph = network, named_network(network)
+        digest = graph.digest
         position = np.searchsorted(graph.ids, genes.entrez).clip(max=len(graph.ids) - 1)
         node_of_column = np.where(graph.ids[position] == genes.entrez, position, -1)
     else:
         label, graph = read_network(network)
-        digest, required = graph.digest, min_genes if len(graph.ids) >= min_genes else 0
-        node_of_column, node_of_name, own_genes = link_names(var, tuple(graph.ids), **options)
-        found = own_genes.organism if own_genes else UNKNOWN_ORGANISM
+        digest = graph.digest
+        node_of_column, node_of_name, genes = link_names(var, tuple(graph.ids), **options)
         if (node_of_name != np.arange(len(graph.ids))).any():
             edges = graph.upper.tocoo()
             graph = Network.from_edges(graph.ids, node_of_name[edges.row], node_of_name[edges.col])
-
     shared = _shared(graph, node_of_column.astype(np.int32).tobytes())
-    n_shared = len(shared.nodes)
-    if n_shared < max(required, 2):
-        raise ValueError(_too_few(var, label, graph, found, n_shared, max(required, 2)))
-    if graph.ids.dtype == object and n_shared < min(min_genes, len(graph.ids) / 2):
-        warnings.warn(f"The data have only {n_shared:,} of the network's {len(graph.ids):,} genes.", stacklevel=2)
-    provenance = {"network": label, "network_hash": digest, "organism": found, "genes_matched": n_shared}
-    return MatchedNetwork(shared, provenance)
+    provenance = {
+        "network": label,
+        "network_hash": digest,
+        "organism": genes.organism,
+        "genes_matched": len(shared.nodes),
+    }
+    return MatchedNetwork(shared, provenance), genes
+
+
+def _is_users(network: Network) -> bool:
+    return network.ids.dtype == object
 
 
 @lru_cache(maxsize=4)
@@ -133,14 +145,18 @@ def _largest_component(shared: Subnetwork) -> Subnetwork:
     return Subnetwork.of(shared.network, np.append(nodes, -1)[shared.node_of_column])
 
 
-def _too_few(var: pd.DataFrame, label: str, graph: Network, organism: str, n_shared: int, required: int) -> str:
+def _too_few(var: pd.DataFrame, matched: MatchedNetwork, required: int) -> str:
+    graph, n_shared = matched.shared.network, len(matched.shared.nodes)
+    label, organism = matched.provenance["network"], matched.provenance["organism"]
     names = var.index[is_gene(var)]
     if not len(names):
         return "None of the features is a gene: they are peaks, antibodies or the like. Pass gene expression."
     examples = ", ".join(repr(str(name)) for name in names[:3])
-    if graph.ids.dtype == object:
+    if _is_users(graph):
         nodes = ", ".join(map(repr, graph.ids[:3]))
         remedy = f"The network has names such as {nodes}. Use identifiers that adata.var also has"
+        if re.match(r"\d+\.\D", graph.ids[0]):
+            remedy += ", or put STRING's protein.info file beside its links file"
     elif 10 * n_shared < len(names):
         remedy = (
             "If symbols, Ensembl or Entrez IDs are in a column of adata.var, name it with gene_symbols=; for another "

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
-from ..datasets._gene_tables import gene_table, human_symbols, telltale_symbols
+from ..datasets._gene_tables import gene_table, renamed_symbols, telltale_symbols
 from ..datasets._organisms import ORGANISMS
 from ._names import MINOR_SHARE, Names
 from ._results import in_memory
@@ -67,7 +66,7 @@ def refuse_mixture(names: Names) -> None:
         found, example = f"the prefixes {' and '.join(sorted(names.genomes))}", min(names.genomes)
     elif len(prefixes := _id_prefixes(names)) > 1:
         found, example = f"the IDs {' and '.join(prefixes)}", prefixes[0]
-    elif len(set(names.words) - {""}) - len(names.key_set) > max(10, 2 * MINOR_SHARE * len(names.key_set)):
+    elif names.n_cased_twins > max(10, 2 * MINOR_SHARE * len(names.key_set)):
         raise OrganismError(
             "The genes seem to come from two organisms: many symbols occur in two cases, such as ACTB and Actb. "
             "Score each organism by itself, keeping only its cells and its genes."
@@ -118,27 +117,19 @@ def _by_symbols(names: Names, hint: str | None) -> str | None:
     if not keys:
         return None
     votes = {name: len(keys.intersection(symbols)) for name, symbols in telltale_symbols().items()}
-    for name in ("yeast", "fission_yeast"):  # Their systematic names have no prefix to tell them by.
-        if not votes["mouse"]:
+    human = gene_table("human")
+    n_human = len(human.lookup("symbol").keys() & keys)
+    if n_human < len(keys) / 4:
+        for name in ("yeast", "fission_yeast"):  # Their systematic names have no prefix to tell them by.
             votes[name] += len(gene_table(name).lookup("ensembl").keys() & keys)
-    human = len(gene_table("human").lookup("symbol").keys() & keys)
-    if hint is None and 2 * sum(word[1:].islower() and word[0].isupper() for word in names.words[:2000]) > min(
-        len(keys), 2000
-    ):
+    sample = [word for word in names.words[:: max(1, len(keys) // 500)] if word]
+    if hint is None and 2 * sum(word[0].isupper() and word[1:].islower() for word in sample) > len(sample):
         hint = "mouse"
+
     best = max(votes, key=lambda name: (votes[name], name == hint))
-    if votes[best] and votes[best] >= min(3, 0.1 * len(keys)) and votes[best] > len(keys & _renamed_in(best)):
+    if votes[best] >= min(3, 0.1 * len(keys)) and votes[best] > len(keys.intersection(renamed_symbols(best))):
         return best
-    if hint in votes and human and votes[hint] >= len(keys & _renamed_in(hint)):
+    if hint in votes and n_human and votes[hint] >= len(keys.intersection(renamed_symbols(hint))):
         return hint
-    older = (gene_table("human").lookup(kind) for kind in ("previous", "alias"))
-    return "human" if human or any(not lookup.keys().isdisjoint(keys) for lookup in older) else None
-
-
-@cache
-def _renamed_in(organism: str) -> frozenset[str]:
-    """Return the human symbols whose orthologues go by other names."""
-    table = gene_table(organism)
-    named = (table.human > 0) & pd.Series(table.symbols).astype(bool).to_numpy()
-    symbols = "\n".join(human_symbols(table.human[named])).upper().split("\n")
-    return frozenset(symbols).difference(table.lookup("symbol"))
+    older = (human.lookup(kind) for kind in ("previous", "alias"))
+    return "human" if n_human or any(not lookup.keys().isdisjoint(keys) for lookup in older) else None

@@ -73,6 +73,11 @@ def telltale_symbols() -> dict[str, list[str]]:
     return {name: pack.lines(name) for name in ORGANISMS if name != "human"}
 
 
+def renamed_symbols(organism: str) -> list[str]:
+    """Return the upper-case human symbols whose orthologues in an organism go by other names."""
+    return embedded("telltale_symbols").lines(f"human_not_{organism}")
+
+
 def human_symbols(entrez: np.ndarray) -> np.ndarray:
     """Return the current symbols of human Entrez IDs, and a retired ID as text."""
     table = gene_table("human")

@@ -104,6 +104,11 @@ def _embedded_network(name: str) -> Network:
 
 @cache
 def _papers_network(name: str, folder: Path) -> Network:
+    return converted_network(name, folder)
+
+
+def converted_network(name: str, folder: Path) -> Network:
+    """Read a paper's network from the cache folder, converting it first if need be."""
     source = PAPERS_NETWORKS[name]
     converted = folder / f"{name}-{REGISTRY[source].sha256[:12]}.zip"
     with suppress(Exception):  # Absent, or damaged in any way (zip checks its sums): convert again.

@@ -1,12 +1,46 @@
 """Read R's data files."""
 
-import numpy as np
+import bz2
+import struct
+import warnings
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+# A version 2 file with one object: magic, three versions, the flags of a list, a symbol and its text, the text's length.
+_OPENING = struct.Struct(">7s7i")
+_CHUNK = 1 << 17
+
+
+def read_object(path: Path) -> Any:
+    """Return the one object in a file."""
+    import rdata
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Missing constructor")  # Such objects come as their plain slots.
+        (value,) = rdata.read_rda(path).values()
+    return value
 
 
 def read_adjacency(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the labels of a dense square matrix, and the rows and columns of its non-zeros."""
+    """Return the labels of a square matrix of doubles, and the rows and columns of its non-zeros.
+
+    The papers' matrices take up to 1.1 GB, so the values are scanned as they are decompressed. The files are pinned
+    by their hashes, which fixes the layout.
+    """
     import rdata
 
-    (matrix,) = rdata.read_rda(path).values()
-    return np.asarray(matrix.coords[matrix.dims[0]]), *np.nonzero(matrix.values)
+    with bz2.open(path) as file:
+        opening = file.read(_OPENING.size)
+        opening += file.read(_OPENING.unpack(opening)[-1] + 4)  # The object's name, and its flags.
+        (size,) = struct.unpack(">i", file.read(4))
+        found = [
+            start + np.flatnonzero(np.frombuffer(file.read(8 * min(_CHUNK, size - start)), dtype=np.uint64) != 0)
+            for start in tqdm(range(0, size, _CHUNK), desc=f"Converting {path.name}, once", delay=1, leave=False)
+        ]
+        without_values = rdata.parser.parse_data(opening + struct.pack(">i", 0) + file.read(), extension=".rda")
+    labels = rdata.conversion.convert(without_values.object.value[0].attributes)["dimnames"][0]
+    columns, rows = np.divmod(np.concatenate(found), len(labels))
+    return labels, rows, columns

@@ -1,0 +1,41 @@
+"""The report on gene identifiers, as a table."""
+
+import pandas as pd
+from anndata import AnnData
+
+from .._input._results import in_memory, stored
+
+__all__ = ["map_genes"]
+
+
+def map_genes(adata: AnnData, *, key: str = "map_genes", summary: bool = False) -> pd.DataFrame:
+    """Return the report of :func:`scpotency.pp.map_genes`.
+
+    Parameters
+    ----------
+    adata
+        An object on which `pp.map_genes` has run.
+    key
+        Its `key_added`.
+    summary
+        Count the features for each kind of match, as they were when the report was made.
+
+    Returns
+    -------
+    A row for each feature, with its human gene's `entrez` and `symbol`, the kind of `match`, and `in_network`.
+    With `summary`, a row for each `match`, with `n_features` and `n_in_network`.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.pp.map_genes(adata)
+    >>> scp.get.map_genes(adata).loc["Gnb2l1", ["symbol", "match"]].tolist()
+    ['RACK1', 'human namesake']
+    """
+    result = stored(adata, key, made_by="pp.map_genes")
+    if summary:
+        return result["table"].copy()
+    columns = {f"{key}_{name}": name for name in ("entrez", "symbol", "match", "in_network")}
+    table = in_memory(adata.var)[list(columns)].rename(columns=columns)
+    return table.assign(entrez=table["entrez"].astype("Int64").where(table["entrez"] >= 0))

@@ -1,0 +1,48 @@
+"""Plot how gene identifiers were matched."""
+
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .. import get
+from ._common import COLORS, GREY, as_text, axes, finish
+
+__all__ = ["map_genes"]
+
+
+def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None, show: bool | None = None) -> Axes:
+    """Draw the number of features for each kind of match, and how many of them are in the network.
+
+    Parameters
+    ----------
+    adata
+        An object on which :func:`scpotency.pp.map_genes` has run.
+    key
+        Its `key_added`.
+    ax
+        The axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.pp.map_genes(adata)
+    >>> ax = scp.pl.map_genes(adata, show=False)
+    """
+    table = get.map_genes(adata, key=key, summary=True)
+    params = adata.uns[key]["params"]
+    drawn = axes(ax, figsize=(5, 1.5 + 0.3 * len(table)))
+    labels, inside = table["match"].tolist(), table["n_in_network"]
+    drawn.barh(labels, inside, color=COLORS[0], label="In the network")
+    outside = drawn.barh(labels, table["n_features"] - inside, left=inside, color=GREY, label="Not in it")
+    drawn.bar_label(outside, [f"{count:,}" for count in table["n_features"]], padding=3, fontsize="small")
+    drawn.set(xlabel="Features", xlim=(0, 1.18 * table["n_features"].max()))
+    drawn.set_title(as_text(f"Organism: {params['organism']}; network: {params['network']}"), fontsize="medium")
+    drawn.invert_yaxis()
+    drawn.legend(frameon=False, loc="best")
+    return finish(drawn, show=show, ax=ax)

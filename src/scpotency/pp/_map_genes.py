@@ -1,0 +1,95 @@
+"""Report how a data set's features map to human genes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._docs import shared_parameters
+from .._input import _genes
+from .._input._lookup import How
+from .._input._network import place_on_network
+from .._input._results import in_memory, record, writable
+from .._log import logger
+from ..datasets._gene_tables import human_symbols
+
+__all__ = ["map_genes"]
+
+
+@shared_parameters
+def map_genes(
+    adata: AnnData,
+    *,
+    network: Any = "consensus",
+    organism: str = "auto",
+    gene_symbols: str | None = None,
+    orthologs: Any = None,
+    key_added: str = "map_genes",
+    copy: bool = False,
+) -> AnnData | None:
+    """Show which features match human genes, how, and which do not.
+
+    The scores map genes in this same way by themselves, so this is a report and not a required step.
+
+    Parameters
+    ----------
+    adata
+        Any object with genes in `var`.
+    network
+        The network to look the genes up in, in any form that the scores take.
+    {genes}
+    key_added
+        The key in `uns`, and the start of the column names in `var`.
+    {copy}
+
+    Returns
+    -------
+    `var["map_genes_entrez"]`, `var["map_genes_symbol"]`
+        The human gene; -1 and missing where there is none.
+    `var["map_genes_match"]`
+        How it was found, such as `"previous symbol"`, or why it was not, such as `"ambiguous"`.
+    `var["map_genes_in_network"]`
+        Whether the feature is a node of the network.
+    `uns["map_genes"]`
+        The organism, the network, and the number of features for each kind of match.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.pp.map_genes(adata)
+    >>> adata.uns["map_genes"]["params"]["organism"], adata.var.loc["Trp53", "map_genes_symbol"]
+    ('mouse', 'TP53')
+    """
+    var = in_memory(adata.var)
+    options: dict[str, Any] = {
+        "organism": organism,
+        "gene_symbols": gene_symbols,
+        "orthologs": orthologs,
+        "stated_organism": _genes.stated_organism(adata),
+    }
+    matched, genes = place_on_network(var, network, **options)
+    mapped = genes.entrez >= 0
+    report = pd.DataFrame(
+        {
+            "entrez": genes.entrez,
+            "symbol": pd.Categorical(np.where(mapped, human_symbols(genes.entrez), np.array(None))),
+            "match": pd.Categorical.from_codes(
+                genes.how, pd.Index([how.label for how in How])
+            ).remove_unused_categories(),
+            "in_network": matched.shared.node_of_column >= 0,
+        }
+    )
+    counts = report.groupby("match", observed=True)["in_network"].agg(n_features="size", n_in_network="sum")
+    logger.info(
+        f"{mapped.sum():,} of {len(var):,} features ({genes.organism}) map to human genes; "
+        f"they cover {len(matched.shared.nodes):,} nodes of the network {matched.provenance['network']!r}"
+    )
+
+    adata = writable(adata, copy=copy)
+    for name, column in report.items():
+        adata.var[f"{key_added}_{name}"] = column.values
+    params = {**matched.provenance, "gene_symbols": gene_symbols}
+    adata.uns[key_added] = record(params, table=counts.reset_index())
+    return adata if copy else None
