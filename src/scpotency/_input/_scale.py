@@ -57,10 +57,11 @@ def infer_scale(sample: sparse.csr_array, *, recorded_base: float | None, marked
     misfits = _ladder_misfits(cells, bases)
     _refuse_mixed(misfits)
     count_like = 2 * len(misfits) >= len(cells)
-    if count_like and (best := _clear_best(np.median(misfits, axis=0), _RUNG_TOLERANCE)) is not None:
-        # Anything rounded to a few decimals is a multiple of the last decimal, logs too.
-        if bases[best] is not None or too_large or not _on_grid(values, 1e-3):
-            return Scale(bases[best], from_counts=True)
+    best = _clear_best(np.median(misfits, axis=0), _RUNG_TOLERANCE) if count_like else None
+    # Anything rounded to a few decimals is a multiple of the last decimal, logs too.
+    rounded = _on_grid(values, 1e-3)
+    if best is not None and (bases[best] is not None or too_large or not rounded):
+        return Scale(bases[best], from_counts=True)
 
     if marked_scaled or _has_unit_variances(sample):
         raise UnreadableError("looks scaled gene by gene, as after sc.pp.scale")
@@ -70,7 +71,7 @@ def infer_scale(sample: sparse.csr_array, *, recorded_base: float | None, marked
     if (best := _clear_best(spreads, _TOTAL_TOLERANCE)) is not None:
         return Scale(bases[best])
     # Repeated values that no base turns into counts were changed by more than one logarithm.
-    if recorded_base is not None and not (count_like and not _on_grid(values, 1e-3)):
+    if recorded_base is not None and (rounded or not count_like):
         return Scale(recorded_base)
     raise UnreadableError(
         f"has values up to {values.max():.3g} that do not show whether they are linear or logarithms, nor in which "
