@@ -10,14 +10,14 @@ from ._simd import exp2m1
 
 DRAW = 100  # Transcripts. Few enough for the shallowest cells that people keep.
 POWER = 3
-_WALK_ON = 0.7
+WALK_ON = 0.7
 _WALK_STEPS = 40
 
 
-def closeness(adjacency: sparse.csr_array, is_anchor: np.ndarray) -> np.ndarray:
+def closeness(adjacency: sparse.csr_array, is_anchor: np.ndarray, walk_on: float = WALK_ON) -> np.ndarray:
     """Return the chance that a short random walk from each node stops on an anchor."""
-    steps = _WALK_ON / np.maximum(np.diff(adjacency.indptr), 1)
-    stop_here = (1 - _WALK_ON) * is_anchor
+    steps = walk_on / np.maximum(np.diff(adjacency.indptr), 1)
+    stop_here = (1 - walk_on) * is_anchor
     chance = stop_here
     for _ in range(_WALK_STEPS):
         chance = stop_here + steps * (adjacency @ chance)
@@ -32,7 +32,7 @@ def gene_weights(closeness: np.ndarray, power: float = POWER) -> np.ndarray:
 
 
 def expected_draw(nodes: NodeMap, weights: np.ndarray, size: float, block: Block) -> np.ndarray:
-    """Return two rows: the expected weight of the distinct genes in a draw, per transcript, and the cell's molecules."""
+    """Return two rows: the expected weight of a draw's distinct genes, per transcript, and each cell's molecules."""
     block = nodes(block)
     return _expected_draw(block.indptr, weights.astype(np.float32)[block.indices], block.data, float(size))
 

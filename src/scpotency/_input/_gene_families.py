@@ -13,7 +13,9 @@ from ._genes import map_genes
 from ._network import Subnetwork
 from ._organism import OrganismError
 
-HISTONES_AND_POLYMERASES = r"(H1-|H2A|H2B|H3-|H3C|H4C|HIST\d).*|POLR[123][A-M]|POL[ADE]\d?"
+HISTONES = r"(H1-|H2A|H2B|H3-|H3C|H4C|HIST\d).*"
+POLYMERASES = r"POLR[123][A-M]|POL[ADE]\d?"
+HISTONES_AND_POLYMERASES = f"{HISTONES}|{POLYMERASES}"
 RIBOSOMAL = r"RP[LS]\d+[AXY]?\d?L?\d?|RPLP\d|RPSA|FAU"
 MITOCHONDRIAL = r"MT-.*"
 

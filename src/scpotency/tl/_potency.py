@@ -29,7 +29,9 @@ from ._cell_score import store_score
 __all__ = ["potency"]
 
 N_NEIGHBORS = 30
-_GRAPH_TARGET_SUM = 1e4
+N_STEPS = 4
+# At the usual 10,000, the logarithm makes so much of a first count that shallow cells find each other.
+GRAPH_TARGET_SUM = 1000
 
 
 @shared_parameters
@@ -37,7 +39,7 @@ def potency(
     adata: AnnData,
     *,
     batch_key: str | None = None,
-    n_steps: int = 4,
+    n_steps: int = N_STEPS,
     neighbors_key: str | None = None,
     n_neighbors: int | None = None,
     network: Any = "consensus",
@@ -113,12 +115,12 @@ def potency(
         use_raw=use_raw,
         scale=scale,
         pseudocount=pseudocount,
-        target_sum=_GRAPH_TARGET_SUM,
+        target_sum=GRAPH_TARGET_SUM,
         min_genes=min_genes,
         **genes,
     )
-    nodes, near = genome_closeness(data, stated_organism=stated_organism(adata), **genes)
-    draw = partial(expected_draw, nodes, gene_weights(near), DRAW)
+    nodes, adjacency, is_anchor = anchored_network(data, stated_organism=stated_organism(adata), **genes)
+    draw = partial(expected_draw, nodes, gene_weights(closeness(adjacency, is_anchor)), DRAW)
 
     fitted = np.zeros(adata.n_obs, dtype=bool)
     if needs_graph and graph is None:
@@ -162,8 +164,8 @@ def potency(
     return result
 
 
-def genome_closeness(data: OnNetwork, **gene_options: Any) -> tuple[NodeMap, np.ndarray]:
-    """Return where the columns lie in the whole network, and each node's closeness to histones and polymerases."""
+def anchored_network(data: OnNetwork, **gene_options: Any) -> tuple[NodeMap, sparse.csr_array, np.ndarray]:
+    """Return where the columns lie in the whole network, its edges, and which nodes are histones or polymerases."""
     shared, var = data.network.shared, data.expression.var
     is_anchor = family_nodes(shared, var, HISTONES_AND_POLYMERASES, **gene_options)
     if not is_anchor.any():
@@ -176,7 +178,7 @@ def genome_closeness(data: OnNetwork, **gene_options: Any) -> tuple[NodeMap, np.
     is_left_out = family_nodes(shared, var, MITOCHONDRIAL, **gene_options)
     node_of_column = np.append(np.where(is_left_out[shared.nodes], -1, shared.nodes), -1)[shared.node_of_column]
     whole = Subnetwork.of(shared.network, np.arange(len(is_anchor)))
-    return NodeMap(node_of_column, len(is_anchor)), closeness(whole.adjacency, is_anchor)
+    return NodeMap(node_of_column, len(is_anchor)), whole.adjacency, is_anchor
 
 
 def _check_options(

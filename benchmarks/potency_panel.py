@@ -1,0 +1,116 @@
+"""How well each score orders cells whose order is known, and whether it follows depth.
+
+    python benchmarks/potency_panel.py [--cytotrace cytotrace.npz]
+
+cytotrace.py writes that file with CellRank, and says how to install it.
+"""
+
+import argparse
+import logging
+import warnings
+
+import anndata
+import numpy as np
+import pandas as pd
+import scanpy as sc
+from _tools import shared_folder
+from scipy import sparse, stats
+from sklearn.metrics import roc_auc_score
+
+import scpotency as scp
+
+EMBRYOS = ["embryo_deng", "embryo_yan"]
+UMI_SETS = ["intestine_grun", "marrow_grun", "pancreas_bastidas", "pbmc_zheng", "intestine_moor"]
+DEMO = "intestine_moor"
+
+
+def ranked_sets():
+    """Yield the sets with a known order, and last the embedded one, from crypt to villus tip."""
+    for path in sorted((shared_folder() / "data").glob("*.h5ad")):
+        adata = anndata.read_h5ad(path)
+        if adata.obs["potency_rank"].nunique() > 1:
+            yield path.stem, adata
+    adata = scp.datasets.intestine()
+    zones = ["V6", "V5", "V4", "V3", "V2", "V1", "Crypt"]
+    adata.obs["potency_rank"] = [zones.index(zone) for zone in adata.obs["label"]]
+    yield DEMO, adata
+
+
+def spearman(scores, adata):
+    return stats.spearmanr(scores, adata.obs["potency_rank"], nan_policy="omit").statistic
+
+
+def thinned(adata, seed=0):
+    """Keep a quarter of the counts in a random half of the cells."""
+    rng = np.random.default_rng(seed)
+    is_thin = rng.permutation(adata.n_obs) % 2 == 0
+    counts = sparse.csr_matrix(adata.X, copy=True)
+    keep = np.repeat(np.where(is_thin, 0.25, 1), np.diff(counts.indptr))
+    counts.data = rng.binomial(counts.data.round().astype(int), keep).astype(np.float32)
+    counts.eliminate_zeros()
+    return anndata.AnnData(counts, obs=adata.obs.assign(is_thin=is_thin), var=adata.var)
+
+
+def scanpy_graph(adata):
+    """The graph that a user of scanpy would have."""
+    scratch = anndata.AnnData(adata.X.copy())
+    sc.pp.normalize_total(scratch, target_sum=1e4)
+    sc.pp.log1p(scratch)
+    sc.pp.highly_variable_genes(scratch, n_top_genes=2000)
+    sc.pp.pca(scratch, n_comps=30)
+    sc.pp.neighbors(scratch)
+    return scratch.obsp["connectivities"]
+
+
+def all_scores(adata):
+    adata = adata.copy()
+    scp.tl.potency(adata, key_added="Potency")
+    scp.tl.potency(adata, key_added="Not averaged", n_steps=0)
+    adata.obsp["connectivities"] = scanpy_graph(adata)
+    scp.tl.potency(adata, key_added="scanpy's graph")
+    scp.tl.signalling_entropy(adata, key_added="SR")
+    scp.tl.ccat(adata, key_added="CCAT")
+    scp.tl.expression_entropy(adata, key_added="Entropy")
+    adata.obs["Genes"] = np.asarray((adata.X > 0).sum(axis=1)).ravel()
+    return adata.obs[["Potency", "Not averaged", "scanpy's graph", "SR", "CCAT", "Entropy", "Genes"]].copy()
+
+
+def with_means(table):
+    nine = table.drop([*EMBRYOS, DEMO])
+    means = pd.DataFrame({"**Mean of nine**": nine.mean(), "**Mean of embryos**": table.loc[EMBRYOS].mean()}).T
+    return pd.concat([nine, means[:1], table.loc[EMBRYOS], means[1:], table.loc[[DEMO]]])
+
+
+def print_table(title, table, digits=2):
+    print(f"\n{title}\n\n| | " + " | ".join(table.columns) + " |\n|---|" + "--:|" * table.shape[1])
+    for name, row in table.iterrows():
+        print(f"| {name} | " + " | ".join("" if np.isnan(value) else f"{value:.{digits}f}" for value in row) + " |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cytotrace", type=np.load, default={}, help="scores from cytotrace.py")
+    parser.add_argument("--digits", type=int, default=2)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.getLogger("scpotency").setLevel(logging.WARNING)
+    order, depth, batched = {}, {}, {}
+    for name, adata in ranked_sets():
+        scores = all_scores(adata)
+        if name in options.cytotrace:
+            scores["CytoTRACE"] = options.cytotrace[name]
+        order[name] = {key: spearman(values, adata) for key, values in scores.items()}
+        scp.tl.potency(adata, batch_key="label")
+        batched[name] = {"No batch_key": order[name]["Potency"], "Labels": spearman(adata.obs["potency"], adata)}
+        if name in UMI_SETS:
+            thin = thinned(adata)
+            depth[name] = {key: roc_auc_score(~thin.obs["is_thin"], values) for key, values in all_scores(thin).items()}
+    print_table(
+        "Spearman correlation with the known order", with_means(pd.DataFrame.from_dict(order, "index")), options.digits
+    )
+    print_table("AUC of untouched against thinned cells (0.5 is best)", pd.DataFrame(depth).T, options.digits)
+    print_table("Potency with each label as a batch", with_means(pd.DataFrame(batched).T), options.digits)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""The table of a score's diagnostics."""
+
+import pandas as pd
+from anndata import AnnData
+
+from .._input._results import stored
+
+__all__ = ["potency_diagnostics"]
+
+
+def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> pd.DataFrame:
+    """Return the results of :func:`scpotency.tl.potency_diagnostics`.
+
+    Parameters
+    ----------
+    adata
+        Cells with that result.
+    key
+        The `key_added` of that call.
+
+    Returns
+    -------
+    A row per `check`. Its `kind` is `"covariate"` or `"score"`. `correlation` is Spearman's, and NaN for something
+    absent or constant; for batch it is the root of the share of rank variance explained, from 0 to 1. `p_value` takes
+    cells as independent. `flagged` marks, at p < 0.01, a covariate with a correlation of ±0.5 or beyond, and a score
+    with a negative one. The sentences are in `attrs["summary"]`.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.potency(adata)
+    >>> scp.tl.potency_diagnostics(adata)
+    >>> list(scp.get.potency_diagnostics(adata).columns)
+    ['check', 'kind', 'correlation', 'p_value', 'flagged']
+    """
+    result = stored(adata, key, made_by="tl.potency_diagnostics")
+    table = result["table"].reset_index(drop=True)
+    table.attrs["summary"] = [str(sentence) for sentence in result["summary"]]
+    return table

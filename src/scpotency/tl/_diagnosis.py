@@ -1,0 +1,105 @@
+"""Turn the diagnostics' numbers into flags and plain sentences."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+COVARIATE, SCORE = "covariate", "score"
+SIGNIFICANT = 0.01
+STRONG = 0.5
+_AGREEING = 0.3
+
+_NAMES = {"potency": "potency", "signalling_entropy": "signalling entropy", "ccat": "CCAT"}
+_MEANINGS = {
+    ("depth", "genes detected"): "Check that the groups you compare were sequenced alike{depth_remedy}.",
+    ("mitochondrial share",): "Damaged cells may be shaping it: check their filtering.",
+    ("G1/S score", "G2/M score"): (
+        "Dividing cells may outrank resting stem cells: adjust for the cycle with covariates= in tl.compare_potency."
+    ),
+    ("ribosomal share",): "That is usual in progenitors, but lymphocytes and some protocols have it too.",
+    ("batch",): "Unless the batches differ in biology, compare cells within a batch{batch_remedy}.",
+    ("doublet score",): "Remove doublets and score again.",
+}
+
+
+def findings(rows: Iterable[tuple[str, str, float, float]]) -> pd.DataFrame:
+    """Flag the covariates that the score follows closely, and the scores that run against it."""
+    table = pd.DataFrame(rows, columns=["check", "kind", "correlation", "p_value"])
+    concerning = np.where(table["kind"] == SCORE, table["correlation"] < 0, table["correlation"].abs() >= STRONG)
+    return table.assign(flagged=concerning & (table["p_value"] < SIGNIFICANT))
+
+
+def summarise(
+    score: str, method: str, table: pd.DataFrame, doublets: Mapping[str, Any] | None, problems: Mapping[str, str]
+) -> list[str]:
+    """Say what was found, the gravest first."""
+    name = _NAMES.get(score, repr(score))
+    name = name[0].upper() + name[1:]
+    known = table.dropna()
+    if known.empty:
+        return [f"{name} cannot be checked: there are too few cells, or it is the same in all of them."]
+    sentences = [
+        *_on_direction(name, known[known["kind"] == SCORE]),
+        *_on_covariates(name, method, known[known["kind"] == COVARIATE]),
+        _on_doublets(doublets),
+    ]
+    if unknown := table["check"][table["correlation"].isna()].tolist():
+        sentences.append(f"Not checked, being absent or the same in all cells: {_listed(unknown)}.")
+    if problems:
+        reason = next(iter(problems.values())).split(". ")[0].rstrip(".")
+        sentences.append(f"{reason}, so there is no comparison with {_listed(problems)}.")
+    return sentences
+
+
+def _on_direction(name: str, scores: pd.DataFrame) -> list[str]:
+    if scores["flagged"].any():
+        return [
+            f"The scores disagree on direction: {name if name == 'CCAT' else name[0].lower() + name[1:]} runs against "
+            f"{_with_values(scores[scores['flagged']])}, as happens in cleavage embryos. Confirm which end is the "
+            "potent one with time points or known markers."
+        ]
+    weak = (scores["correlation"] < _AGREEING) | (scores["p_value"] >= SIGNIFICANT)
+    if weak.any():
+        return [f"{name} has little support from {_with_values(scores[weak])}, so treat its direction with care."]
+    return [f"{name} agrees in direction with {_with_values(scores)}."] if len(scores) else []
+
+
+def _on_covariates(name: str, method: str, covariates: pd.DataFrame) -> list[str]:
+    remedies = {
+        "depth_remedy": "; depth alone does not move this score" if method == "potency" else ", or use tl.potency",
+        "batch_remedy": " or pass batch_key= to tl.potency",
+    }
+    flagged, rest = covariates[covariates["flagged"]], covariates[~covariates["flagged"]]
+    sentences = []
+    for checks, meaning in _MEANINGS.items():
+        if len(rows := flagged[flagged["check"].isin(checks)]):
+            advice = meaning.format(**remedies)
+            # The other explanations are for a score that rises with the covariate.
+            either_way = checks[0] in ("depth", "mitochondrial share") or rows["correlation"].max() > 0
+            sentences.append(f"{name} follows {_with_values(rows)}." + f" {advice}" * bool(either_way))
+    if len(rest):
+        sentences.append(f"{name} has no clear, strong link to {_listed(rest['check'], 'or')}.")
+    return sentences
+
+
+def _on_doublets(test: Mapping[str, Any] | None) -> str:
+    if test is None:
+        return "The top state was not checked for doublets: run sc.pp.scrublet first, or pass run_scrublet=True."
+    what = "doublets" if test["called"] else "cells with a high doublet score"
+    shares = f"{test['share_in_top']:.0%} against {test['share_in_rest']:.0%} of the other cells"
+    top = test["top"][0].upper() + test["top"][1:]
+    if test["enriched"]:
+        return f"{top} is rich in {what} ({shares}). Remove doublets before choosing a root."
+    return f"{top} is not rich in {what} ({shares})."
+
+
+def _with_values(rows: pd.DataFrame) -> str:
+    pairs = zip(rows["check"], rows["correlation"], strict=True)
+    return _listed(f"{_NAMES.get(check, check)} (correlation {value:.2f})" for check, value in pairs)
+
+
+def _listed(items: Iterable[str], last: str = "and") -> str:
+    *first, final = (_NAMES.get(item, item) for item in items)
+    return f"{', '.join(first)} {last} {final}" if first else final
