@@ -1,0 +1,172 @@
+"""Tables of what FFAVES found."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._input._corrections import ffaves_entry, read_corrections, sparse_layer
+from .._input._results import in_memory, stored
+from .._input._sorting_options import Mask, read_mask
+
+__all__ = ["ffaves", "ffaves_accuracy", "ffaves_corrections", "ffaves_impute", "ffaves_thresholds"]
+
+_CORRECTIONS = pd.Index(["turned on", "turned off"])
+
+
+def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
+    """Return the convergence record of :func:`~scpotency.pp.ffaves`.
+
+    Parameters
+    ----------
+    adata
+        The corrected object.
+    key
+        The `key_added` of that call.
+
+    Returns
+    -------
+    One row for each `cycle`: the entries `turned_on` and `turned_off`, the sizes of the two sets that must settle
+    (`false_positives` and `carried`), and their `change` in percent of all entries.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> table = scp.get.ffaves(adata)
+    """
+    return ffaves_entry(adata, key)["table"].reset_index(drop=True)
+
+
+def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "ffaves") -> pd.DataFrame:
+    """List the entries that :func:`~scpotency.pp.ffaves` corrected.
+
+    Parameters
+    ----------
+    adata
+        The corrected object.
+    cycle
+        By default the one that FFAVES returned. Others need its `keep_cycles=True`.
+    key
+        The `key_added` of that call.
+
+    Returns
+    -------
+    `cell`, `gene` and `correction`, which is `"turned on"` or `"turned off"`.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold", keep_cycles=True)
+    >>> table = scp.get.ffaves_corrections(adata, cycle=2)
+    """
+    corrections = read_corrections(adata, key, cycle)[1].tocoo()
+    correction = pd.Categorical.from_codes((corrections.data < 0).astype(int), _CORRECTIONS)
+    return _entries(adata, *corrections.coords).assign(correction=correction)
+
+
+def ffaves_accuracy(
+    adata: AnnData, *, truth: str = "truth", mask_obs: Mask = None, mask_var: Mask = None, key: str = "ffaves"
+) -> pd.DataFrame:
+    """Score the corrections of :func:`~scpotency.pp.ffaves` against a known truth.
+
+    Parameters
+    ----------
+    adata
+        The corrected object.
+    truth
+        The layer that is above 0 where a gene is truly on.
+    mask_obs, mask_var
+        Score only these cells and genes: boolean arrays, or columns of `obs` and `var`.
+    key
+        The `key_added` of that call.
+
+    Returns
+    -------
+    `cycle`, `correction`, `precision` (the share of corrections that are right) and `recall` (the share of errors that
+    were corrected), for every cycle that was kept.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> table = scp.get.ffaves_accuracy(adata, mask_obs="single", mask_var="structured")
+    """
+    entry = ffaves_entry(adata, key)
+    cells = read_mask(in_memory(adata.obs), mask_obs, argument="mask_obs")
+    genes = read_mask(in_memory(adata.var), mask_var)
+    true = sparse_layer(adata, truth, remedy="Name the layer with the true states as truth=.")[cells][:, genes] > 0
+    rows = []
+    for cycle in entry["table"]["cycle"] if entry["params"]["keep_cycles"] else [entry["cycle"]]:
+        observed, corrections = (matrix[cells][:, genes] for matrix in read_corrections(adata, key, cycle))
+        errors = true.astype(np.int8) - observed
+        for name, sign in zip(_CORRECTIONS, (1, -1), strict=True):
+            made, needed = corrections == sign, errors == sign
+            right = made.multiply(needed).nnz
+            rows.append((cycle, name, *(right / total if total else np.nan for total in (made.nnz, needed.nnz))))
+    return pd.DataFrame(rows, columns=["cycle", "correction", "precision", "recall"])
+
+
+def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_key: str = "ffaves") -> pd.DataFrame:
+    """Return the thresholds from :func:`~scpotency.pp.ffaves_thresholds`.
+
+    Parameters
+    ----------
+    adata
+        The object with thresholds.
+    key, ffaves_key
+        The `key_added` of that call, and of FFAVES.
+
+    Returns
+    -------
+    For each corrected `gene`: the threshold that FFAVES `used`, and the `fitted` one.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> scp.pp.ffaves_thresholds(adata)
+    >>> table = scp.get.ffaves_thresholds(adata)
+    """
+    var = in_memory(adata.var)
+    if missing := [name for name in (key, f"{ffaves_key}_cutoff") if name not in var]:
+        raise KeyError(f"adata.var has no {missing[0]!r}. Run scp.pp.ffaves and scp.pp.ffaves_thresholds first.")
+    table = pd.DataFrame({"gene": var.index, "used": var[f"{ffaves_key}_cutoff"].array, "fitted": var[key].array})
+    return table.dropna(subset="fitted").reset_index(drop=True)
+
+
+def ffaves_impute(adata: AnnData, *, key: str = "ffaves_imputed") -> pd.DataFrame:
+    """List the entries that :func:`~scpotency.pp.ffaves_impute` filled.
+
+    Parameters
+    ----------
+    adata
+        The imputed object.
+    key
+        The `key_added` of that call.
+
+    Returns
+    -------
+    `cell`, `gene` and the new `value`.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> scp.pp.ffaves_impute(adata)
+    >>> table = scp.get.ffaves_impute(adata)
+    """
+    params = stored(adata, key, made_by="pp.ffaves_impute")["params"]
+    turned_on = sparse_layer(adata, f"{params['ffaves_key']}_corrections") > 0
+    filled = turned_on.multiply(sparse_layer(adata, key, remedy="Run scp.pp.ffaves_impute first.")).tocoo()
+    return _entries(adata, *filled.coords).assign(value=filled.data)
+
+
+def _entries(adata: AnnData, cells: np.ndarray, genes: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"cell": pd.Categorical(adata.obs_names)[cells], "gene": pd.Categorical(adata.var_names)[genes]}
+    )

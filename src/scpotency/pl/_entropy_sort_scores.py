@@ -1,0 +1,138 @@
+"""Plots of gene pairs."""
+
+from collections.abc import Sequence
+
+import matplotlib as mpl
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+from scipy.cluster import hierarchy
+
+from .. import get
+from .._input._results import in_memory
+from .._input._sorting_options import Mask, gene_positions
+from .._input._stored_pairs import stored_pairs
+from ._common import COLORS, GREY, as_text, axes, finish
+
+__all__ = ["entropy_sort_curve", "entropy_sort_scores"]
+
+_MOST_GENES, _MOST_NAMED = 2000, 40
+
+
+def entropy_sort_scores(
+    adata: AnnData,
+    *,
+    genes: Sequence[str] | Mask = None,
+    cluster: bool = True,
+    key: str = "entropy_sort",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw the ESS from :func:`~scpotency.tl.entropy_sort_scores` as a heat map. Pairs not stored are grey.
+
+    Parameters
+    ----------
+    adata
+        The object with scores.
+    genes
+        Up to 2,000 genes, as names or a mask. By default those with scores, or the strongest 2,000 of them.
+    cluster
+        Put similar genes side by side, or else keep their order.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.tl.entropy_sort_scores(adata, genes=adata.var_names[::10])
+    >>> ax = scp.pl.entropy_sort_scores(adata)
+    """
+    pairs = stored_pairs(adata, key)
+    ess, known = pairs.scores["ess"], pairs.known
+    if genes is None:
+        strength = abs(ess).sum(axis=0) + abs(ess).sum(axis=1)
+        shown = np.sort(np.argsort(-strength, kind="stable")[: min(_MOST_GENES, np.count_nonzero(strength))])
+    else:
+        shown = gene_positions(in_memory(adata.var), genes)
+    if not 0 < len(shown) <= _MOST_GENES:
+        raise ValueError(f"There are {len(shown):,} genes to draw. Choose from 1 to {_MOST_GENES:,} that have scores.")
+    block, known = ess[shown][:, shown].toarray(), known[shown][:, shown].toarray()
+    block, known = np.where(known, block, block.T), known | known.T
+    order = np.arange(len(shown))
+    if cluster and len(shown) > 2:
+        order = hierarchy.leaves_list(hierarchy.linkage(1.0 - block[np.triu_indices(len(block), 1)], "average"))
+    limit = np.abs(block - np.diag(block.diagonal())).max() or 1
+
+    drawn = axes(ax, figsize=(5.6, 4.6))
+    colors = mpl.colormaps["RdBu_r"].with_extremes(bad="0.85")
+    image = drawn.imshow(np.ma.array(block, mask=~known)[np.ix_(order, order)], cmap=colors, vmin=-limit, vmax=limit)
+    drawn.figure.colorbar(image, ax=drawn, label="Entropy sort score", shrink=0.7)
+    drawn.spines[:].set_visible(False)
+    drawn.grid(False)
+    if len(shown) <= _MOST_NAMED:
+        names, size = [as_text(name) for name in adata.var_names[shown[order]]], min(9, 220 / len(shown))
+        drawn.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
+        drawn.set_yticks(range(len(names)), names, fontsize=size)
+    else:
+        drawn.set(xticks=[], yticks=[], xlabel=f"{len(shown):,} genes", ylabel=f"{len(shown):,} genes")
+    return finish(drawn, show=show, ax=ax)
+
+
+def entropy_sort_curve(
+    adata: AnnData,
+    gene: str,
+    partner: str,
+    *,
+    key: str = "entropy_sort",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Plot the entropy sort equation of a pair that :func:`~scpotency.tl.entropy_sort_scores` stored.
+
+    The error potential of binary genes is the difference in steepness between the two straight lines.
+
+    Parameters
+    ----------
+    adata
+        The object with scores.
+    gene, partner
+        The pair, in any order.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.tl.entropy_sort_scores(adata, genes=["gene_0", "gene_1"])
+    >>> ax = scp.pl.entropy_sort_curve(adata, "gene_0", "gene_1")
+    """
+    table, drawn = get.entropy_sort_curve(adata, gene, partner, key=key), axes(ax)
+    points = table.set_index("point")
+    observed, independent, end = (points.loc[name].to_numpy(float) for name in ("observed", "independent", "sorted"))
+    drawn.plot(*points.loc["curve"].to_numpy().T, color="black", lw=1.2)
+    drawn.plot(*np.transpose([independent, (end[0], 0)]), "o--", color=COLORS[1], markevery=[0], label="Independent")
+    drawn.plot(*np.transpose([observed, end]), "o-", color=COLORS[0], markevery=[0], label="Observed", clip_on=False)
+    drawn.plot(*end, "s", color=GREY, label="Fully sorted", clip_on=False)
+    title = f"{as_text(gene)} and {as_text(partner)}\nESS {table.attrs['ess']:.3f}, EP {table.attrs['ep']:.2g}"
+    drawn.set(xlabel="Overlap of the rarer states (cells)", ylabel="Conditional entropy (bits)", ylim=(0, None))
+    drawn.set_title(title.replace("ESS -", "ESS −").replace("EP -", "EP −"), fontsize="medium")
+    drawn.legend(frameon=False)
+    return finish(drawn, show=show, ax=ax)

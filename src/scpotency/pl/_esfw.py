@@ -1,0 +1,101 @@
+"""Plots of gene weights."""
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .. import get
+from .._input._sorting_options import Mask
+from ._common import COLORS, GREY, as_text, axes, finish
+
+__all__ = ["esfw", "esfw_accuracy"]
+
+
+def esfw(
+    adata: AnnData, *, n_labels: int = 5, key: str = "esfw", ax: Axes | None = None, show: bool | None = None
+) -> Axes:
+    """Plot the weights of :func:`~scpotency.pp.esfw` by rank, with the selection marked.
+
+    Parameters
+    ----------
+    adata
+        The object with weights.
+    n_labels
+        Name so many of the best genes.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.esfw(adata, n_top_genes=900)
+    >>> ax = scp.pl.esfw(adata)
+    """
+    table, drawn = get.esfw(adata, key=key), axes(ax)
+    for name, part, color in (
+        ("Selected", table[table["selected"]], COLORS[0]),
+        ("Other", table[~table["selected"]], GREY),
+    ):
+        drawn.scatter(
+            part["rank"], part["weight"], s=8, lw=0, color=color, label=f"{name} ({len(part):,})", rasterized=True
+        )
+    for gene in table.head(n_labels).itertuples():
+        drawn.annotate(
+            as_text(gene.gene),
+            (gene.rank, gene.weight),
+            (0.2, 1.03 - 0.07 * gene.rank),
+            textcoords="axes fraction",
+            va="center",
+            fontsize="small",
+            arrowprops={"arrowstyle": "-", "color": GREY, "lw": 0.5, "relpos": (0, 0.5)},
+        )
+    drawn.set(xlabel="Rank of the gene", ylabel="ESFW weight")
+    drawn.legend(frameon=False, markerscale=2, loc="upper right", handletextpad=0.2)
+    return finish(drawn, show=show, ax=ax)
+
+
+def esfw_accuracy(
+    adata: AnnData, *, truth: Mask = "structured", key: str = "esfw", ax: Axes | None = None, show: bool | None = None
+) -> Axes:
+    """Plot precision against recall of :func:`~scpotency.pp.esfw`, for genes known to be structured.
+
+    Parameters
+    ----------
+    adata
+        The object with weights.
+    truth
+        Those genes: a boolean array, or a column of `var`.
+    key
+        The `key_added` of that call. Draw several on one `ax` to compare them.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.esfw(adata, flavor="binary", threshold="threshold")
+    >>> ax = scp.pl.esfw_accuracy(adata)
+    """
+    table, drawn = get.esfw_accuracy(adata, truth=truth, key=key), axes(ax)
+    average = (np.diff(table["recall"], prepend=0) * table["precision"]).sum()
+    label = f"{as_text(key)} (average precision {average:.2f})"
+    drawn.plot(table["recall"], table["precision"], color=COLORS[len(drawn.lines) % len(COLORS)], label=label)
+    drawn.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.02), ylim=(0, 1.02))
+    drawn.legend(frameon=False, loc="lower left")
+    return finish(drawn, show=show, ax=ax)

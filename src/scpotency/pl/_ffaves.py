@@ -1,0 +1,195 @@
+"""Plots of what FFAVES found."""
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+
+from .. import get
+from .._input._corrections import ffaves_entry, read_corrections, sparse_layer
+from .._input._results import stored
+from .._input._sorting_options import Mask
+from ._common import COLORS, GREY, axes, finish
+
+__all__ = ["ffaves", "ffaves_accuracy", "ffaves_impute", "ffaves_thresholds"]
+
+_CORRECTION_COLORS = {"turned on": COLORS[0], "turned off": COLORS[1]}
+
+
+def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show: bool | None = None) -> Axes:
+    """Plot the convergence of :func:`~scpotency.pp.ffaves`: the corrected entries in each cycle.
+
+    Parameters
+    ----------
+    adata
+        The corrected object.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> ax = scp.pl.ffaves(adata)
+    """
+    table, entry, drawn = get.ffaves(adata, key=key), ffaves_entry(adata, key), axes(ax)
+    for name, color in _CORRECTION_COLORS.items():
+        drawn.plot(table["cycle"], table[name.replace(" ", "_")], "o-", color=color, ms=4, label=name.capitalize())
+    drawn.axvline(entry["cycle"], color=GREY, ls=":", zorder=0, label="Cycle returned")
+    outcome = "Converged" if entry["converged"] else "Not converged"
+    drawn.set(xlabel="Cycle", ylabel="Corrected entries", title=f"{outcome} after {len(table)} cycles")
+    drawn.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    drawn.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    drawn.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    drawn.legend(frameon=False)
+    return finish(drawn, show=show, ax=ax)
+
+
+def ffaves_accuracy(
+    adata: AnnData,
+    *,
+    truth: str = "truth",
+    mask_obs: Mask = None,
+    mask_var: Mask = None,
+    key: str = "ffaves",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Plot the precision and recall of :func:`~scpotency.pp.ffaves` against a known truth, in each cycle kept.
+
+    Parameters
+    ----------
+    adata
+        The corrected object.
+    truth
+        The layer that is above 0 where a gene is truly on.
+    mask_obs, mask_var
+        Score only these cells and genes: boolean arrays, or columns of `obs` and `var`.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold", keep_cycles=True)
+    >>> ax = scp.pl.ffaves_accuracy(adata, mask_obs="single", mask_var="structured")
+    """
+    table = get.ffaves_accuracy(adata, truth=truth, mask_obs=mask_obs, mask_var=mask_var, key=key)
+    drawn = axes(ax)
+    for name, color in _CORRECTION_COLORS.items():
+        part = table[table["correction"] == name]
+        for measure, style, fill in (("precision", "o-", color), ("recall", "s--", "white")):
+            label = f"{name.capitalize()}, {measure}"
+            drawn.plot(part["cycle"], part[measure], style, color=color, mfc=fill, ms=4, label=label, clip_on=False)
+    drawn.set(xlabel="Cycle", ylabel="Precision and recall", ylim=(0, 1))
+    drawn.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    drawn.yaxis.set_major_formatter(PercentFormatter(1))
+    drawn.legend(frameon=False, fontsize="small")
+    return finish(drawn, show=show, ax=ax)
+
+
+def ffaves_thresholds(
+    adata: AnnData,
+    *,
+    key: str = "ffaves_threshold",
+    ffaves_key: str = "ffaves",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Plot the thresholds from :func:`~scpotency.pp.ffaves_thresholds` beside those that FFAVES used.
+
+    Parameters
+    ----------
+    adata
+        The object with thresholds.
+    key, ffaves_key
+        The `key_added` of that call, and of FFAVES.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> scp.pp.ffaves_thresholds(adata)
+    >>> ax = scp.pl.ffaves_thresholds(adata)
+    """
+    table, drawn = get.ffaves_thresholds(adata, key=key, ffaves_key=ffaves_key), axes(ax)
+    _compare(drawn, {"Used": table["used"].to_numpy(), "Fitted": table["fitted"].to_numpy()})
+    drawn.set(xlabel="Threshold", ylabel="Corrected genes")
+    return finish(drawn, show=show, ax=ax)
+
+
+def ffaves_impute(
+    adata: AnnData, *, key: str = "ffaves_imputed", ax: Axes | None = None, show: bool | None = None
+) -> Axes:
+    """Plot the values that :func:`~scpotency.pp.ffaves_impute` filled in, beside the same genes' observed values.
+
+    Parameters
+    ----------
+    adata
+        The imputed object.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Show the figure; by default as scanpy's settings say.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> scp.pp.ffaves_impute(adata)
+    >>> ax = scp.pl.ffaves_impute(adata)
+    """
+    observed, corrections = read_corrections(
+        adata, stored(adata, key, made_by="pp.ffaves_impute")["params"]["ffaves_key"]
+    )
+    values, turned_on = sparse_layer(adata, key, remedy="Run scp.pp.ffaves_impute first."), corrections > 0
+    in_filled_genes = values.multiply(observed)[:, np.unique(turned_on.indices)]
+    drawn = axes(ax)
+    _compare(drawn, {"Observed": in_filled_genes.data, "Filled": values.multiply(turned_on).data})
+    drawn.set(xlabel="Value", ylabel="Entries")
+    return finish(drawn, show=show, ax=ax)
+
+
+def _compare(ax: Axes, samples: dict[str, np.ndarray]) -> None:
+    """Draw two histograms. Counts have long tails, so the axis ends at the 99th percentile."""
+    filled = [values for values in samples.values() if len(values)]
+    low = min((values.min() for values in filled), default=0)
+    high = max((np.percentile(values, 99) for values in filled), default=1)
+    for (name, values), color in zip(samples.items(), (GREY, COLORS[0]), strict=True):
+        counts, edges = np.histogram(values, 50, range=(float(low), float(high)))
+        ax.stairs(counts, edges, fill=True, color=color, alpha=0.7, label=name)
+    ax.legend(frameon=False)

@@ -1,0 +1,168 @@
+"""Correct the on/off states of genes by Entropy Sorting."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from .._core._threads import progress
+from .._core.sorting._bits import count_on, to_csr
+from .._core.sorting._ffaves import CYCLE_FLAGS, Cycle, correctable, cycles
+from .._docs import shared_parameters
+from .._input._matrix import select_matrix
+from .._input._results import record, writable
+from .._input._sorting import Threshold, read_bits, read_thresholds
+from .._input._sorting_options import Mask, check_between, check_counts, read_mask
+from .._log import logger
+
+__all__ = ["ffaves"]
+
+
+@shared_parameters
+def ffaves(
+    adata: AnnData,
+    *,
+    threshold: Threshold = 0,
+    original: bool = False,
+    layer: str | None = None,
+    mask_var: Mask = None,
+    min_cells: int = 5,
+    confidence: float = 0.99,
+    tolerance: float = 0.1,
+    max_cycles: int = 15,
+    cycle: int | None = None,
+    keep_cycles: bool = False,
+    key_added: str = "ffaves",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Find genes that are falsely off or falsely on in a cell, from the genes they sort with (FFAVES).
+
+    The matrix may be any non-negative one, in memory, backed or dask. It is not changed.
+
+    Parameters
+    ----------
+    adata
+        Cells × genes, or peaks.
+    threshold
+        A gene is on above this: a number, one number for each gene, or a column of `var`.
+    original
+        Match the authors' program, which overrates pairs that sort against each other and discards its last cycle.
+    layer
+        The layer to read instead of `X`.
+    mask_var
+        Only these genes give and receive corrections: a boolean array, or a column of `var`.
+    min_cells
+        A gene takes part if it is on in at least so many cells, and off in more.
+    confidence
+        Correct entries whose evidence lies beyond this quantile of a half-normal distribution.
+    tolerance
+        Stop when the number of corrections has changed by at most this percentage of entries three times in a row.
+    max_cycles
+        Stop here at the latest, with a warning.
+    cycle
+        Return the corrections of this cycle, counted from 1, instead of the last.
+    keep_cycles
+        Also store every cycle, for :func:`~scpotency.get.ffaves_corrections` and
+        :func:`~scpotency.pl.ffaves_accuracy`.
+    key_added
+        Name and prefix of the results.
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Sets the following, in a copy if `copy=True`.
+
+    `layers["ffaves"]`
+        The corrected matrix: 1 for on, sparse.
+    `layers["ffaves_corrections"]`
+        1 where a gene was turned on, -1 where it was turned off.
+    `var["ffaves_cutoff"]`
+        The `threshold` that was used.
+    `uns["ffaves"]`
+        The convergence `table`, whether it `converged`, the `cycle` returned, and the parameters.
+    `layers["ffaves_cycle_1"]`, …
+        With `keep_cycles`, sums of flags: 1 corrected in that cycle, 2 false positive, 4 false negative, 8 retracted,
+        16 carried on to the next cycle.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> adata.uns["ffaves"]["converged"]
+    True
+    """
+    check_counts(min_cells=min_cells, max_cycles=max_cycles, cycle=cycle)
+    check_between("confidence", confidence, 0, 1)
+    check_between("tolerance", tolerance, 0, np.inf, allow_low=True)
+    source = select_matrix(adata, layer=layer)
+    thresholds, mask, n_cells = read_thresholds(source, threshold), read_mask(source.var, mask_var), adata.n_obs
+    bits = read_bits(source, thresholds, n_jobs=n_jobs)
+    genes = np.flatnonzero(mask & correctable(bits, n_cells, min_cells))
+    if len(genes) < 2:
+        raise ValueError(
+            f"FFAVES needs genes that are on in at least {min_cells} of the {n_cells:,} cells and off in more than "
+            f"{min_cells}, but {source.name} has {len(genes)}. Use more cells, another threshold or a lower min_cells."
+        )
+
+    def of_all_genes(part: np.ndarray) -> np.ndarray:
+        whole = np.zeros_like(bits)
+        whole[genes] = part
+        return whole
+
+    def flags(step: Cycle) -> sparse.csr_matrix:
+        return sum(flag * to_csr(of_all_genes(getattr(step, name)), n_cells) for name, flag in CYCLE_FLAGS.items())
+
+    settings = {"min_cells": min_cells, "confidence": confidence, "tolerance": tolerance, "original": original}
+    steps = cycles(bits[genes], n_cells, **settings, n_jobs=n_jobs)  # type: ignore[arg-type]
+    rows, layers, recent, converged = [], {}, {}, False
+    for number, step in _until_done(steps, max_cycles, cycle or 1):
+        turned_off = count_on(step.corrections & bits[genes]).sum()
+        rows.append((number, count_on(step.corrections).sum() - turned_off, turned_off, *step.sizes, step.change))
+        recent = {kept: recent[kept] for kept in recent if kept in (cycle, number - 1)} | {number: step.corrections}
+        converged |= step.converged
+        if keep_cycles:
+            layers[f"{key_added}_cycle_{number}"] = flags(step)
+    if not converged:
+        warnings.warn(
+            f"FFAVES did not converge in {len(rows)} cycles: the last changed {rows[-1][-1]:.2g}% of entries, and three "
+            f"in a row must change at most {tolerance}%. The result is stored; raise max_cycles to go on.",
+            stacklevel=2,
+        )
+
+    cycle = cycle or max(1, len(rows) - bool(original))
+    toggled = of_all_genes(recent[cycle])
+    layers[key_added] = to_csr(bits ^ toggled, n_cells)
+    layers[f"{key_added}_corrections"] = to_csr(toggled & ~bits, n_cells) - to_csr(toggled & bits, n_cells)
+    logger.info("FFAVES cycle %s turned %s entries on and %s off, among %s genes.", *rows[cycle - 1][:3], len(genes))
+
+    adata = writable(adata, copy=copy)
+    for earlier in count(1):
+        if adata.layers.pop(f"{key_added}_cycle_{earlier}", None) is None:
+            break
+    adata.layers.update(layers)
+    adata.var[f"{key_added}_cutoff"] = thresholds
+    columns = ["cycle", "turned_on", "turned_off", "false_positives", "carried", "change"]
+    adata.uns[key_added] = record(
+        {**settings, "layer": layer, "max_cycles": max_cycles, "keep_cycles": keep_cycles},
+        table=pd.DataFrame(rows, columns=columns),
+        converged=converged,
+        cycle=cycle,
+        n_genes=len(genes),
+    )
+    return adata if copy else None
+
+
+def _until_done(steps: Iterator[Cycle], max_cycles: int, min_cycles: int) -> Iterator[tuple[int, Cycle]]:
+    converged, most = False, max(max_cycles, min_cycles)
+    for number, step in progress(zip(range(1, most + 1), steps, strict=False), total=most, description="FFAVES cycles"):
+        yield number, step
+        converged |= step.converged
+        if converged and number >= min_cycles:
+            return
