@@ -54,12 +54,13 @@ class GeneModel:
 
     def fit(self, shares: Iterable[tuple[np.ndarray, np.ndarray]]) -> GeneFits:
         """Add up the blocks' `sums` and solve each gene's model, dropping covariates that its cells confound."""
-        sums, filled = np.zeros((1, 1)), []
+        sums = np.zeros((1, 1))
+        filled: list[np.ndarray] = []
         for share, cells in shares:
             sums = np.add(share, sums, out=sums if filled else None)
             filled.append(cells)
         design = self.design[np.concatenate(filled)]
-        n_cells, width = np.count_nonzero(np.diff(design.indptr)), design.shape[1]
+        n_cells, width = int(np.count_nonzero(np.diff(design.indptr))), design.shape[1]
         gram, cubes = self._gram(design, sums[:, _POWERS + width :])
         n_expressing, total, squares, y_cubes = sums[:, :_POWERS].T
         n = gram[:, 0, 0].copy()

@@ -189,8 +189,9 @@ def _by_rank(
     for name, ranks in sets.items():
         score, peak = enrichment_score(weights, ranks.astype(np.int32))
         null = nulls[len(ranks)] * np.sign(score)
-        null = null[null > 0]
-        normalised = score / null.mean() if len(null) else np.nan
-        rows.append((name, len(ranks), score, normalised, (1 + (null >= abs(score)).sum()) / (1 + len(null))))
+        # Where most genes lean one way, no random set may score on the other side.
+        typical = np.abs(null[null > 0] if (null > 0).any() else null).mean()
+        pvalue = min(1, 2 * (1 + (null >= abs(score)).sum()) / (1 + n_draws))
+        rows.append((name, len(ranks), score, score / typical, pvalue))
         leading.append(ranks[: peak + 1] if score > 0 else ranks[peak:][::-1])
     return pd.DataFrame(rows, columns=["gene_set", "size", "score", "normalised_score", "pvalue"]), leading

@@ -233,7 +233,8 @@ def _first_columns(component: Subnetwork) -> np.ndarray:
 
 def _chosen_columns(genes: list[str], names: GeneNames, component: Subnetwork) -> np.ndarray:
     """Return one column for each node that the genes name, in their order."""
-    column_of_node, missing = {}, []
+    column_of_node: dict[int, int] = {}
+    missing = []
     for gene, columns in (names.match({gene: [gene] for gene in genes}) if genes else {}).items():
         inside = columns[component.node_of_column[columns] >= 0]
         missing += [] if len(inside) else [gene]

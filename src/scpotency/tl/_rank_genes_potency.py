@@ -9,8 +9,8 @@ from anndata import AnnData
 from .._core._gene_regression import two_sided_p
 from .._docs import shared_parameters
 from .._input._design import read_covariates
-from .._input._gene_model import as_list, gene_model, group_mask, label_text
 from .._input._expression import TargetSum, read_expression
+from .._input._gene_model import as_list, gene_model, group_mask, label_text
 from .._input._gene_names import GeneNames
 from .._input._groups import read_groups
 from .._input._profiles import on_logs

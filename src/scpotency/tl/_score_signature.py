@@ -101,7 +101,7 @@ def score_signature(
                 stacklevel=2,
             )
     params = {"method": method, **profiles.provenance, "organism": names.organism_found, **match.counts}
-    logger.info("score_signature: read %(matrix)s as %(scale)s; %(n_up)d up and %(n_down)d down genes", params)
+    logger.info("score_signature: read %(matrix)s, scale %(scale)s; %(n_up)d up and %(n_down)d down genes", params)
     adata = writable(adata, copy=copy)
     adata.obs[key_added] = scores
     adata.uns[key_added] = record(params)
