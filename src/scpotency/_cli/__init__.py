@@ -1,0 +1,33 @@
+"""The command line, built on the public API alone."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from ._demo import demo
+from ._fetch import fetch
+from ._messages import describe, report_error
+from ._run import run
+from ._select_genes import select_genes
+from ._temporary import cleaning_up_on_signals
+
+__all__ = ["main"]
+
+
+@click.group(commands=[demo, run, select_genes, fetch], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="scpotency")
+def cli() -> None:
+    """Cell potency without marker genes, and Entropy Sorting."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A failure is one line, with status 2 for wrong usage and otherwise 1."""
+    try:
+        with cleaning_up_on_signals():
+            cli.main(arguments, prog_name="scpotency", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        report_error(describe(error))
+        sys.exit(error.exit_code)

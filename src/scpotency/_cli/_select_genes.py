@@ -1,0 +1,66 @@
+"""`scpotency select-genes`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import pp
+from ._merge import add_results, put
+from ._messages import plain_spoken, printable
+from ._options import NEW_FILE, files, reading, require_column, resources, started
+from ._stores import layer_name, matrices_of, with_matrices
+from ._write_h5ad import with_unique_names, write_h5ad
+from ._write_table import write_table
+
+
+@click.command("select-genes")
+@files
+@click.option("--table", type=NEW_FILE, help="A CSV of the genes, the best first.")
+@click.option("-n", "--n-top-genes", type=click.IntRange(1), metavar="N", help="By default up to 2,000.")
+@click.option(
+    "--flavor",
+    type=click.Choice(["binary", "continuous", "cesfw"]),
+    help="Weigh on/off states or scaled values. Only binary works with the matrix on disk.",
+)
+@click.option("--ffaves", is_flag=True, help="Correct the on/off states first; implies --flavor binary.")
+@click.option("--threshold", type=float, default=0, help="Binary: a gene is on above this.  [default: 0]")
+@click.option("--log", is_flag=True, help="Continuous: take logarithms first.")
+@click.option("--min-cells", type=click.IntRange(1), metavar="N", help="Leave out genes in fewer cells.")
+@click.option("--batch-key", metavar="COLUMN", help="Weigh genes within each batch.")
+@click.option("--layer", metavar="NAME", help="The layer to read instead of X.")
+@reading
+@resources
+@plain_spoken
+def select_genes(source: Path, output: Path, table: Path | None, ffaves: bool, **options: Any) -> None:
+    """Weigh and select genes by Entropy Sorting.
+
+    INPUT is as for `run`. No gene is dropped: var["esfw_selected"] marks the selection.
+    """
+    if ffaves and options["flavor"] not in (None, "binary"):
+        raise click.UsageError("--ffaves corrects on/off states, which only --flavor binary weighs.")
+    with started(source, [output, table], options) as (original, workspace, outputs):
+        require_column(original, options["batch_key"], "--batch-key")
+        options = {name: value for name, value in options.items() if value is not None}
+        name = layer_name(options["layer"]) if "layer" in options else "X"
+        chosen = {key: workspace.quick_to_read(matrix) for key, matrix in matrices_of(original).items() if key == name}
+        adata = with_matrices(original, chosen)
+        if ffaves:
+            shared = {key: options[key] for key in ("threshold", "layer", "min_cells", "n_jobs") if key in options}
+            pp.ffaves(adata, **shared)
+            put(original.layers, "ffaves", adata.layers["ffaves"])
+            options |= {"flavor": "binary", "layer": "ffaves", "threshold": 0}
+        pp.esfw(adata, **options)
+        add_results(original, adata)
+        original.var = with_unique_names(original.var, "gene")
+
+        genes = original.var[["esfw_weight", "esfw_selected"]].sort_values(
+            "esfw_weight", ascending=False, kind="stable"
+        )
+        selected = genes.index[genes["esfw_selected"]]
+        click.echo(printable(f"Selected {len(selected):,} genes: {', '.join([*selected[:10], '...'])}"))
+        outputs.write(output, partial(write_h5ad, original))
+        if table:
+            outputs.write(table, partial(write_table, genes, index_label="gene"))
+        outputs.publish()
