@@ -156,7 +156,7 @@ class _Em:
             previous = likelihood
             twice, likelihood_once = self._step(once)
             move, bend = once - current, twice - 2 * once + current
-            length = min(longest, max(1.0, np.linalg.norm(move) / max(np.linalg.norm(bend), 1e-300)))
+            length = min(longest, max(1.0, float(np.linalg.norm(move) / (np.linalg.norm(bend) + 1e-300))))
             leap = current + 2 * length * move + length**2 * bend
             current = twice
             if leap[0].min() > 0 and leap[2].min() >= self.floor:

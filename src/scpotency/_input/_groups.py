@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ._loaded import loaded
 from ._results import obs_column
+
+_STATE_COLORS = ("#cf3327", "#ee8a38", "#e6c45c", "#6db1d6", "#2b5c9e")
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,10 @@ def read_states(adata: AnnData, state_key: str) -> tuple[Groups, list[str]]:
     own = names = [str(name) for name in labels.categories]
     entry = adata.uns.get(state_key)
     if isinstance(entry, Mapping) and "bic" in entry:
-        fitted = [name for name in entry["table"]["state"] if name != "none"]
+        fitted = [name for name in loaded(entry["table"])["state"] if name != "none"]
         names = fitted if set(own) <= set(fitted) else own
     colors = dict(zip(names, state_colors(len(names)), strict=True))
-    if len(given := adata.uns.get(f"{state_key}_colors", ())) == len(own):
+    if len(given := loaded(adata.uns.get(f"{state_key}_colors", ()))) == len(own):
         colors.update(zip(own, map(str, given), strict=True))
     recode = np.array([*map(names.index, own), -1])
     return Groups(recode[labels.codes], names), list(colors.values())
@@ -77,7 +80,9 @@ def read_states(adata: AnnData, state_key: str) -> tuple[Groups, list[str]]:
 
 def state_colors(count: int) -> list[str]:
     """Return colours from the most to the least potent state: warm to cool, and colour-blind-safe."""
+    if count <= len(_STATE_COLORS):
+        return [_STATE_COLORS[round(position)] for position in np.linspace(0, len(_STATE_COLORS) - 1, count)]
     from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-    ramp = LinearSegmentedColormap.from_list("states", ["#CF3327", "#EE8A38", "#E6C45C", "#6DB1D6", "#2B5C9E"])
+    ramp = LinearSegmentedColormap.from_list("states", _STATE_COLORS)
     return [to_hex(ramp(position)) for position in np.linspace(0, 1, count)]

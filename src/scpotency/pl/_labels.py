@@ -30,6 +30,6 @@ def label_groups(ax: Axes, names: Iterable[str]) -> None:
     ax.set_xlim(-0.6, len(labels) - 0.4)
 
 
-def width_for(n_groups: int) -> float:
+def width_for(n_groups: float) -> float:
     """Return a figure width in inches that leaves each group room."""
     return min(24, max(4.0, 1.6 + 0.45 * n_groups))

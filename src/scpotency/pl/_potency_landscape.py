@@ -139,7 +139,7 @@ def potency_landscape(
         else:
             _draw_contours(panel, scene, layers)
         if overlay:
-            _add_legend(panel, layers, kind)
+            _add_legend(panel, layers)
         else:
             panel.set_title(as_text(_caption(layers[0])), fontsize="medium")
     figure = drawn[0].figure
@@ -191,16 +191,20 @@ def _panel_shape(count: int) -> tuple[int, int]:
 def _new_panels(count: int, kind: str) -> list[Any]:
     rows, columns = _panel_shape(count)
     side = 3.8 if count > 1 else 6.0 if kind == "surface" else 4.6
-    figure = plt.figure(figsize=(side * columns + 1, side * rows), layout="constrained")
+    figure = plt.figure(
+        figsize=(side * columns + 1.2, side * rows), layout="compressed" if kind == "contour" else "constrained"
+    )
     projection = "3d" if kind == "surface" else None
     return [figure.add_subplot(rows, columns, number + 1, projection=projection) for number in range(count)]
 
 
-def _add_legend(ax: Axes, layers: list[Layer], kind: str) -> None:
+def _add_legend(ax: Axes, layers: list[Layer]) -> None:
     handles = [Patch(color=layer.color) for layer in layers]
     labels = [as_text(_caption(layer)) for layer in layers]
-    place = {"loc": "upper center"} if kind == "surface" else {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
-    ax.legend(handles, labels, ncols=2, frameon=False, handlelength=0.9, handletextpad=0.5, borderaxespad=0, **place)
+    corner = (0, 1) if ax.name == "3d" else (1.02, 1)  # A flat map has no free corner.
+    ax.legend(
+        handles, labels, loc="upper left", bbox_to_anchor=corner, frameon=False, handlelength=0.9, borderaxespad=0
+    )
 
 
 def _draw_map(ax: Any, scene: _Scene, layers: list[Layer], area: float, **placement: Any) -> None:
@@ -254,7 +258,8 @@ def _draw_surface(ax: Any, scene: _Scene, layers: list[Layer], elev: float, azim
     colors = _paint(heights, layers, azim)[:-1, :-1].reshape(-1, 3)
     surface = Poly3DCollection(quads, facecolors=colors, lw=0, antialiased=False, rasterized=True, zorder=2)
     ax.add_collection3d(surface)
-    ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]], zlim=(_FLOOR, 0.8))
+    surface.set_clip_on(False)
+    ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]], zlim=(_FLOOR, 0.9))
     _name_axes(ax, scene, azim)
 
 
@@ -276,7 +281,7 @@ def _paint(heights: np.ndarray, layers: list[Layer], azim: float) -> np.ndarray:
 def _name_axes(ax: Any, scene: _Scene, azim: float) -> None:
     """Write the names along the map's two near edges, and the height's beside its leftmost corner."""
     x, y = scene.landscape.grid.x, scene.landscape.grid.y
-    east, north = np.sign([np.cos(np.radians(azim)), np.sin(np.radians(azim))] + np.float64(1e-9))
+    east, north = np.copysign(1, [np.cos(np.radians(azim)), np.sin(np.radians(azim))])
 
     def at(right: float, up: float) -> tuple[float, float]:
         return x.mean() + right * np.ptp(x) / 2, y.mean() + up * np.ptp(y) / 2

@@ -1,0 +1,252 @@
+"""Plots of comparisons between groups."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtri
+
+from .._input._loaded import loaded
+from .._input._results import stored
+from ._common import COLORS, GREY, as_text, axes, finish, group_colors
+from ._labels import label_groups, score_name, width_for
+
+__all__ = ["compare_potency", "network_permutation_test", "regulated_heterogeneity"]
+
+_MOST_ANNOTATED = 12
+
+
+def compare_potency(
+    adata: AnnData,
+    *,
+    key: str = "compare_potency",
+    kind: Literal["violin", "roc"] = "violin",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw the groups' scores as violins, or the comparisons as ROC curves.
+
+    Violins show the median and quartiles, each sample's mean as a dot, and adjusted p-values. Where every pair of
+    more than three groups was compared, both plots show the comparisons between neighbours.
+
+    Parameters
+    ----------
+    adata
+        Cells with the results of :func:`scpotency.tl.compare_potency`.
+    key
+        The `key_added` of that call.
+    kind
+        Which plot.
+    ax
+        Axes to draw on.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.compare_potency(adata, groupby="label")
+    >>> violins = scp.pl.compare_potency(adata, show=False)
+    >>> curves = scp.pl.compare_potency(adata, kind="roc", show=False)
+    """
+    result = loaded(stored(adata, key, made_by="tl.compare_potency"))
+    if kind not in ("violin", "roc"):
+        raise ValueError(f"kind is {kind!r}. Choose 'violin' or 'roc'.")
+    names = list(result["groups"]["group"])
+    position = {name: number for number, name in enumerate(names)}
+    table = result["table"]
+    tests = table.assign(
+        first=[position[name] for name in table["group"]],
+        second=[position.get(name, -1) for name in table["reference"]],
+    )
+    neighbours = tests if "reference" in result["params"] else tests.query("second == first + 1")
+    colors = _colors(adata, result["params"]["groupby"], names)
+    if kind == "roc":
+        drawn = axes(ax, figsize=(6.4, 3.8))
+        _draw_roc(drawn, result, tests if len(names) == 3 else neighbours, colors)
+    else:
+        drawn = axes(ax, figsize=(width_for(1.5 * len(names)), 3.8))
+        _draw_violins(drawn, result, colors)
+        if len(names) <= _MOST_ANNOTATED:
+            _annotate(drawn, result, neighbours)
+    return finish(drawn, show=show, ax=ax)
+
+
+def regulated_heterogeneity(
+    adata: AnnData,
+    *,
+    key: str = "regulated_heterogeneity",
+    kind: Literal["z", "entropy"] = "z",
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw how far each group's bulk lies above its cells in signalling entropy.
+
+    Parameters
+    ----------
+    adata
+        Cells with the results of :func:`scpotency.tl.regulated_heterogeneity`.
+    key
+        The `key_added` of that call.
+    kind
+        `"z"` draws the statistic as bars. `"entropy"` draws the bulk beside the cells' mean and standard deviation.
+    ax
+        Axes to draw on.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.regulated_heterogeneity(adata, groupby="label")
+    >>> ax = scp.pl.regulated_heterogeneity(adata, show=False)
+    """
+    result = loaded(stored(adata, key, made_by="tl.regulated_heterogeneity"))
+    if kind not in ("z", "entropy"):
+        raise ValueError(f"kind is {kind!r}. Choose 'z' or 'entropy'.")
+    table, bulk = result["table"], f"{result['params']['bulk'].capitalize()} bulk"
+    drawn, x = axes(ax, figsize=(width_for(len(table)), 3.5)), np.arange(len(table))
+    if kind == "z":
+        drawn.bar(x, table["z"], color=COLORS[0], label=bulk)
+        drawn.axhline(0, color="black", lw=0.8)
+        drawn.axhline(ndtri(0.95), color=COLORS[1], ls="--", lw=1.2, label="p = 0.05")
+        drawn.set_ylabel("Regulated heterogeneity (z)")
+    else:
+        drawn.errorbar(x, table["cell_mean"], table["cell_sd"], fmt="o", color=COLORS[0], label="Cells, mean ± s.d.")
+        drawn.plot(x, table["bulk_entropy"], "D", color=COLORS[1], label=bulk)
+        drawn.set_ylabel("Signalling entropy")
+    drawn.set_xlabel(as_text(result["params"].get("groupby", "")))
+    label_groups(drawn, table["group"])
+    drawn.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
+    return finish(drawn, show=show, ax=ax)
+
+
+def network_permutation_test(
+    adata: AnnData, *, key: str = "network_permutation_test", ax: Axes | None = None, show: bool | None = None
+) -> Axes:
+    """Draw the observed AUC against those with the genes shuffled over the network.
+
+    Parameters
+    ----------
+    adata
+        Cells with the results of :func:`scpotency.tl.network_permutation_test`.
+    key
+        The `key_added` of that call.
+    ax
+        Axes to draw on.
+    show
+        Whether to show the figure; by default as scanpy would.
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)
+    >>> ax = scp.pl.network_permutation_test(adata, show=False)
+    """
+    result = loaded(stored(adata, key, made_by="tl.network_permutation_test"))
+    test, drawn = result["table"].iloc[0], axes(ax)
+    drawn.hist(result["null_auc"], bins=40, range=(0, 1), color=GREY, label="Shuffled genes")
+    drawn.axvline(test["auc"], color=COLORS[1], lw=2, label=f"Observed, {_p_text(test['pvalue'])}")
+    drawn.set(xlabel=as_text(f"AUC, {test['group']} against {test['reference']}"), ylabel="Permutations")
+    drawn.set_xlim(-0.02, 1.02)
+    drawn.yaxis.set_major_locator(MaxNLocator(integer=True))
+    drawn.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
+    return finish(drawn, show=show, ax=ax)
+
+
+def _colors(adata: AnnData, groupby: str, names: list[str]) -> list[str]:
+    """Return the colours that the groups have in scanpy's plots, if they have any."""
+    given = loaded(adata.uns.get(f"{groupby}_colors", ()))
+    dtype = adata.obs[groupby].dtype if groupby in adata.obs.columns else None
+    labels = [str(label) for label in getattr(dtype, "categories", ())]
+    if len(given) == len(labels) and set(names) <= set(labels):
+        return [given[labels.index(name)] for name in names]
+    return group_colors(len(names))
+
+
+def _p_text(pvalue: float) -> str:
+    return "p < 1e-300" if pvalue < 1e-300 else f"p = {pvalue:.2g}" if pvalue >= 0.001 else f"p = {pvalue:.0e}"
+
+
+def _draw_violins(ax: Axes, result: Mapping[str, Any], colors: list[str]) -> None:
+    groups, params = result["groups"], result["params"]
+    for x, (quantiles, size, color) in enumerate(zip(result["quantiles"], groups["n_cells"], colors, strict=True)):
+        if np.ptp(quantiles):
+            y = np.linspace(quantiles[0], quantiles[-1], 150)
+            bandwidth = 0.9 * quantiles.std() * min(size, 2000) ** -0.2
+            width = np.exp(-(((y[:, None] - quantiles) / bandwidth) ** 2) / 2).sum(axis=1)
+            width *= 0.42 / width.max()
+            ax.fill_betweenx(y, x - width, x + width, color=color, alpha=0.65, lw=0)
+    positions = np.arange(len(groups))
+    ax.vlines(positions, groups["lower_quartile"], groups["upper_quartile"], color="#222222", lw=3)
+    ax.plot(positions, groups["median"], "o", ms=4.5, mfc="white", mec="#222222", mew=0.8)
+    if "samples" in result:
+        for x, name in enumerate(groups["group"]):
+            means = result["samples"]["mean"][result["samples"]["group"] == name]
+            ax.scatter(x + np.linspace(0.1, 0.28, len(means)), means, s=11, color="#222222", ec="white", lw=0.4)
+    adjusted = ", adjusted" if "covariates" in params else ""
+    ax.set(xlabel=as_text(params["groupby"]), ylabel=as_text(score_name(params["score"])) + adjusted)
+    label_groups(ax, groups["group"])
+
+
+def _annotate(ax: Axes, result: Mapping[str, Any], tests: pd.DataFrame) -> None:
+    """Write each p-value above its group, or on a bracket between the two neighbours that it compares."""
+    tops, (low, high) = result["quantiles"][:, -1], ax.get_ylim()
+    gap, reference = 0.035 * (high - low), result["params"].get("reference")
+    for first, second, pvalue in zip(tests["first"], tests["second"], tests["pvalue_adj"], strict=True):
+        x, y = first, tops[first] + gap
+        if reference is None:
+            x, y = first + 0.5, max(tops[first], tops[second]) + 1.5 * gap
+            ends = np.repeat([first + 0.04, second - 0.04], 2)
+            ax.plot(ends, [y - gap / 2, y, y, y - gap / 2], color="#222222", lw=0.7)
+        ax.text(x, y + gap / 5, _p_text(pvalue), ha="center", va="bottom", fontsize="x-small")
+    ax.set_ylim(low, high + 2 * gap)
+    notes = [] if reference is None else [f"against {reference}"]
+    notes += [f"by {result['params']['sample_key']}"] if "samples" in result else []
+    if notes:
+        ax.set_title(as_text("Tested " + ", ".join(notes)), fontsize="small", loc="right")
+
+
+def _draw_roc(ax: Axes, result: Mapping[str, Any], tests: pd.DataFrame, colors: list[str]) -> None:
+    quantiles, sizes = np.asarray(result["quantiles"]), result["groups"]["n_cells"].to_numpy()
+    if tests["first"].duplicated().any():
+        colors = group_colors(len(tests))
+    else:
+        colors = [colors[first] for first in tests["first"]]
+    curves, labels = [], []
+    for test, color in zip(tests.itertuples(), colors, strict=True):
+        others = np.flatnonzero(np.arange(len(sizes)) != test.first) if test.second < 0 else [test.second]
+        cuts = np.append(np.unique(quantiles[test.first]), np.inf)
+        # Just below and just above each of the group's scores, so that only ties make slanted steps.
+        cuts = np.column_stack([cuts, np.nextafter(cuts, np.inf)]).ravel()[::-1]
+        above = (
+            1 - np.array([np.searchsorted(row, cuts) for row in quantiles[[test.first, *others]]]) / quantiles.shape[1]
+        )
+        false = np.average(above[1:], axis=0, weights=sizes[others])
+        curves += ax.plot([*false, 1], [*above[0], 1], color=color, lw=1.6)
+        labels.append(as_text(f"{test.group} against {test.reference}: {test.auc:.2f}"))
+    ax.plot([0, 1], [0, 1], color=GREY, ls=":", lw=1)
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.set_box_aspect(1)
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": -(-len(labels) // 18)}
+    ax.legend(curves, labels, title="AUC", frameon=False, fontsize="small", **place)
