@@ -5,7 +5,6 @@ which is zero for undetected genes, so s is the tile's product plus `FLOOR` time
 """
 
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +12,6 @@ from scipy.sparse.linalg import eigsh
 
 from ._block import Block
 from ._jit import kernel
-from ._logged import log2_plus
 from ._nodes import NodeMap
 from ._product import neighbour_sum, plan_product
 from ._simd import LANES, load, log2, new_tile, splat, store
@@ -46,8 +44,7 @@ class Walk:
 
     def weights(self, block: Block) -> Block:
         """Return log2(v + 1.1) of the detected genes, by slot."""
-        by_slot = self._to_slots(block)
-        return replace(by_slot, data=log2_plus(by_slot.data, PSEUDOCOUNT))
+        return self._to_slots.logged(block, PSEUDOCOUNT)
 
     def signalling_entropy(self, block: Block) -> np.ndarray:
         """Return each cell's entropy rate over the largest possible; NaN where no gene of the network is detected."""

@@ -1,6 +1,5 @@
 """The two scores of SCENT: signalling entropy and its proxy CCAT."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -154,6 +153,6 @@ def ccat(
         raise ValueError(
             "All matched genes have the same number of partners, so CCAT is undefined. Use another network."
         )
-    kernel = partial(degree_correlation, NodeMap(shared.node_of_column, len(degree)), degree)
+    kernel = degree_correlation(NodeMap(shared.node_of_column, len(degree)), degree)
     scores = score_cells(data.expression, kernel, n_jobs=n_jobs)
     return store_score(adata, scores, method="ccat", params=data.provenance, key_added=key_added, copy=copy)
