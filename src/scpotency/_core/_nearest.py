@@ -24,6 +24,15 @@ def nearest(queries: np.ndarray, points: np.ndarray, count: int, *, n_jobs: int 
     return np.vstack(list(thread_map(search, range(0, len(queries), _QUERIES_AT_ONCE), n_jobs=n_jobs)))
 
 
+def spread_labels(labels: np.ndarray, points: np.ndarray, sample: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
+    """Give each point the label of its nearest in a labelled sample."""
+    if len(sample) == len(points):
+        return labels
+    spread = labels[nearest(points, points[sample], 1, n_jobs=n_jobs)[:, 0]]
+    spread[sample] = labels
+    return spread
+
+
 def neighbor_distances(points: np.ndarray, count: int, *, n_jobs: int | None) -> sparse.csr_matrix:
     """Return each point's distances to its `count` nearest others, searching the regions around its own."""
     centres = points[::_POINTS_PER_REGION]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 _GENES_AT_ONCE = 2048
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,20 @@ class Spectrum:
     def top_genes(self, fraction: float) -> np.ndarray:
         """Return the columns that are among the top `fraction` by absolute loading in any component."""
         count = max(int(fraction * len(self.genes)), 3)  # Two genes could only correlate at ±1.
-        return self.genes[np.unique(np.argsort(-np.abs(self.loadings), axis=0, kind="stable")[:count])]
+        chosen = np.zeros(len(self.genes), dtype=bool)
+        for sizes in np.abs(self.loadings.T):
+            # Genes seen in the same single cell tie. Let their order decide, since rounding varies between machines.
+            last = np.partition(sizes, -count)[-count]
+            above = sizes > last * (1 + _ROUNDING)
+            chosen |= above
+            chosen[np.flatnonzero(~above & (sizes >= last * (1 - _ROUNDING)))[: count - above.sum()]] = True
+        return self.genes[chosen]
 
 
 def varying_columns(matrix: sparse.csr_array) -> np.ndarray:
     """Return the columns whose values differ by more than float32 rounding."""
     high, low = matrix.max(axis=0).toarray().ravel(), matrix.min(axis=0).toarray().ravel()
-    return np.flatnonzero(high - low > 1e-5 * high)
+    return np.flatnonzero(high - low > _ROUNDING * high)
 
 
 def correlation_spectrum(matrix: sparse.csr_array, genes: np.ndarray) -> Spectrum:

@@ -17,6 +17,15 @@ from ._labels import label_groups, score_name, width_for
 __all__ = ["landmark_graph", "landmark_heatmap", "landmarks"]
 
 _INK = "#3B4450"
+# Where a node's label can go, and how it is then aligned.
+_SIDES = (
+    (1j, "center", "bottom"),
+    (-1j, "center", "top"),
+    (0.7 + 0.7j, "left", "bottom"),
+    (-0.7 - 0.7j, "right", "top"),
+    (-0.7 + 0.7j, "right", "bottom"),
+    (0.7 - 0.7j, "left", "top"),
+)
 
 
 def landmarks(
@@ -58,7 +67,7 @@ def landmarks(
     if groupby is None:
         rows, columns = list(pairs["state"].unique()), list(pairs["cluster"].unique())
         counts, framed = (pairs[name].to_numpy().reshape(len(rows), -1) for name in ("n_cells", "is_landmark"))
-        labels = {"xlabel": "Cluster", "ylabel": "Potency state", "title": "Landmarks are framed"}
+        labels = {"xlabel": "Cluster", "ylabel": "Potency state", "title": "Cells, with landmarks framed"}
     elif not pairs["is_landmark"].any():
         return finish(_nothing(ax), show=show, ax=ax)
     else:
@@ -67,16 +76,15 @@ def landmarks(
         counts = np.zeros((len(rows) + 1, len(columns) + 1), dtype=int)
         np.add.at(counts, (landmark.codes, group.codes), 1)
         counts, framed = counts[:-1, :-1], np.zeros((0, 0), dtype=bool)
-        labels = {"xlabel": as_text(groupby), "ylabel": "Landmark"}
+        labels = {"xlabel": as_text(groupby), "ylabel": "Landmark", "title": "Cells"}
 
-    drawn = axes(ax, figsize=(max(4.2, 2.2 + 0.65 * len(columns)), 1.6 + 0.42 * len(rows)))
-    image = drawn.imshow(counts, cmap="Blues", vmin=0, aspect="auto")
+    drawn = axes(ax, figsize=(max(3.5, 1.4 + 0.65 * len(columns)), 1.6 + 0.42 * len(rows)))
+    drawn.imshow(counts, cmap="Blues", vmin=0, aspect="auto")
     for (row, column), count in np.ndenumerate(counts):
         color = "white" if count > 0.55 * counts.max() else _INK
         drawn.text(column, row, f"{count:,}", ha="center", va="center", color=color, fontsize="small")
     for row, column in np.argwhere(framed):
         drawn.add_patch(Rectangle((column - 0.46, row - 0.44), 0.92, 0.88, fill=False, color=COLORS[1], linewidth=2))
-    drawn.figure.colorbar(image, ax=drawn, label="Cells", aspect=12, pad=0.03)
     drawn.set(**labels)
     _label_cells(drawn, rows, columns)
     return finish(drawn, show=show, ax=ax)
@@ -217,21 +225,30 @@ def landmark_graph(
             color="#6B7480",
         )
         drawn.add_artist(arrow)  # As a patch, its bow would stretch the axis.
+    low, high = nodes["mean_score"].min(), nodes["mean_score"].max()
+    span = high - low or 0.1 * abs(high) or 1
+    places = nodes["x"] / len(nodes) + 0.6j * nodes["mean_score"] / span
     for name, node in nodes.iterrows():
+        joined = [*edges["target"][edges["source"] == name], *edges["source"][edges["target"] == name]]
+        direction, across, up = _freest_side((places[joined] - places[name]).to_numpy())
+        offset = direction * (np.sqrt(node["area"]) / 2 + 3)
         drawn.annotate(
             as_text(f"{name}\n{notes[name]}" if name in notes else name),
             (node["x"], node["mean_score"]),
-            xytext=(0, np.sqrt(node["area"]) / 2 + 2),
+            xytext=(offset.real, offset.imag),
             textcoords="offset points",
-            ha="center",
-            va="bottom",
+            ha=across,
+            va=up,
             fontsize="small",
             bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
         )
-    low, high = nodes["mean_score"].min(), nodes["mean_score"].max()
-    span = high - low or 0.1 * abs(high) or 1
-    drawn.set_ylim(low - 0.12 * span, high + (0.3 if notes else 0.16) * span)
-    drawn.set(xticks=[], xlim=(-0.8, len(nodes) - 0.2), ylabel=as_text(f"{score_name(params['score'])} (mean)"))
+    margin = span * (0.25 if notes else 0.15)
+    drawn.set_ylim(low - margin, high + margin)
+    drawn.set(
+        xticks=[],
+        xlim=(-0.4 - 0.14 * len(nodes), 1.14 * len(nodes) - 0.6),
+        ylabel=as_text(f"{score_name(params['score'])} (mean)"),
+    )
     drawn.spines["bottom"].set_visible(False)
     return finish(drawn, show=show, ax=ax)
 
@@ -246,6 +263,11 @@ def _sideways(nodes: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
     weights += weights.T
     order = np.linalg.eigh(np.diag(weights.sum(axis=1)) - weights)[1][:, 1]
     return np.argsort(np.argsort(order if order[0] < 0 else -order))
+
+
+def _freest_side(arrows: np.ndarray) -> tuple[complex, str, str]:
+    """Return the side of a node that is farthest from its arrows, which are complex numbers."""
+    return max(_SIDES, key=lambda side: np.abs(np.angle(arrows / side[0])).min(initial=np.pi))
 
 
 def _commonest(adata: AnnData, landmarks: str, groupby: str) -> dict[object, str]:

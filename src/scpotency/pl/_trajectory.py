@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
 from .. import get
+from .._core._diffusion import STATIONARY
 from .._input._groups import read_groups
 from .._input._landscape import _coordinates
 from .._input._results import obs_column, score_values
@@ -18,8 +19,6 @@ from ._common import as_text, axes, finish
 from ._labels import score_name
 
 __all__ = ["potency_pseudotime", "potency_root"]
-
-_STATIONARY = 1 - 1e-6
 
 
 def potency_root(
@@ -68,7 +67,7 @@ def potency_root(
     if basis is None and "X_diffmap" in adata.obsm:
         basis = "diffmap"
         # A graph in several parts has a stationary component for each.
-        first = int((np.asarray(adata.uns.get("diffmap_evals", [1])) > _STATIONARY).sum())
+        first = int((np.asarray(adata.uns.get("diffmap_evals", [1])) > STATIONARY).sum())
         first = min(first, adata.obsm["X_diffmap"].shape[1] - 2)
         dimensions = dimensions or (first, first + 1)
     if dimensions is not None and len(dimensions) not in (2, 3):

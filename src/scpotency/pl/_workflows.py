@@ -42,9 +42,8 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
     """
     stored(adata, key, made_by="tl.scent")
     figure = plt.figure(figsize=(11, 7), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=[3, 2], squeeze=False).flat
-    top, bottom = left.subfigures(2, 1, height_ratios=[1, 1.8], squeeze=False).flat
-    panels = [part.subplots() for part in (top, bottom, right)]
+    grid = figure.add_gridspec(2, 2, width_ratios=[2, 1], height_ratios=[1, 2])
+    panels = [figure.add_subplot(place) for place in (grid[0, 0], grid[1, 0], grid[:, 1])]
     tidy(panels[1])
     landmarks(adata, ax=panels[0], show=False)
     landmark_graph(adata, groupby=groupby, ax=panels[1], show=False)
@@ -77,15 +76,14 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     >>> panels = scp.pl.landscent(adata, show=False)
     """
     params = stored(adata, key, made_by="tl.landscent")["params"]
-    parts = (
-        plt.figure(figsize=(12, 8.5), layout="constrained").subfigures(2, 2, height_ratios=[1.2, 1], squeeze=False).flat
-    )
-    panels = [part.add_subplot(projection="3d" if number == 1 else None) for number, part in enumerate(parts)]
+    figure = plt.figure(figsize=(12, 8.5), layout="constrained")
+    grid = figure.add_gridspec(2, 2, height_ratios=[1.4, 1])
+    panels = [figure.add_subplot(grid[number], projection="3d" if number == 1 else None) for number in range(4)]
     tidy(panels[0])
     tidy(panels[3])
     embedding(adata, params["basis"], read_groups(adata, params["groupby"]), params["groupby"], panels[0])
     potency_landscape(adata, basis=params["basis"], ax=panels[1], show=False)
     landmarks(adata, ax=panels[2], show=False)
-    panels[2].set_title("Cell states are framed")
+    panels[2].set_title("Cells, with cell states framed")
     potency_root(adata, ax=panels[3], show=False)
     return finish(panels, show=show)

@@ -76,8 +76,8 @@ def recipe_landscent(
     )
     if not copy and (adata.isbacked or not isinstance(adata.obs, pd.DataFrame)):
         raise ValueError("An object on disk cannot lose cells in place. Pass copy=True.")
-    naming: dict[str, Any] = {"organism": organism, "gene_symbols": gene_symbols, "orthologs": orthologs}
-    find = partial(_is_mitochondrial, **naming, stated_organism=stated_organism(adata))
+    naming = {"organism": organism, "gene_symbols": gene_symbols, "orthologs": orthologs}
+    find = partial(_is_mitochondrial, naming | {"stated_organism": stated_organism(adata)})
     mito = find(expression.var)
     n_genes, shares = np.hstack(list(expression.map(partial(_measure, mito), n_jobs=n_jobs, description="Filtering")))
     kept = (n_genes >= min_genes) & (shares < max_mito)
@@ -108,7 +108,7 @@ def recipe_landscent(
     return adata if copy else None
 
 
-def _is_mitochondrial(var: pd.DataFrame, **naming: Any) -> np.ndarray:
+def _is_mitochondrial(naming: dict[str, Any], var: pd.DataFrame) -> np.ndarray:
     return family_columns(var, MITOCHONDRIAL, **naming) & is_gene(var)
 
 

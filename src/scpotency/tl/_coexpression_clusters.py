@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core import _medoids
-from .._core._nearest import nearest
+from .._core._nearest import spread_labels
 from .._docs import shared_parameters
 from .._input._chosen_genes import Seed, gene_columns, map_logs, sample_cells
 from .._input._expression import Expression, TargetSum, read_expression
@@ -139,7 +139,10 @@ def coexpression_clusters(
 
                 fitted = DBSCAN(eps, min_samples=min_samples).fit_predict(points[cells])
                 params |= {"eps": eps, "min_samples": min_samples}
-            labels, medoids, fits = _spread(fitted, points, cells, n_jobs), None, None
+            if (fitted < 0).all():
+                warnings.warn("The embedding has no distinct dense regions, so no cell is peripheral.", stacklevel=2)
+                fitted[:] = 0
+            labels, medoids, fits = spread_labels(fitted, points, cells, n_jobs=n_jobs), None, None
             graph.write(adata)
 
         sizes = np.bincount(labels[labels >= 0])
@@ -153,7 +156,7 @@ def coexpression_clusters(
             table["medoid"] = list(adata.obs_names[medoids[order]].astype(str))
 
         if len(order) == 1 and not (isinstance(n_clusters, Integral) and n_clusters == 1):
-            advice = " A smaller eps may split them." if method == "dbscan" else ""
+            advice = " Another eps may split them." if method == "dbscan" else ""
             warnings.warn(f"The cells form one cluster.{advice}", stacklevel=2)
         if unassigned := (codes < 0).sum():
             warnings.warn(f"{unassigned:,} cells express none of the chosen genes and have no cluster.", stacklevel=2)
@@ -210,22 +213,10 @@ def _around_medoids(
 def _hdbscan(points: np.ndarray, min_cluster_size: int, min_samples: int) -> np.ndarray:
     from hdbscan import HDBSCAN
 
-    def fit(largest: int) -> np.ndarray:
-        model = HDBSCAN(min_cluster_size, min_samples=min_samples, max_cluster_size=largest, core_dist_n_jobs=1)
-        return model.fit_predict(points.astype(np.float64))
-
     # HDBSCAN merges cell types that a ridge of cells connects. Split such a giant, unless that dissolves it.
-    labels = fit(int(_LARGEST_SHARE * len(points)))
-    return labels if np.mean(labels < 0) <= 0.5 else fit(0)
-
-
-def _spread(fitted: np.ndarray, points: np.ndarray, cells: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """Give each cell the label of the nearest fitted one. With no dense region, all cells are one cluster."""
-    if (fitted < 0).all():
-        warnings.warn("The embedding has no region denser than the rest, so no cell is peripheral.", stacklevel=3)
-        return np.zeros(len(points), dtype=int)
-    if len(cells) == len(points):
-        return fitted
-    labels = fitted[nearest(points, points[cells], 1, n_jobs=n_jobs)[:, 0]]
-    labels[cells] = fitted
-    return labels
+    for largest in (int(_LARGEST_SHARE * len(points)), 0):
+        model = HDBSCAN(min_cluster_size, min_samples=min_samples, max_cluster_size=largest, core_dist_n_jobs=1)
+        labels = model.fit_predict(points.astype(np.float64))
+        if np.mean(labels < 0) <= 0.5:
+            return labels
+    return np.full(len(points), -1)  # It never returns a single cluster, only chance clumps within one.

@@ -1,6 +1,7 @@
-"""Diffusion pseudotime from the root: scanpy's, on a scratch object."""
+"""Diffusion pseudotime and branches from the root, on scanpy's diffusion map."""
 
 import warnings
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,8 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._core._nearest import nearest
+from .._core._diffusion import STATIONARY, pseudotime_space
+from .._core._nearest import spread_labels
 from .._docs import shared_parameters
 from .._input._chosen_genes import Seed, sample_cells
 from .._input._results import record, writable
@@ -24,6 +26,7 @@ from ._undo import undone_on_error
 __all__ = ["potency_pseudotime"]
 
 _DIFFUSION_COMPONENTS = 15
+_FEWEST_BRANCHING_CELLS = 12
 _BRANCHING_CELLS = 5000  # scanpy's search for a branching takes time in the square of the cells.
 
 
@@ -119,41 +122,38 @@ def potency_pseudotime(
 
         _, parts = connected_components(graph, directed=False)
         reached = np.flatnonzero(parts == parts[root])
-        whole = len(reached) == adata.n_obs
-        if "X_diffmap" not in adata.obsm:
-            diffusion = _diffusion_map(graph, n_dcs)
-            adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = diffusion
-        else:
-            diffusion = np.asarray(adata.obsm["X_diffmap"]), np.asarray(adata.uns.get("diffmap_evals", []))
-            # scanpy does not record which graph a map came from: take it to be the default one.
-            if whole and (neighbors_key not in (None, "neighbors") or len(diffusion[1]) < min(n_dcs, adata.n_obs - 1)):
-                diffusion = _diffusion_map(graph, n_dcs)
-        if not whole:
-            # Each further part of a graph would use up one diffusion component.
-            diffusion = _diffusion_map(graph[reached][:, reached], n_dcs)
+        is_new = "X_diffmap" not in adata.obsm
+        if is_new:
+            adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = _diffusion_map(graph, n_dcs)
+        vectors, eigenvalues = np.asarray(adata.obsm["X_diffmap"]), np.asarray(adata.uns.get("diffmap_evals", []))
+        if len(reached) < adata.n_obs:
             warnings.warn(
                 f"The neighbour graph does not connect {adata.n_obs - len(reached):,} of {adata.n_obs:,} cells to the "
                 "root, so their pseudotime is NaN. They may be another lineage; a graph with more neighbours may join "
                 "them.",
                 stacklevel=2,
             )
-        coordinates, eigenvalues = diffusion[0][:, :n_dcs], diffusion[1][:n_dcs]
+            # In the whole graph's map, each further part uses up a component.
+            vectors, eigenvalues = _diffusion_map(graph[reached][:, reached], n_dcs)
+        elif not is_new and not _suits(eigenvalues, min(n_dcs, adata.n_obs - 1), neighbors_key):
+            vectors, eigenvalues = _diffusion_map(graph, n_dcs)
+        space = pseudotime_space(vectors[:, :n_dcs], eigenvalues[:n_dcs])
         start = int(np.searchsorted(reached, root))
+        distances = np.linalg.norm(space - space[start], axis=1)
 
         pseudotime = np.full(adata.n_obs, np.nan, dtype=np.float32)
-        pseudotime[reached] = _dpt(coordinates, eigenvalues, start, 0)["dpt_pseudotime"].fillna(0)
+        pseudotime[reached] = distances / (distances.max() or 1)
         adata.obs[f"{key_added}_pseudotime"] = pseudotime
         if n_branchings:
-            branches = _branches(coordinates, eigenvalues, start, n_branchings, rng, n_jobs)
+            branches = _branches(space, start, n_branchings, rng, n_jobs)
+            order = np.argsort(np.bincount(branches, distances) / np.bincount(branches))
             codes = np.full(adata.n_obs, -1)
-            codes[reached] = np.argsort(np.argsort(np.bincount(branches, pseudotime[reached]) / np.bincount(branches)))[
-                branches
-            ]
-            adata.obs[f"{key_added}_groups"] = pd.Categorical.from_codes(codes, list(map(str, range(codes.max() + 1))))
+            codes[reached] = np.argsort(order)[branches]
+            adata.obs[f"{key_added}_groups"] = pd.Categorical.from_codes(codes, list(map(str, range(len(order)))))
             adata.uns.pop(f"{key_added}_groups_colors", None)
         adata.uns["iroot"] = root
         adata.uns[f"{key_added}_pseudotime"] = record(
-            {"score": score, "n_branchings": n_branchings, "n_dcs": len(eigenvalues), "neighbors_key": neighbors_key},
+            {"score": score, "n_branchings": n_branchings, "n_dcs": space.shape[1], "neighbors_key": neighbors_key},
             root=str(adata.obs_names[root]),
             n_unreached=adata.n_obs - len(reached),
         )
@@ -188,39 +188,34 @@ def _scratch(graph: sparse.csr_array) -> AnnData:
     return scratch
 
 
+def _suits(eigenvalues: np.ndarray, n_dcs: int, neighbors_key: str | None) -> bool:
+    """Tell whether a stored map can serve. scanpy does not record its graph, so take that to be the default one."""
+    return neighbors_key in (None, "neighbors") and len(eigenvalues) >= n_dcs and (eigenvalues > STATIONARY).sum() == 1
+
+
 def _diffusion_map(graph: sparse.csr_array, n_dcs: int) -> tuple[np.ndarray, np.ndarray]:
-    if graph.shape[0] < 3 or not graph.nnz:  # Too little to decompose: only tell the cells apart.
+    linked = graph.sum(axis=0) > 0  # scanpy divides by each cell's degree.
+    if linked.sum() < 3:  # Too little to decompose: only tell the cells apart.
         return np.eye(graph.shape[0], 2, dtype=np.float32), np.ones(2, dtype=np.float32)
-    neighbors = sc.Neighbors(_scratch(graph))
-    # scanpy divides by the degree of isolated cells, to no effect, and changes how NumPy prints.
-    with np.errstate(divide="ignore"), np.printoptions():
+    neighbors = sc.Neighbors(_scratch(graph if linked.all() else graph[linked][:, linked]))
+    with np.printoptions():  # scanpy changes them.
         neighbors.compute_transitions()
         neighbors.compute_eigen(n_comps=max(n_dcs, _DIFFUSION_COMPONENTS))
-    return np.ascontiguousarray(neighbors.eigen_basis), np.ascontiguousarray(neighbors.eigen_values)
+    vectors = np.zeros((graph.shape[0], len(neighbors.eigen_values)), dtype=np.float32)
+    vectors[linked] = neighbors.eigen_basis
+    return vectors, np.ascontiguousarray(neighbors.eigen_values)
 
 
-def _dpt(coordinates: np.ndarray, eigenvalues: np.ndarray, root: int, n_branchings: int) -> pd.DataFrame:
-    # With a diffusion map at hand, scanpy uses the graph only to see that it is connected.
-    scratch = _scratch(sparse.eye_array(len(coordinates), k=1, format="csr"))
-    scratch.obsm["X_diffmap"] = coordinates
-    scratch.uns.update(diffmap_evals=eigenvalues, iroot=root)
-    with np.errstate(invalid="ignore"):  # A lone root has no farthest cell to scale by.
-        sc.tl.dpt(scratch, n_dcs=len(eigenvalues), n_branchings=n_branchings)
-    return scratch.obs
-
-
-def _branches(
-    coordinates: np.ndarray, eigenvalues: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None
-) -> np.ndarray:
-    cells = np.union1d(sample_cells(len(coordinates), _BRANCHING_CELLS, rng), [root])
-    try:
-        groups = _dpt(coordinates[cells], eigenvalues, int(np.searchsorted(cells, root)), n_branchings)["dpt_groups"]
-    except (ValueError, IndexError):  # How scanpy ends when a branch comes out empty.
+def _branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None) -> np.ndarray:
+    cells = np.union1d(sample_cells(len(space), _BRANCHING_CELLS, rng), [root])
+    # Given a map, scanpy needs the graph only to see that it is connected; eigenvalues of a half weigh it by 1.
+    scratch = _scratch(sparse.eye_array(len(cells), k=1, format="csr"))
+    scratch.obsm["X_diffmap"] = space[cells]
+    scratch.uns.update(diffmap_evals=np.full(space.shape[1], 0.5), iroot=int(np.searchsorted(cells, root)))
+    if len(cells) >= _FEWEST_BRANCHING_CELLS:
+        with suppress(ValueError, IndexError):  # How scanpy ends when a branch comes out empty.
+            sc.tl.dpt(scratch, n_dcs=space.shape[1], n_branchings=n_branchings)
+    if "dpt_groups" not in scratch.obs:
         warnings.warn(f"The cells cannot be split at {n_branchings} branchings, so they are one group.", stacklevel=3)
-        return np.zeros(len(coordinates), dtype=int)
-    fitted = pd.factorize(groups)[0]
-    if len(cells) == len(coordinates):
-        return fitted
-    branches = fitted[nearest(coordinates, coordinates[cells], 1, n_jobs=n_jobs)[:, 0]]
-    branches[cells] = fitted
-    return branches
+        return np.zeros(len(space), dtype=int)
+    return spread_labels(pd.factorize(scratch.obs["dpt_groups"])[0], space, cells, n_jobs=n_jobs)
