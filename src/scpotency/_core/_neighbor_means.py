@@ -63,6 +63,7 @@ def tapered_graph(points: np.ndarray, count: int, *, n_jobs: int | None) -> spar
     distances = graph.data.reshape(len(points), -1)
     distances /= distances.max(axis=1, keepdims=True)
     np.subtract(1, np.square(distances, out=distances), out=distances)
+    distances **= 2  # Now the biweight (1 - d²)², made in place.
     return graph
 
 

@@ -22,8 +22,8 @@ def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> 
     -------
     A row per `check`. Its `kind` is `"covariate"` or `"score"`. `correlation` is Spearman's, and NaN for something
     absent or constant; for batch it is the root of the share of rank variance explained, from 0 to 1. `p_value` takes
-    cells as independent. `flagged` marks, at p < 0.01, a covariate with a correlation of ±0.5 or beyond, and a score
-    with a negative one. The sentences are in `attrs["summary"]`.
+    cells as independent. `flagged` marks a covariate with a correlation of ±0.5 or beyond (p < 0.01), and a score
+    with a negative one (p < 0.05). The sentences are in `attrs["summary"]`.
 
     Examples
     --------

@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+Pairs = Mapping[tuple[str, str], tuple[float, float]]  # The correlation and p of each two other scores.
+
 COVARIATE, SCORE = "covariate", "score"
 SIGNIFICANT = 0.01
-STRONG = 0.5
+_STRONG = 0.5
+_OPPOSED = 0.05  # A laxer p, as a reversed order is the worst thing to miss.
 _AGREEING = 0.3
 
 _NAMES = {"potency": "potency", "signalling_entropy": "signalling entropy", "ccat": "CCAT"}
+_DEPTH_OF_POTENCY = "Sequencing depth alone does not move it, so this reflects the cells' RNA content or quality."
+_DEPTH_OF_OTHERS = "Check that the groups you compare were sequenced alike, or use tl.potency."
 _MEANINGS = {
-    ("depth", "genes detected"): "Check that the groups you compare were sequenced alike{depth_remedy}.",
     ("mitochondrial share",): "Damaged cells may be shaping it: check their filtering.",
     ("G1/S score", "G2/M score"): (
         "Dividing cells may outrank resting stem cells: adjust for the cycle with covariates= in tl.compare_potency."
     ),
     ("ribosomal share",): "That is usual in progenitors, but lymphocytes and some protocols have it too.",
-    ("batch",): "Unless the batches differ in biology, compare cells within a batch{batch_remedy}.",
+    ("batch",): "Unless the batches differ in biology, compare cells within a batch or pass batch_key= to tl.potency.",
     ("doublet score",): "Remove doublets and score again.",
 }
 
@@ -27,21 +31,26 @@ _MEANINGS = {
 def findings(rows: Iterable[tuple[str, str, float, float]]) -> pd.DataFrame:
     """Flag the covariates that the score follows closely, and the scores that run against it."""
     table = pd.DataFrame(rows, columns=["check", "kind", "correlation", "p_value"])
-    concerning = np.where(table["kind"] == SCORE, table["correlation"] < 0, table["correlation"].abs() >= STRONG)
-    return table.assign(flagged=concerning & (table["p_value"] < SIGNIFICANT))
+    value, p = table["correlation"], table["p_value"]
+    opposed, follows = (value < 0) & (p < _OPPOSED), (value.abs() >= _STRONG) & (p < SIGNIFICANT)
+    return table.assign(flagged=np.where(table["kind"] == SCORE, opposed, follows))
 
 
 def summarise(
-    score: str, method: str, table: pd.DataFrame, doublets: Mapping[str, Any] | None, problems: Mapping[str, str]
+    score: str,
+    method: str,
+    table: pd.DataFrame,
+    pairs: Pairs,
+    doublets: Mapping[str, Any] | None,
+    problems: Mapping[str, str],
 ) -> list[str]:
     """Say what was found, the gravest first."""
     name = _NAMES.get(score, repr(score))
-    name = name[0].upper() + name[1:]
     known = table.dropna()
     if known.empty:
-        return [f"{name} cannot be checked: there are too few cells, or it is the same in all of them."]
+        return [f"{_capital(name)} cannot be checked: there are too few cells, or it is the same in all of them."]
     sentences = [
-        *_on_direction(name, known[known["kind"] == SCORE]),
+        *_on_direction(name, known[known["kind"] == SCORE], pairs),
         *_on_covariates(name, method, known[known["kind"] == COVARIATE]),
         _on_doublets(doublets),
     ]
@@ -50,15 +59,21 @@ def summarise(
     if problems:
         reason = next(iter(problems.values())).split(". ")[0].rstrip(".")
         sentences.append(f"{reason}, so there is no comparison with {_listed(problems)}.")
-    return sentences
+    return [_capital(sentence) for sentence in sentences]
 
 
-def _on_direction(name: str, scores: pd.DataFrame) -> list[str]:
+def _on_direction(name: str, scores: pd.DataFrame, pairs: Pairs) -> list[str]:
+    conflicts = [
+        f"{_NAMES[first]} runs against {_NAMES[second]} (correlation {value:.2f})"
+        for (first, second), (value, p) in pairs.items()
+        if value < 0 and p < _OPPOSED
+    ]
     if scores["flagged"].any():
+        conflicts = [f"{name} runs against {_with_values(scores[scores['flagged']])}"]
+    if conflicts:
         return [
-            f"The scores disagree on direction: {name if name == 'CCAT' else name[0].lower() + name[1:]} runs against "
-            f"{_with_values(scores[scores['flagged']])}, as happens in cleavage embryos. Confirm which end is the "
-            "potent one with time points or known markers."
+            f"The scores disagree on direction, as they do on cleavage embryos: {_listed(conflicts)}. Confirm which "
+            "end is the potent one with time points or known markers."
         ]
     weak = (scores["correlation"] < _AGREEING) | (scores["p_value"] >= SIGNIFICANT)
     if weak.any():
@@ -67,18 +82,14 @@ def _on_direction(name: str, scores: pd.DataFrame) -> list[str]:
 
 
 def _on_covariates(name: str, method: str, covariates: pd.DataFrame) -> list[str]:
-    remedies = {
-        "depth_remedy": "; depth alone does not move this score" if method == "potency" else ", or use tl.potency",
-        "batch_remedy": " or pass batch_key= to tl.potency",
-    }
+    on_depth = _DEPTH_OF_POTENCY if method == "potency" else _DEPTH_OF_OTHERS
     flagged, rest = covariates[covariates["flagged"]], covariates[~covariates["flagged"]]
     sentences = []
-    for checks, meaning in _MEANINGS.items():
+    for checks, meaning in {("depth", "genes detected"): on_depth, **_MEANINGS}.items():
         if len(rows := flagged[flagged["check"].isin(checks)]):
-            advice = meaning.format(**remedies)
             # The other explanations are for a score that rises with the covariate.
             either_way = checks[0] in ("depth", "mitochondrial share") or rows["correlation"].max() > 0
-            sentences.append(f"{name} follows {_with_values(rows)}." + f" {advice}" * bool(either_way))
+            sentences.append(f"{name} follows {_with_values(rows)}." + f" {meaning}" * bool(either_way))
     if len(rest):
         sentences.append(f"{name} has no clear, strong link to {_listed(rest['check'], 'or')}.")
     return sentences
@@ -89,10 +100,9 @@ def _on_doublets(test: Mapping[str, Any] | None) -> str:
         return "The top state was not checked for doublets: run sc.pp.scrublet first, or pass run_scrublet=True."
     what = "doublets" if test["called"] else "cells with a high doublet score"
     shares = f"{test['share_in_top']:.0%} against {test['share_in_rest']:.0%} of the other cells"
-    top = test["top"][0].upper() + test["top"][1:]
     if test["enriched"]:
-        return f"{top} is rich in {what} ({shares}). Remove doublets before choosing a root."
-    return f"{top} is not rich in {what} ({shares})."
+        return f"{test['top']} is rich in {what} ({shares}). Remove doublets before choosing a root."
+    return f"{test['top']} is not rich in {what} ({shares})."
 
 
 def _with_values(rows: pd.DataFrame) -> str:
@@ -103,3 +113,7 @@ def _with_values(rows: pd.DataFrame) -> str:
 def _listed(items: Iterable[str], last: str = "and") -> str:
     *first, final = (_NAMES.get(item, item) for item in items)
     return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

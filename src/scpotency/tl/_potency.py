@@ -134,7 +134,7 @@ def potency(
     if needs_graph and scored.sum() > 1:
         if graph is None:
             n_neighbors = min(n_neighbors or min(N_NEIGHBORS, scored.sum() // 4), scored.sum() - 1)
-            points = _coordinates(data.expression, sparse.vstack(logs, format="csr"), n_jobs)[scored]
+            points = _coordinates(data.expression, logs, scored[fitted], n_jobs)[scored]
             del logs
             graph_name, graph = "computed", tapered_graph(points, n_neighbors, n_jobs=n_jobs)
         elif not scored.all():
@@ -217,8 +217,12 @@ def _first_pass(
     return draw(block), log_rows(fitted, block)
 
 
-def _coordinates(expression: Expression, logs: sparse.csr_array, n_jobs: int | None) -> np.ndarray:
-    return np.vstack(list(expression.map(Projection.fit(logs), n_jobs=n_jobs, description="Placing cells")))
+def _coordinates(
+    expression: Expression, logs: tuple[sparse.csr_array, ...], usable: np.ndarray, n_jobs: int | None
+) -> np.ndarray:
+    sample = sparse.vstack(logs, format="csr")
+    projection = Projection.fit(sample[usable] if usable.any() else sample)
+    return np.vstack(list(expression.map(projection, n_jobs=n_jobs, description="Placing cells")))
 
 
 def _batch_shifts(

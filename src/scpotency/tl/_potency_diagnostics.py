@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ from ._signalling_entropy import ccat, signalling_entropy
 __all__ = ["potency_diagnostics"]
 
 _SCORES: dict[str, Callable[..., Any]] = {
-    "potency": partial(potency, n_steps=0),
+    "potency": potency,
     "signalling_entropy": signalling_entropy,
     "ccat": ccat,
 }
@@ -136,12 +137,15 @@ def potency_diagnostics(
     if doublet_scores is not None:
         rows.append(("doublet score", COVARIATE, *rank_correlation(values, doublet_scores)))
     method = _params(adata, score).get("method", score)
+    rivals = {}
     for name in _SCORES:
         if name != method and (other := others.score(name, network=network, min_genes=min_genes)) is not None:
+            rivals[name] = other
             rows.append((name, SCORE, *rank_correlation(values, other)))
     table = findings(rows)
+    pairs = {(a, b): rank_correlation(rivals[a], rivals[b]) for a, b in combinations(rivals, 2)}
     doublets = None if doublet_scores is None else _doublet_test(values, is_top, top_name, doublet_scores, calls)
-    summary = summarise(score, method, table, doublets, others.problems)
+    summary = summarise(score, method, table, pairs, doublets, others.problems)
     logger.info("%s", " ".join(summary))
 
     adata = writable(adata, copy=copy)
@@ -160,6 +164,8 @@ class _OtherScores:
         self._options = {"use_raw": False, "scale": scale.name, "pseudocount": scale.pseudocount, **options}
         with warnings.catch_warnings(action="ignore"):  # About repeated names, which the user has heard before.
             self._scratch = AnnData(expression.source.matrix, var=expression.var.copy())
+        if "connectivities" in adata.obsp:
+            self._scratch.obsp["connectivities"] = adata.obsp["connectivities"]
         if organism := stated_organism(adata):
             self._scratch.uns["organism"] = organism
 
@@ -261,7 +267,8 @@ def _scrublet(expression: Expression, unit: np.ndarray | None, batches: np.ndarr
         if len(cells) >= _FEWEST_FOR_SCRUBLET:
             scratch = AnnData(counts[cells])
             # Any threshold spares the search for one, which needs scikit-image; only the scores are used.
-            sc.pp.scrublet(scratch, threshold=1, verbose=False, random_state=seed)
+            with np.errstate(invalid="ignore"):
+                sc.pp.scrublet(scratch, threshold=1, verbose=False, random_state=seed)
             scores[cells] = scratch.obs["doublet_score"]
     if np.isnan(scores).all():
         raise ValueError(f"Scrublet needs a batch of at least {_FEWEST_FOR_SCRUBLET} cells. Leave out run_scrublet.")
