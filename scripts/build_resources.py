@@ -53,7 +53,11 @@ def human_members(genes: pd.DataFrame) -> dict:
     symbols = set(genes.symbol.str.upper())
     previous, aliases = name_rows(genes.previous_symbols), name_rows(genes.aliases)
     previous = previous[~previous.name.isin(symbols)]
-    aliases = aliases[~aliases.name.isin(symbols | set(previous.name))]
+    aliases = aliases[~aliases.name.isin(symbols | set(previous.name)) & ~aliases.name.str.isdecimal()]
+    # A pseudogene that inherited its parent's alias does not make it ambiguous: OCT4 is POU5F1, not POU5F1P3.
+    owner = pd.Series(genes.symbol.to_numpy()[aliases.row], index=aliases.index)
+    parent = owner.str.extract(r"(.+)P\d+$")[0].where(genes.protein_coding.to_numpy()[aliases.row] == "0")
+    aliases = aliases[~(aliases.name + "|" + parent).isin(aliases.name + "|" + owner)]
 
     # An Ensembl ID that is also listed for a read-through or an unnamed locus belongs to the approved coding gene.
     ensembl = name_rows(genes.ensembl)

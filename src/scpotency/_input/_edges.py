@@ -179,7 +179,7 @@ def _header_row(top: pd.DataFrame) -> int | None:
         row = top.iloc[i].tolist()
         ends = _named_ends(row)
         # Toy networks do have genes called A and B, or gene1 and gene2; they come up again, or their like does.
-        if ends and not any(_same_stem(row[end], top.iloc[i + 1 :, list(ends)]) for end in ends):
+        if ends and not any(_recurs(row[end], top.iloc[i + 1 :, list(ends)]) for end in ends):
             return i
     for column in top.columns:
         if len(top) > 1 and _as_numbers(top[column].iloc[:1]) is None and _as_numbers(top[column].iloc[1:]) is not None:
@@ -187,13 +187,15 @@ def _header_row(top: pd.DataFrame) -> int | None:
     return None
 
 
-def _same_stem(name: str, below: pd.DataFrame) -> bool:
+def _recurs(name: str, below: pd.DataFrame) -> bool:
+    if name in below.to_numpy():
+        return True
     pattern = re.compile(re.escape(name[:-1]) + (r"\d+" if name[-1].isdecimal() else "[A-Za-z]"))
     return 2 * sum(bool(pattern.fullmatch(value)) for value in below.to_numpy().ravel()) > below.size
 
 
 def _from_sif(path: Path) -> _Edges:
-    """Read Cytoscape's lines of a source, a relation and any number of targets. Only without tabs do spaces separate."""
+    """Read Cytoscape's lines of a source, a relation and its targets. Only without tabs do spaces separate."""
     with open_text(path) as file:
         text = file.read()
     separator = "\t" if "\t" in text else None

@@ -163,9 +163,9 @@ def _surest(candidates: list[Matches]) -> Matches:
 
 def _gene_map(organism: str, matches: Matches, sources: tuple[Names, ...], genes: np.ndarray) -> GeneMap:
     row, entrez, how = (array.copy() for array in matches)
-    borrowed = how == How.HUMAN_NAMESAKE
-    if borrowed.any():
-        claimed = borrowed & np.isin(entrez, entrez[~borrowed])
+    for way in (How.HUMAN_NAMESAKE, How.HUMAN_ALIAS):  # A borrowed name yields to any surer claim on its gene.
+        borrowed = np.flatnonzero(how == way)
+        claimed = borrowed[np.isin(entrez[borrowed], entrez[how < way])]
         entrez[claimed], how[claimed] = -1, How.AMBIGUOUS
     how[~genes] = How.NOT_A_GENE
     return GeneMap(organism, entrez, row, how, sources)

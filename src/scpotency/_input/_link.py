@@ -60,8 +60,11 @@ def _by_text(columns: Sequence[Names], names: Names, genes: GeneMap, *, exact: b
     if exact:
         return Link(find_exactly(columns, names), np.arange(len(names.given)), genes)
     of_feature = find_loosely(columns, names)
-    texts = np.array([id_ or key for id_, key in zip(names.ids, names.keys, strict=True)], dtype=object)
-    return Link(of_feature, _merge_unused(of_feature, pd.factorize(texts)[0]), genes)
+    return Link(of_feature, _merge_unused(of_feature, _text_identity(names)), genes)
+
+
+def _text_identity(names: Names) -> np.ndarray:
+    return pd.factorize(np.array([id_ or key for id_, key in zip(names.ids, names.keys, strict=True)], dtype=object))[0]
 
 
 def _by_gene(names: Names, genes: GeneMap) -> Link:
@@ -80,7 +83,7 @@ def _by_gene(names: Names, genes: GeneMap) -> Link:
     else:
         ours, identity = genes.entrez, matches.entrez
     of_feature = find_exactly(genes.sources, names)
-    of_name = _merge_unused(of_feature, identity)
+    of_name = _merge_unused(of_feature, np.where(identity >= 0, identity, -1 - _text_identity(names)))
     first = pd.Series(of_name, index=identity)[identity >= 0]
     by_identity = first[~first.index.duplicated()].reindex(ours, fill_value=-1).to_numpy()
     of_feature = np.where(of_feature < 0, by_identity, of_feature)
@@ -110,4 +113,4 @@ def _merge_unused(of_feature: np.ndarray, identity: np.ndarray) -> np.ndarray:
     _, first, group = np.unique(identity[order], return_index=True, return_inverse=True)
     leader = np.empty_like(position)
     leader[order] = order[first][group]
-    return np.where(used | (identity < 0), position, leader)
+    return np.where(used, position, leader)

@@ -25,10 +25,11 @@ class How(IntEnum):
     REPAIRED_NAME = 6
     DATE = 7
     HUMAN_NAMESAKE = 8
-    NO_ORTHOLOGUE = 9
-    AMBIGUOUS = 10
-    UNKNOWN = 11
-    NOT_A_GENE = 12
+    HUMAN_ALIAS = 9
+    NO_ORTHOLOGUE = 10
+    AMBIGUOUS = 11
+    UNKNOWN = 12
+    NOT_A_GENE = 13
 
     @property
     def label(self) -> str:
@@ -79,7 +80,7 @@ def look_up(names: Names, organism: str) -> Matches:
         if not ORGANISMS[organism].id_prefix:
             search("ensembl", names.keys, How.ENSEMBL_ID)
         if left := [i for i in np.flatnonzero(how == How.UNKNOWN).tolist() if names.keys[i]]:
-            speller = _Speller(organism, names.key_set)
+            speller = _Speller(organism, names)
             row[left], entrez[left], how[left] = np.array([speller.find(names.keys[i]) for i in left]).T
 
     entrez[row >= 0] = table.human[row[row >= 0]]
@@ -100,8 +101,9 @@ _AMBIGUOUS: _Match = -1, -1, How.AMBIGUOUS.value
 class _Speller:
     """Finds the names that are not a current symbol as they stand."""
 
-    def __init__(self, organism: str, present: frozenset[str]) -> None:
-        self._present = present
+    def __init__(self, organism: str, names: Names) -> None:
+        self._present = names.key_set
+        self._serial_dates = not names.is_numeric
         self._is_human = organism == "human"
         human = gene_table("human").lookup
         self._lookups = [(gene_table(organism).lookup("symbol"), How.SYMBOL.value)]
@@ -109,14 +111,14 @@ class _Speller:
             self._lookups += [(human("previous"), How.PREVIOUS_SYMBOL.value), (human("alias"), How.ALIAS.value)]
         elif ORGANISMS[organism].mammal:
             self._lookups += [(human(kind), How.HUMAN_NAMESAKE.value) for kind in ("symbol", "previous")]
-        self._n_sure = len(self._lookups) - self._is_human
+            self._lookups += [(human("alias"), How.HUMAN_ALIAS.value)]
 
     def find(self, key: str) -> _Match:
-        if key.isalnum() and key[0] != "X" and not key.isdecimal():  # Most names leave nothing to repair.
+        if key.isalnum() and key[0] != "X" and not (key.isdecimal() and self._serial_dates):  # Nothing to repair.
             return self._as_written(key, aliases=True)
         symbol = symbol_of_date(key, self._present)
         base = without_copy_number(key)
-        if symbol is None and base:
+        if symbol is None and base and (self._serial_dates or not base.isdecimal()):
             symbol = symbol_of_date(base, self._present)
         if symbol is not None and not key[0].isalpha():
             return self._respelled([symbol], How.DATE, aliases=True) if symbol else _AMBIGUOUS
@@ -146,9 +148,9 @@ class _Speller:
         return _UNKNOWN
 
     def _as_written(self, key: str, *, aliases: bool) -> _Match:
-        for lookup, how in self._lookups if aliases else self._lookups[: self._n_sure]:
+        for lookup, how in self._lookups if aliases else self._lookups[:-1] or self._lookups:
             if (row := lookup.get(key)) is not None:
                 if row == AMBIGUOUS:
                     return _AMBIGUOUS
-                return (-1, gene_table("human").entrez[row], how) if how == How.HUMAN_NAMESAKE else (row, -1, how)
+                return (-1, gene_table("human").entrez[row], how) if how >= How.HUMAN_NAMESAKE else (row, -1, how)
         return _UNKNOWN

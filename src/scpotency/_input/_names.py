@@ -53,6 +53,11 @@ class Names:
         return len(set(self.words) - {""}) - len(self.key_set)
 
     @cached_property
+    def is_numeric(self) -> bool:
+        """Whether most words are whole numbers."""
+        return 2 * sum(map(str.isdecimal, self.key_set)) >= max(1, len(self.key_set))
+
+    @cached_property
     def numbers(self) -> np.ndarray:
         """The words that could be Entrez IDs, else 0. Row numbers, and stray numbers among symbols, are none."""
         numbers = np.zeros(len(self.words), dtype=np.int64)
@@ -62,7 +67,7 @@ class Names:
         numbers[where] = [int(self.words[i]) for i in where]
         if where and _are_row_numbers(np.unique(numbers[where])):
             numbers[:] = 0
-        elif 2 * len(where) < len(self.words):
+        elif not self.is_numeric:
             numbers[gene_table("human").rows_of(numbers) < 0] = 0
         return numbers
 
@@ -126,7 +131,7 @@ def _genome_prefixes(names: list[str]) -> tuple[str, ...]:
     for head, count in Counter(name.partition("_")[0] for name in others).items():
         if count >= max(least, 3):
             group = [name for name in others if name.startswith(f"{head}_")]
-            prefix = os.path.commonprefix(group).rpartition("_")[0] + "_"
+            prefix = os.path.commonprefix(group).rpartition("_")[0] + "_"  # noqa: RUF071
             rests = [name.removeprefix(prefix).upper() for name in group]
             symbols = gene_table("human").lookup("symbol")
             if 5 * sum(rest in symbols or bool(_ANY_ID.match(rest)) for rest in rests) >= len(rests):

@@ -98,7 +98,7 @@ def _by_ensembl_ids(names: Names) -> str | None:
 @lru_cache(maxsize=16)
 def _by_entrez_ids(names: Names) -> str | None:
     numbers = names.numbers[names.numbers > 0]
-    if 2 * len(numbers) < max(1, len(names.key_set)):
+    if not len(numbers) or not names.is_numeric:
         return None
     # An Entrez ID belongs to one organism, but the tables of the others hold only genes with an orthologue.
     shares = {}
@@ -112,9 +112,9 @@ def _by_entrez_ids(names: Names) -> str | None:
 
 @lru_cache(maxsize=16)
 def _by_symbols(names: Names, hint: str | None) -> str | None:
-    """Let the symbols that only one side would use vote: Trp53 for the mouse, TP53 for humans. Case only breaks ties."""
+    """Let symbols that only one side uses vote: Trp53 for the mouse, TP53 for humans. Case only breaks ties."""
     keys = names.key_set
-    if not keys:
+    if not keys or names.is_numeric:
         return None
     votes = {name: len(keys.intersection(symbols)) for name, symbols in telltale_symbols().items()}
     human = gene_table("human")

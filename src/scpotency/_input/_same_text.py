@@ -38,4 +38,4 @@ def _find(sources: Sequence[Names], names: Names, parts: list[Callable[[Names], 
 
 def _only_row_numbers(source: Names, names: Names) -> bool:
     """Tell whether features that are merely numbered would be taken for a list's Entrez IDs."""
-    return bool(names.numbers.any()) and not source.numbers.any() and all(map(str.isdecimal, source.key_set))
+    return bool(names.numbers.any()) and source.is_numeric and not source.numbers.any()

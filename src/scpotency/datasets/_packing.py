@@ -52,7 +52,7 @@ def embedded(name: str) -> Pack:
 
 
 def pattern_members(matrix: sparse.csr_array) -> dict[str, np.ndarray]:
-    """Describe where a matrix with sorted indices has entries. Gaps between columns compress far better than columns."""
+    """Describe where a matrix with sorted indices has entries. Gaps between columns compress better than columns."""
     lengths = np.diff(matrix.indptr)
     starts = matrix.indptr[:-1][lengths > 0]
     gaps = np.diff(matrix.indices, prepend=0)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-# A version 2 file with one object: magic, three versions, the flags of a list, a symbol and its text, the text's length.
+# A version 2 file with one object: magic, three versions, the flags of a list, a symbol and its name, and its length.
 _OPENING = struct.Struct(">7s7i")
 _CHUNK = 1 << 17
 
