@@ -81,7 +81,7 @@ OBJECTS = {
         [
             EDGES,
             EDGES.set_axis(["target", "source"], axis=1),
-            pd.DataFrame({"source": ["Actb", None], "target": "Actb"}),
+            pd.DataFrame({"source": ["Actb", None], "target": ["Actb", None]}),
         ]
     ),
     "extra columns": EDGES.assign(database="x", kind="y")[["database", "kind", "source", "target"]],
@@ -197,6 +197,23 @@ def test_two_names_of_one_gene_are_one_node():
     edges = [("RACK1", "TP53"), ("GNB2L1", "ACTB"), ("GNB2L1", "RACK1")]
     assert column_edges(edges, var) == [(0, 1), (0, 2), (0, 3)]
     assert match_network(var, edges).provenance["genes_matched"] == 3
+
+
+def test_nodes_that_differ_by_case_are_one_node():
+    assert column_edges([("Trp53", "Mdm2"), ("trp53", "ACTB")]) == [(0, 1), (0, 2)]
+
+
+def test_edges_with_one_gene_are_announced():
+    with pytest.warns(UserWarning, match="2 of the network's edges lack"):
+        assert column_edges([("Trp53", "Mdm2"), ("Actb", None), ("NA", "Xist")]) == [(0, 1)]
+
+
+def test_numbered_features():
+    numbered = pd.DataFrame(index=[str(i) for i in range(100)])
+    assert column_edges([(1, 2), (2, 60)], numbered) == [(1, 2), (2, 60)]
+    with pytest.raises(ValueError, match="Only 0"):
+        match_network(numbered, scp.datasets.ppi_network("string"))
+    assert column_edges([(1, 60)], numbered.assign(symbol=["ACTB", None, None, "A1BG"] + [None] * 96)) == [(0, 3)]
 
 
 def test_min_genes(intestine):

@@ -15,7 +15,7 @@ from ..datasets._networks import NETWORKS, Network
 from ._names import as_text
 from ._table_file import open_text, read_fields
 
-_MISSING = ["", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "None", "-"]
+_MISSING = ["", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "None", "-"]
 _END_PAIRS = [("source", "target"), ("from", "to"), ("bait", "prey"), ("tf", "target"), ("ligand", "receptor")]
 _END_STEM = re.compile("gene|prot|node|symbol|entrez|ensembl|interactor|participant|item|name|id|^v?$")
 _SAMPLE = 1000
@@ -45,9 +45,12 @@ def read_network(network: Any) -> tuple[str, Network]:
     names[np.isin(names, _MISSING)] = ""
     merged, names = pd.factorize(names, sort=True)  # Empty text, which marks a missing end, comes first.
     ends = merged[codes].reshape(2, -1)
+    n_loose = np.count_nonzero((ends[0] == 0) != (ends[1] == 0))
     ends = ends[:, (ends[0] != ends[1]) & (ends > 0).all(axis=0)]
     if not ends.size:
         raise ValueError("The network has no edge between two different genes. Give one pair of genes in each row.")
+    if n_loose:
+        warnings.warn(f"{n_loose:,} of the network's edges lack one of their genes, and are left out.", stacklevel=2)
     if edges.weighted:
         warnings.warn(
             "The network's weights are not used: every listed edge counts as 1. Remove weak edges beforehand.",

@@ -145,6 +145,5 @@ def _are_row_numbers(numbers: np.ndarray) -> bool:
         return True
     if len(numbers) > 3 and numbers[0] == 1 and numbers[-1] == len(numbers):
         return True
-    return numbers[-1] < min(100 * len(numbers), 100_000) and (
-        np.mean(gene_table("human").rows_of(numbers) >= 0) < 0.9 and numbers[0] < 10_000
-    )
+    dense = numbers[0] < 10_000 and numbers[-1] < min(100 * len(numbers), 100_000)
+    return bool(dense and np.mean(gene_table("human").rows_of(numbers) >= 0) < 0.9)

@@ -26,16 +26,17 @@ def find_loosely(sources: Sequence[Names], names: Names) -> np.ndarray:
 
 def _find(sources: Sequence[Names], names: Names, parts: list[Callable[[Names], Sequence[str]]]) -> np.ndarray:
     found = np.full(len(sources[0].given), -1)
+    # Numbered features are not a list's Entrez IDs, unless numbers are all that they have and cover the whole list.
+    if _numbered(sources[0], names) and (len(sources) > 1 or not names.key_set <= sources[0].key_set):
+        sources = sources[1:]
     for part in parts:
         position = dict(zip(reversed(part(names)), reversed(range(len(names.given))), strict=True))
         position.pop("", None)
         for source in sources:
             hits = np.fromiter(map(position.get, part(source), repeat(-1)), dtype=np.int64, count=len(found))
-            if source is not sources[0] or not _only_row_numbers(source, names):
-                found = np.where(found < 0, hits, found)
+            found = np.where(found < 0, hits, found)
     return found
 
 
-def _only_row_numbers(source: Names, names: Names) -> bool:
-    """Tell whether features that are merely numbered would be taken for a list's Entrez IDs."""
+def _numbered(source: Names, names: Names) -> bool:
     return bool(names.numbers.any()) and source.is_numeric and not source.numbers.any()

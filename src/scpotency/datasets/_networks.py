@@ -47,8 +47,8 @@ class Network:
     def digest(self) -> str:
         """A hash of the nodes and edges, whatever form and order they came in."""
         digest = hashlib.sha256("\n".join(map(str, self.ids.tolist())).encode())
-        digest.update(np.ascontiguousarray(self.upper.indptr, dtype="<i4"))
-        digest.update(np.ascontiguousarray(self.upper.indices, dtype="<i4"))
+        digest.update(self.upper.indptr.astype("<i4").tobytes())
+        digest.update(self.upper.indices.astype("<i4").tobytes())
         return digest.hexdigest()[:16]
 
 
