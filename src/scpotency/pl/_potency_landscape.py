@@ -201,10 +201,9 @@ def _new_panels(count: int, kind: str) -> list[Any]:
 def _add_legend(ax: Axes, layers: list[Layer]) -> None:
     handles = [Patch(color=layer.color) for layer in layers]
     labels = [as_text(_caption(layer)) for layer in layers]
-    corner = (0, 1) if ax.name == "3d" else (1.02, 1)  # A flat map has no free corner.
-    ax.legend(
-        handles, labels, loc="upper left", bbox_to_anchor=corner, frameon=False, handlelength=0.9, borderaxespad=0
-    )
+    below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.08), "ncols": 2}  # A flat map has no free corner.
+    place: dict[str, Any] = {"loc": "upper left"} if ax.name == "3d" else below
+    ax.legend(handles, labels, frameon=False, handlelength=0.9, borderaxespad=0, **place)
 
 
 def _draw_map(ax: Any, scene: _Scene, layers: list[Layer], area: float, **placement: Any) -> None:
