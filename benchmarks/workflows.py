@@ -94,11 +94,12 @@ def every_set():
         lineage = f"{len(scp.get.landmarks(adata))} | {len(scp.get.landmark_graph(adata))}"
         landscent = cpu_seconds(partial(scp.tl.landscent, adata))
         cells = adata.obs
+        root = cells["label"].iloc[adata.uns["iroot"]]
         known = cells[["dpt_pseudotime", "potency_rank"]].dropna()
         order = -spearmanr(known).statistic if len(known) > 2 else np.nan
         print(
             f"| {path.stem} | {adata.n_obs} | {scent:.1f} | {lineage} | {landscent:.1f} "
-            f"| {cells['label'].iloc[adata.uns['iroot']]} | {cells['dpt_pseudotime'].notna().mean():.0%} | {order:.2f} |",
+            f"| {root} | {cells['dpt_pseudotime'].notna().mean():.0%} | {order:.2f} |",
             flush=True,
         )
 

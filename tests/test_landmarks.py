@@ -221,4 +221,4 @@ def test_bad_clustering_arguments_write_nothing(options, message):
     adata = cell_types([15, 15])
     with pytest.raises((ValueError, KeyError), match=message):
         scp.tl.coexpression_clusters(adata, **options)
-    assert not (adata.uns or adata.obsm or len(adata.var.columns))
+    assert not any([adata.uns, adata.obsm, len(adata.var.columns)])

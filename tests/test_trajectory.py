@@ -57,6 +57,7 @@ def test_the_graph_and_pseudotime_are_scanpys(rooted):
     sc.tl.dpt(theirs)
     scp.tl.potency_pseudotime(rooted)
     assert abs(rooted.obsp["connectivities"] - theirs.obsp["connectivities"]).max() < 0.02
+    np.testing.assert_allclose(rooted.uns["diffmap_evals"], theirs.uns["diffmap_evals"], atol=1e-4)
     np.testing.assert_allclose(rooted.obs["dpt_pseudotime"], theirs.obs["dpt_pseudotime"], atol=2e-3)
 
 
@@ -158,6 +159,18 @@ def test_a_long_trajectory_keeps_its_order():
     assert spearmanr(adata.obs["dpt_pseudotime"], time).statistic > 0.99
 
 
+@pytest.mark.parametrize("spread", [0, 0.01])
+def test_clumps_of_copies_get_a_pseudotime(spread):
+    rng = np.random.default_rng(0)
+    original = np.repeat(np.arange(100), 25)
+    points = rng.normal(size=(100, 10))[original] + rng.normal(0, spread, (2500, 10))
+    adata = AnnData(obs=pd.DataFrame({"score": original}, index=map(str, range(2500))), obsm={"X_pca": points})
+    with pytest.warns(UserWarning, match="does not connect"):
+        scp.tl.potency_pseudotime(adata, score="score")
+    assert adata.obs["dpt_pseudotime"][original == original[adata.uns["iroot"]]].max() < 0.5
+    assert adata.obs["dpt_pseudotime"].max() == 1
+
+
 def test_a_graph_in_many_parts_still_orders_the_roots_part():
     adata = chain(np.linspace(1, 0, 150))
     adata.obsp["connectivities"] = sparse.block_diag(
@@ -195,4 +208,4 @@ def test_bad_arguments_write_nothing(function, options, message):
     adata = cell_types([15, 15])
     with pytest.raises((ValueError, KeyError), match=message):
         getattr(scp.tl, function)(adata, score="score", **options)
-    assert not (adata.uns or adata.obsm or adata.obsp)
+    assert not any([adata.uns, adata.obsm, adata.obsp])

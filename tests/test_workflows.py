@@ -14,7 +14,19 @@ from trajectories import bifurcation, cell_types, noise
 import scpotency as scp
 from scpotency.tl import _cell_graph, _workflows
 
-SINGLE_CELL_SETS = ["cardio_gong", "cellxgene_liver_b", "cortex_camp", "embryo_deng", "embryo_yan", "esc_chu", "esc_mef_islam", "intestine_grun", "marrow_grun", "myoblast_trapnell", "pbmc_zheng"]
+SINGLE_CELL_SETS = [
+    "cardio_gong",
+    "cellxgene_liver_b",
+    "cortex_camp",
+    "embryo_deng",
+    "embryo_yan",
+    "esc_chu",
+    "esc_mef_islam",
+    "intestine_grun",
+    "marrow_grun",
+    "myoblast_trapnell",
+    "pbmc_zheng",
+]
 PLOTS = {
     "scent": ["scent", "random_matrix_genes", "coexpression_clusters"],
     "landscent": ["landscent", "coexpression_clusters", "potency_pseudotime"],
@@ -178,7 +190,7 @@ def test_an_interrupted_workflow_leaves_nothing(workflow, view, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         run(workflow, adata, score="score")
     assert list(adata.obs) == ["kind", "score"]
-    assert not (adata.uns or adata.obsm or adata.obsp or len(adata.var.columns))
+    assert not any([adata.uns, adata.obsm, adata.obsp, len(adata.var.columns)])
 
 
 @both_workflows

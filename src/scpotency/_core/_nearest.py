@@ -9,6 +9,7 @@ from ._threads import thread_map
 _QUERIES_AT_ONCE = 256
 _CANDIDATES = 20_000  # The search is exact up to this many points.
 _POINTS_PER_REGION = 400
+_NARROWEST = 0.1  # The least squared width of a kernel, as a share of that of its neighbourhood.
 
 
 def nearest(queries: np.ndarray, points: np.ndarray, count: int, *, n_jobs: int | None = 1) -> np.ndarray:
@@ -68,7 +69,9 @@ def gaussian_connectivities(distances: sparse.csr_matrix) -> sparse.csr_matrix:
     """Weigh neighbours by the Gaussian kernel of Haghverdi et al., whose width is each cell's median distance."""
     squares = distances.data.reshape(distances.shape[0], -1) ** 2
     variances = np.median(squares, axis=1)
-    variances = np.maximum(variances, 1e-6 * variances.mean() or 1)  # Copies of one cell have no width.
+    # Among copies of one cell the median is 0, and their few other neighbours would be cut off.
+    farthest = squares.max(axis=1)
+    variances = np.maximum(variances, np.where(farthest > 0, farthest * _NARROWEST, 1))
     theirs = variances[distances.indices].reshape(squares.shape)
     both = variances[:, None] + theirs
     weights = np.sqrt(2 * np.sqrt(variances[:, None] / both * theirs / both)) * np.exp(-squares / both)

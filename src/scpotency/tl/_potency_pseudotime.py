@@ -1,4 +1,4 @@
-"""Diffusion pseudotime and branches from the root, on scanpy's diffusion map."""
+"""Diffusion pseudotime and branches from the root."""
 
 import warnings
 from contextlib import suppress
@@ -12,7 +12,7 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._core._diffusion import STATIONARY, pseudotime_space
+from .._core._diffusion import STATIONARY, diffusion_map, pseudotime_space
 from .._core._nearest import spread_labels
 from .._docs import shared_parameters
 from .._input._chosen_genes import Seed, sample_cells
@@ -124,7 +124,9 @@ def potency_pseudotime(
         reached = np.flatnonzero(parts == parts[root])
         is_new = "X_diffmap" not in adata.obsm
         if is_new:
-            adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = _diffusion_map(graph, n_dcs)
+            adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = diffusion_map(
+                graph, max(n_dcs, _DIFFUSION_COMPONENTS)
+            )
         vectors, eigenvalues = np.asarray(adata.obsm["X_diffmap"]), np.asarray(adata.uns.get("diffmap_evals", []))
         if len(reached) < adata.n_obs:
             warnings.warn(
@@ -134,9 +136,9 @@ def potency_pseudotime(
                 stacklevel=2,
             )
             # In the whole graph's map, each further part uses up a component.
-            vectors, eigenvalues = _diffusion_map(graph[reached][:, reached], n_dcs)
+            vectors, eigenvalues = diffusion_map(graph[reached][:, reached], n_dcs)
         elif not is_new and not _suits(eigenvalues, min(n_dcs, adata.n_obs - 1), neighbors_key):
-            vectors, eigenvalues = _diffusion_map(graph, n_dcs)
+            vectors, eigenvalues = diffusion_map(graph, n_dcs)
         space = pseudotime_space(vectors[:, :n_dcs], eigenvalues[:n_dcs])
         start = int(np.searchsorted(reached, root))
         distances = np.linalg.norm(space - space[start], axis=1)
@@ -178,39 +180,17 @@ def _known_root(adata: AnnData, root_key: str, score: str | None) -> int | None:
     return root
 
 
-def _scratch(graph: sparse.csr_array) -> AnnData:
-    scratch = AnnData(shape=(graph.shape[0], 0), obsp={"connectivities": sparse.csr_matrix(graph)})
-    scratch.uns["neighbors"] = {
-        "connectivities_key": "connectivities",
-        "distances_key": "distances",
-        "params": {"n_neighbors": 0},
-    }
-    return scratch
-
-
 def _suits(eigenvalues: np.ndarray, n_dcs: int, neighbors_key: str | None) -> bool:
     """Tell whether a stored map can serve. scanpy does not record its graph, so take that to be the default one."""
     return neighbors_key in (None, "neighbors") and len(eigenvalues) >= n_dcs and (eigenvalues > STATIONARY).sum() == 1
 
 
-def _diffusion_map(graph: sparse.csr_array, n_dcs: int) -> tuple[np.ndarray, np.ndarray]:
-    linked = graph.sum(axis=0) > 0  # scanpy divides by each cell's degree.
-    if linked.sum() < 3:  # Too little to decompose: only tell the cells apart.
-        return np.eye(graph.shape[0], 2, dtype=np.float32), np.ones(2, dtype=np.float32)
-    neighbors = sc.Neighbors(_scratch(graph if linked.all() else graph[linked][:, linked]))
-    with np.printoptions():  # scanpy changes them.
-        neighbors.compute_transitions()
-        neighbors.compute_eigen(n_comps=max(n_dcs, _DIFFUSION_COMPONENTS))
-    vectors = np.zeros((graph.shape[0], len(neighbors.eigen_values)), dtype=np.float32)
-    vectors[linked] = neighbors.eigen_basis
-    return vectors, np.ascontiguousarray(neighbors.eigen_values)
-
-
 def _branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None) -> np.ndarray:
     cells = np.union1d(sample_cells(len(space), _BRANCHING_CELLS, rng), [root])
     # Given a map, scanpy needs the graph only to see that it is connected; eigenvalues of a half weigh it by 1.
-    scratch = _scratch(sparse.eye_array(len(cells), k=1, format="csr"))
-    scratch.obsm["X_diffmap"] = space[cells]
+    scratch = AnnData(shape=(len(cells), 0), obsm={"X_diffmap": space[cells]})
+    scratch.obsp["connectivities"] = sparse.eye(len(cells), k=1, format="csr")
+    scratch.uns["neighbors"] = {"params": {"n_neighbors": 2}}
     scratch.uns.update(diffmap_evals=np.full(space.shape[1], 0.5), iroot=int(np.searchsorted(cells, root)))
     if len(cells) >= _FEWEST_BRANCHING_CELLS:
         with suppress(ValueError, IndexError):  # How scanpy ends when a branch comes out empty.
