@@ -49,6 +49,8 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
                 raise
             warnings.warn(f"{other} is left out. {error}", stacklevel=2)
     tl.landscent(adata, score=score, **given(*_MATRIX, "basis", "n_states", "rng"))
-    tl.potency_diagnostics(adata, score=score, **given(*_MATRIX, *_GENES, *_NETWORK, "batch_key"))
+    tl.potency_diagnostics(
+        adata, score=score, **given(*_MATRIX, *_GENES, *_NETWORK, "batch_key", "run_scrublet", "rng")
+    )
     tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum"))
     return adata

@@ -26,7 +26,10 @@ _PHRASES = {
     r"\badata\.(?=X|raw|obsm|obsp|uns|layers)": "",
     r"(?<![\w/.'-])adata(?![\w/.'-])": "the input",
     r"\buse_raw=False": "--no-use-raw",
+    r"run sc\.pp\.scrublet first, or pass": "pass",
+    r" in tl\.": " in Python's scp.tl.",
 }
+_BETWEEN_STEPS = "Reusing adata.obs"  # A step finds the score that this same run computed.
 _ARGUMENT = re.compile(r"""(?<![\w/'"=-])([a-z_]+)(?:=(?:(True)|(["'])(.*?)\3|(\d[\d.]*(?<!\.)))?|(?<=[a-z]))""")
 
 
@@ -79,7 +82,7 @@ class Transcript(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
             self.warn(record.getMessage())
-        elif not self.quiet and record.name.startswith("scpotency"):
+        elif not self.quiet and record.name.startswith("scpotency") and not str(record.msg).startswith(_BETWEEN_STEPS):
             click.echo(printable(in_flags(record.getMessage(), self.flags)), err=True)
 
     def warn(self, message: object, *_: object) -> None:

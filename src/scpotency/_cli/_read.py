@@ -78,10 +78,10 @@ def add_metadata(adata: AnnData, path: Path) -> None:
         text = find_table(file, path.name)
         fields = pd.DataFrame(map(text.fields, text.lines()), columns=range(len(text.header)), dtype=object)
     cells = pd.Series(adata.obs_names, dtype=object)
-    key = max(fields, key=lambda column: cells.isin(fields[column]).sum())
-    names = fields.pop(key)
-    if not cells.isin(names).all():  # R turns the dashes of a header into dots.
-        dotted_cells, dotted = (column.map(_as_r_name) for column in (cells, names))
+    dotted_cells, some = cells.map(_as_r_name), fields[:: len(fields) // 10_000 + 1]
+    names = fields.pop(max(fields, key=lambda column: dotted_cells.isin(some[column].map(_as_r_name)).sum()))
+    if not cells.isin(names).all():
+        dotted = names.map(_as_r_name)
         if dotted.is_unique and dotted_cells.isin(dotted).sum() > cells.isin(names).sum():
             cells, names = dotted_cells, dotted
     used = names.isin(cells)
@@ -101,6 +101,7 @@ def add_metadata(adata: AnnData, path: Path) -> None:
 
 
 def _as_r_name(name: str) -> str:
+    """Undo the difference that R makes to a header: dots for dashes, and an X before a digit."""
     return re.sub(r"^X(?=\d)", "", re.sub(r"\W", ".", name))
 
 

@@ -18,12 +18,15 @@ from ._workspace import PIECE_VALUES, Workspace
 
 # A name made of these words alone labels an annotation, even one that holds numbers.
 _ANNOTATION = re.compile(
-    r"(?:(?:gene|feature|transcript|tx|exon|entrez|ensembl|ncbi|hgnc|probe|symbol|name|id|ref|index|row|description"
+    r"(?:(?:gene|feature|transcript|tx|exon|entrez|ensembl|ncbi|hgnc|probe|symbol|name|id|ref|index|description"
     r"|chr|chrom|chromosome|start|end|stop|strand|position|length|width|size|effective|cell|sample|barcode|donor"
     r"|patient|batch|plate|replicate|cluster|clusters|seurat|leiden|louvain|label|group|type|condition|stage|day|time"
     r"|point|age|total|counts?|n_?counts?|n_?genes?|n_?features?|n_?umis?|_rna|percent[._]mito?|percent[._]mt"
-    r"|(?:umap|t-?sne|pc)_\d|unnamed: 0)[ ._]?)+",
+    r"|(?:umap|t-?sne)_\d|unnamed: 0)[ ._]?)+",
     re.IGNORECASE,
+)
+_NAMES = re.compile(
+    r"(?:(?:gene|feature|transcript|probe|ensembl|entrez|symbol|cell|barcode|sample|name|id|ref)[ ._]?)*", re.IGNORECASE
 )
 
 
@@ -85,13 +88,13 @@ class _Reader:
             yield sparse.csr_matrix((values.ravel()[filled], filled % values.shape[1], indptr), values.shape)
 
     def row_table(self) -> pd.DataFrame:
-        """Name the rows by the first column that tells them apart, and is not merely their number."""
+        """Name the rows by one column of labels, and keep the others."""
         if not self.labels:
             raise ValueError(f"{self.table.name} has no row of numbers. Name the file with the expression values.")
         titles = [title for title, is_value in zip(self.table.header, self.is_value, strict=True) if not is_value]
         found = [column for column in zip(titles, zip(*self.labels, strict=True), strict=True) if any(column[1])]
         found = found or [("", tuple(str(row + 1) for row in range(len(self.labels))))]
-        best = max(found, key=lambda column: (2 * len(set(column[1])) > len(column[1]), not is_counter(column[1])))
+        best = max(found, key=lambda column: _fitness_as_names(*column))
         others = [column for column in found if column is not best and (column[0] or not is_counter(column[1]))]
         return _annotation_table(best[1], others)
 
@@ -100,6 +103,11 @@ class _Reader:
 
     def _is_annotation(self, name: str) -> bool:
         return name in self.annotations or (len(name) < 40 and bool(_ANNOTATION.fullmatch(name.lstrip("# "))))
+
+    def _names_annotation(self, labels: list[str]) -> bool:
+        """Tell a row such as "Total" from a gene that has "exon" among its labels."""
+        first, *others = [label for label in labels if label] or [""]
+        return first in self.annotations or (self._is_annotation(first) and all(map(is_number, others)))
 
     def _is_aside(self, line: Line) -> bool:
         return line.text.startswith("#") and len(split(line.text, self.table.separator)) < len(self.table.header) - 1
@@ -151,7 +159,7 @@ class _Reader:
         values = np.hstack([parsed[field] for field, kind, _ in self._fields if kind != "O"])
         parts = [np.empty((len(parsed), 0), object), *(parsed[field] for field, kind, _ in self._fields if kind == "O")]
         labels = [[text.strip() for text in row] for row in np.hstack(parts).tolist()]
-        is_odd = any(row and (self._is_annotation(row[0]) or '"' in "".join(row)) for row in labels)
+        is_odd = any(self._names_annotation(row) or '"' in "".join(row) for row in labels)
         return None if is_odd or not np.isfinite(values).all() else (labels, values)
 
     def _parse(self, lines: list[Line]) -> tuple[list[list[str]], np.ndarray]:
@@ -167,12 +175,24 @@ class _Reader:
                 continue
             title = next(filter(None, own), "")
             is_text = not any(map(is_number, texts)) and not MISSING.issuperset(texts)
-            if self._is_annotation(title) or (is_text and line.number <= self.table.head[-1].number):
+            if self._names_annotation(own) or (is_text and line.number <= self.table.head[-1].number):
                 self.label_rows[title if title not in self.label_rows else f"{title} ({line.number})"] = texts
             else:
                 labels.append(own)
                 rows.append(self.numbers.parse(texts, line.number)[None])
         return labels, np.vstack(rows)
+
+
+def _fitness_as_names(title: str, labels: Collection[str]) -> tuple[bool, ...]:
+    """Names tell the rows apart, are not their numbers, are titled as names, and are best single words."""
+    some = list(islice(labels, 100))
+    return (
+        2 * len(set(labels)) > len(labels),
+        not is_counter(labels),
+        bool(_NAMES.fullmatch(title)),
+        not all(map(is_number, some)),
+        not all(" " in label for label in some),
+    )
 
 
 def _annotation_table(names: Collection[str], columns: list[tuple[str, Collection[str]]]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -13,7 +13,7 @@ from anndata import AnnData
 
 from .. import get, pl, pp
 from ._figures import png
-from ._messages import unlogged
+from ._messages import Transcript, in_flags, unlogged
 
 _SCORE_NAMES = {"potency": "potency", "signalling_entropy": "signalling entropy", "ccat": "CCAT"}
 _MOST_GROUPS, _TOP_GENES, _MOST_DOTS = 200, 15, 6000
@@ -26,7 +26,7 @@ def render(
     groups: pd.Series,
     summary: pd.DataFrame,
     options: Mapping[str, Any],
-    notes: Sequence[str],
+    transcript: Transcript,
 ) -> str:
     """Return the page for the results of `analyse`; `summary` is that of `by_group`."""
     score, basis = options["score"], adata.uns["landscent"]["params"]["basis"]
@@ -42,7 +42,7 @@ def render(
     return environment.get_template("report.html").render(
         source=source,
         version=version("scpotency"),
-        notes=notes,
+        notes=transcript.warnings,
         n_cells=adata.n_obs,
         n_unscored=int(adata.obs[score].isna().sum()),
         score=score,
@@ -69,7 +69,7 @@ def render(
         rising=significant.query("t > 0").to_dict("records"),
         falling=significant.query("t < 0")[::-1].to_dict("records"),
         n_top=_TOP_GENES,
-        findings=get.potency_diagnostics(adata).attrs["summary"],
+        findings=[in_flags(text, transcript.flags) for text in get.potency_diagnostics(adata).attrs["summary"]],
         diagnostics_image=_image(pl.potency_diagnostics, adata),
     )
 

@@ -37,6 +37,7 @@ def _target_sum(text: str) -> float | str:
     help="The score that states, root and genes follow.",
 )
 @click.option("--batch-key", metavar="COLUMN", help="Batches, which potency allows for.")
+@click.option("--run-scrublet", is_flag=True, help="Check the top state for doublets.")
 @click.option("--n-states", type=click.IntRange(1), metavar="N", help="By default chosen by BIC.")
 @click.option("--basis", metavar="NAME", help="The embedding; by default the input's UMAP or t-SNE, or a new t-SNE.")
 @click.option("--network", metavar="NAME|FILE", help="consensus (default), string, pc2012, pc2016 or an edge list.")
@@ -89,7 +90,6 @@ def run(
         if report:
             from ._report import render
 
-            warnings = click.get_current_context().obj.warnings
-            page = render(adata, source.resolve().name, groups, summary, options, warnings)
+            page = render(adata, source.resolve().name, groups, summary, options, click.get_current_context().obj)
             outputs.write(report, lambda path: path.write_text(page, encoding="utf-8", errors="replace"))
         outputs.publish()

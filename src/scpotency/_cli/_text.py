@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 import pandas as pd
 
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-MISSING = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "-"}
+MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"}
 
 _SEPARATORS = "\t;,| "
 _HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_LETTERS = 500, 30, 2**20
@@ -72,7 +72,7 @@ def find_table(file: IO[str], name: str) -> TextTable:
             break
     if len(head) < 2:
         raise ValueError(f"{name} has {'one line' if head else 'no lines'}. A table needs a header and rows.")
-    sample = [line.text for line in head[len(head) // 2 :][-9:]]
+    sample = [line.text.replace("\n", " ") for line in head[len(head) // 2 :][-9:]]
     shapes = {mark: Counter(len(split(text, mark)) for text in sample).most_common(1)[0] for mark in _SEPARATORS}
     fitting = [mark for mark, (width, times) in shapes.items() if width > 1 and 2 * times > len(sample)]
     if not fitting:

@@ -95,6 +95,8 @@
     disc(root, 6);
     pen.stroke();
     const [rootX, rootY] = project(root.x, root.y, FLOOR);
+    [pen.strokeStyle, pen.lineWidth, pen.lineJoin] = ["#fff", 4, "round"];
+    pen.strokeText("Root", rootX, rootY - 15);
     pen.fillText("Root", rootX, rootY - 15);
     pen.fillStyle = "#555f6b";
     pen.fillText(`${data.basis} 1`, ...project(0, cos > 0 ? -1.25 : 1.25, FLOOR));
@@ -102,7 +104,7 @@
 
     // Far tiles first, lit from the viewer's left. The stroke closes the seams between them.
     const [lightX, lightY] = [-0.82 * cos - 0.57 * sin, 0.82 * sin - 0.57 * cos];
-    [pen.lineWidth, pen.lineJoin] = [0.8, "round"];
+    pen.lineWidth = 0.8;
     tiles.sort((a, b) => depth(...b.corners[0]) - depth(...a.corners[0]));
     for (const { corners, slope, color } of tiles) {
       const light = (0.8 - lightX * slope[0] - lightY * slope[1]) / Math.hypot(1, ...slope) - 0.8;

@@ -1,0 +1,117 @@
+"""Ways to run the command line, and files in the formats that it reads."""
+
+import gzip
+import io
+import multiprocessing
+import os
+import signal
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+from scipy import io as scipy_io
+from scipy import sparse
+
+from scpotency._cli import _temporary, main
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def error(self):
+        """The one line that a failure must end with."""
+        lines = self.err.splitlines()
+        assert self.status != 0
+        assert "Traceback" not in self.err
+        assert [line for line in lines if line.startswith("Error: ")] == lines[-1:]
+        return lines[-1]
+
+
+def call(*arguments):
+    status = 0
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as exit:
+            status = exit.code
+    return Result(status, out.getvalue(), err.getvalue())
+
+
+def succeed(*arguments):
+    result = call(*arguments)
+    assert result.status == 0, result.err
+    return result
+
+
+def call_with_mishap(log, *arguments, **mishap):
+    """Run in a process of its own, which gets `signal_name` amid its writing, or has room for `most_bytes` a file."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["scpotency._cli"])
+    process = context.Process(target=_child, args=(log, [str(argument) for argument in arguments]), kwargs=mishap)
+    process.start()
+    process.join(600)
+    process.kill()
+    return Result(process.exitcode, "", log.read_text())
+
+
+def _child(log, arguments, signal_name=None, most_bytes=None):
+    import resource
+
+    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT), 2)
+    sys.stderr = sys.__stderr__
+    if most_bytes:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    if signal_name:
+        signal.signal(signal.Signals[signal_name], signal.SIG_DFL)  # A shell's background job ignores Ctrl-C.
+        write = _temporary._DiskFile.write
+
+        def write_then_signal(file, data):
+            if file.tell() > 500_000:
+                os.kill(os.getpid(), signal.Signals[signal_name])
+            return write(file, data)
+
+        _temporary._DiskFile.write = write_then_signal
+    main(arguments)
+
+
+def write_10x_folder(adata, folder, *, prefix="", old=False, shuffled=False):
+    """Write Cell Ranger 3's layout, or with `old` that of version 2."""
+    folder.mkdir(exist_ok=True)
+    entries = sparse.coo_matrix(adata.X.T.astype(np.int64))
+    order = np.random.default_rng(0).permutation(entries.nnz) if shuffled else np.arange(entries.nnz)
+    entries = sparse.coo_matrix((entries.data[order], (entries.row[order], entries.col[order])), entries.shape)
+    scipy_io.mmwrite(matrix := io.BytesIO(), entries, comment="metadata_json: {}")
+    kind = "" if old else "\tGene Expression"
+    files = {
+        "matrix.mtx": matrix.getvalue(),
+        "genes.tsv" if old else "features.tsv": "".join(
+            f"id-{gene}\t{gene}{kind}\n" for gene in adata.var_names
+        ).encode(),
+        "barcodes.tsv": "".join(f"{cell}\n" for cell in adata.obs_names).encode(),
+    }
+    for name, content in files.items():
+        (folder / f"{prefix}{name}{'' if old else '.gz'}").write_bytes(content if old else gzip.compress(content, 1))
+    return folder
+
+
+def write_10x_h5(adata, path, *, old=False):
+    def text(values):
+        return np.array(list(values), dtype="S")
+
+    matrix, ids = sparse.csr_matrix(adata.X), text(f"id-{gene}" for gene in adata.var_names)
+    with h5py.File(path, "w") as file:
+        group = file.create_group("mm10" if old else "matrix")
+        group.update(data=matrix.data.astype(np.int32), indices=matrix.indices.astype(np.int64), indptr=matrix.indptr)
+        group.update(shape=np.array(adata.shape[::-1]), barcodes=text(adata.obs_names))
+        if old:
+            group.update(genes=ids, gene_names=text(adata.var_names))
+        else:
+            features = group.create_group("features")
+            features.update(id=ids, name=text(adata.var_names), _all_tag_keys=text(["genome"]))
+            features.update(feature_type=text(["Gene Expression"] * len(ids)), genome=text(["mm10"] * len(ids)))
+    return path
