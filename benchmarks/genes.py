@@ -24,26 +24,6 @@ CASES = [
 ]
 
 
-def false_hits(n_shuffles):
-    """Shuffle the score over real cells, so that no gene follows it, and count the genes that are called."""
-    adata, rng = anndata.read_h5ad(shared_folder() / "data" / "pbmc_zheng.h5ad")[::3].copy(), np.random.default_rng(0)
-    scp.tl.signalling_entropy(adata)
-    print(f"{n_shuffles} shuffles over {adata.n_obs:,} cells of pbmc_zheng\n")
-    print(
-        "| Predictor | calibrate | Genes with p < 0.05 | False genes per run | Runs with any |\n|---|---|---:|---:|---:|"
-    )
-    for top_state, calibrate in product([False, True], repeat=2):
-        runs = []
-        for _ in range(n_shuffles):
-            score = adata.obs["signalling_entropy"] = rng.permutation(adata.obs["signalling_entropy"])
-            adata.obs["potency_state"] = np.where(score > np.quantile(score, 0.95), "PS1", "PS2")
-            scp.tl.rank_genes_potency(adata, top_state=top_state, calibrate=calibrate)
-            genes = scp.get.rank_genes_potency(adata).dropna(subset="t")
-            runs.append([(genes["pvalue"] < 0.05).mean(), genes["significant"].sum(), genes["significant"].any()])
-        small, hits, any_hit = np.mean(runs, axis=0)
-        print(f"| {'Top 5%' if top_state else 'Score'} | {calibrate} | {small:.1%} | {hits:.2f} | {any_hit:.1%} |")
-
-
 def main():
     print("| Call | First, CPU ms | Again, CPU ms |\n|---|---:|---:|")
     for label, name, call in CASES:

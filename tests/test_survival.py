@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.duration.hazard_regression import PHReg
 
 import scpotency as scp
+from scpotency._core._cox import fit_cox
 
 SIGNATURE = {"up": ["CCNB2", "BIRC5", "CENPA", "TOP2A", "MKI67", "BUB1"], "down": ["BCL2", "ESR1", "TGFB3", "PGR"]}
 
@@ -92,8 +94,19 @@ def test_groups_and_gaps_leave_samples_out(made_up):
     pd.testing.assert_frame_equal(scp.get.signature_survival(made_up), scp.get.signature_survival(expected))
 
 
-def test_a_perfect_order_has_no_estimate():
-    adata = cohort(signature_score=np.arange(12.0), time=np.arange(12), event=1)
+@pytest.mark.parametrize("seed", range(8))
+def test_cox_equals_statsmodels(seed):
+    rng = np.random.default_rng(seed)
+    terms = rng.standard_t(3, size=(rng.integers(40, 120), 3))
+    times = np.ceil(rng.exponential(np.exp(-terms @ [1, -0.5, 0])) * (1 + seed**2))
+    events = rng.random(len(terms)) < 0.7
+    fit = PHReg(times, terms, events, ties="efron").fit(method="bfgs", gtol=1e-9, disp=False)
+    np.testing.assert_allclose(fit_cox(times, events, terms), [fit.params, fit.bse], atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [2, 12, 3000])
+def test_a_perfect_order_has_no_estimate(size):
+    adata = cohort(signature_score=np.arange(size) * 1.0, time=np.arange(size), event=1)
     with pytest.warns(UserWarning, match="no finite estimate"):
         scp.tl.signature_survival(adata)
     assert np.isnan(scp.get.signature_survival(adata)["hazard_ratio"][0])

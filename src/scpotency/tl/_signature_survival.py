@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import stats
 
+from .._core._cox import fit_cox
 from .._input._design import read_covariates
 from .._input._gene_model import as_list, group_mask, label_text
 from .._input._results import obs_column, record, score_values, writable
@@ -17,8 +19,6 @@ from ._gene_ranking import check_count
 __all__ = ["signature_survival"]
 
 _MOST_TERMS = 100
-# A standard error of the log hazard ratio, per standard deviation of a term, that only a fit without a maximum has.
-_DIVERGED = 30
 
 
 def signature_survival(
@@ -158,28 +158,14 @@ def _terms(terms: dict[str, np.ndarray], covariates: list[pd.Series]) -> pd.Data
 
 
 def _cox(times: np.ndarray, events: np.ndarray, terms: pd.DataFrame) -> pd.DataFrame:
-    from scipy import stats
-    from statsmodels.duration.hazard_regression import PHReg
-
-    # Standardised terms keep the exponentials in range. Only the order of times matters, and ranks are never zero.
-    sd = terms.std().to_numpy()
-    model = PHReg(stats.rankdata(times), (terms - terms.mean()).to_numpy() / sd, events, ties="efron")
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        try:
-            # Newton's method alone can overshoot from zero.
-            fit = model.fit(start_params=model.fit(method="bfgs", disp=False).params, disp=False)
-            estimate, error = fit.params, fit.bse
-        except np.linalg.LinAlgError:
-            estimate = error = np.full(len(sd), np.nan)
-    diverged = ~(error < _DIVERGED)
+    estimate, error = fit_cox(times, events, terms.to_numpy())
+    diverged = np.isnan(estimate)
     if diverged.any():
         warnings.warn(
             f"Cox's model has no finite estimate for {list(terms.columns[diverged])}, which is left NaN. There are too "
             "few events, or the term orders them perfectly: merge rare labels, or pass fewer covariates.",
             stacklevel=3,
         )
-    estimate, error = (np.where(diverged, np.nan, values / sd) for values in (estimate, error))
     margin = stats.norm.ppf(0.975) * error
     return pd.DataFrame(
         {

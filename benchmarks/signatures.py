@@ -1,0 +1,88 @@
+"""Time the gene and signature statistics against scoring, and against scanpy's nearest steps."""
+
+import argparse
+import logging
+import warnings
+from itertools import product
+
+import anndata
+import numpy as np
+import scanpy as sc
+from _tools import best_time, resampled, shared_folder
+
+import scpotency as scp
+
+
+def false_hits(n_shuffles):
+    """Shuffle the score over real cells, so that no gene follows it, and count the genes that are called."""
+    adata, rng = anndata.read_h5ad(shared_folder() / "data" / "pbmc_zheng.h5ad")[::3].copy(), np.random.default_rng(0)
+    scp.tl.signalling_entropy(adata)
+    print(f"{n_shuffles} shuffles over {adata.n_obs:,} cells of pbmc_zheng\n")
+    print("| Predictor | calibrate | Genes with p < 0.05 | False genes per run | Runs with any |")
+    print("|---|---|---:|---:|---:|")
+    for top_state, calibrate in product([False, True], repeat=2):
+        runs = []
+        for _ in range(n_shuffles):
+            score = adata.obs["signalling_entropy"] = rng.permutation(adata.obs["signalling_entropy"])
+            adata.obs["potency_state"] = np.where(score > np.quantile(score, 0.95), "PS1", "PS2")
+            scp.tl.rank_genes_potency(adata, top_state=top_state, calibrate=calibrate)
+            genes = scp.get.rank_genes_potency(adata).dropna(subset="t")
+            runs.append([(genes["pvalue"] < 0.05).mean(), genes["significant"].sum(), genes["significant"].any()])
+        small, hits, any_hit = np.mean(runs, axis=0)
+        print(f"| {'Top 5%' if top_state else 'Score'} | {calibrate} | {small:.1%} | {hits:.2f} | {any_hit:.1%} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cells", type=int, default=100_000)
+    parser.add_argument("--data", default="pbmc_zheng")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--shuffles", type=int, help="count false genes under this many shuffles, and time nothing")
+    options = parser.parse_args()
+    logging.getLogger("scpotency").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
+    if options.shuffles:
+        return false_hits(options.shuffles)
+
+    adata, jobs = resampled(options.data, options.cells), {"n_jobs": options.threads}
+    scp.tl.signalling_entropy(adata)
+    scp.tl.potency_states(adata, n_states=3)
+    logged = adata.copy()
+    logged.X = logged.X.astype(np.float32)
+    sc.pp.normalize_total(logged, target_sum=1e4)
+    sc.pp.log1p(logged)
+    cycle = ["g1s_score", "g2m_score"]
+
+    def some(count):
+        return scp.get.rank_genes_potency(adata)["gene"][:count].tolist()
+
+    steps = {
+        "signalling_entropy": lambda: scp.tl.signalling_entropy(adata, **jobs),
+        "rank_genes_entropy (target: 4)": lambda: scp.tl.rank_genes_entropy(adata, **jobs),
+        "cell_cycle_scores": lambda: scp.tl.cell_cycle_scores(adata, **jobs),
+        "pluripotency_score": lambda: scp.tl.pluripotency_score(adata, **jobs),
+        "rank_genes_potency, 2 covariates, expressed only": lambda: scp.tl.rank_genes_potency(
+            adata, covariates=cycle, expressed_only=True, **jobs
+        ),
+        "rank_genes_potency, 2 covariates": lambda: scp.tl.rank_genes_potency(adata, covariates=cycle, **jobs),
+        "rank_genes_potency": lambda: scp.tl.rank_genes_potency(adata, **jobs),
+        "local_entropy, 100 genes": lambda: scp.tl.local_entropy(adata, some(100), **jobs),
+        "enrichment, Fisher": lambda: scp.tl.enrichment(adata),
+        "enrichment, rank": lambda: scp.tl.enrichment(adata, method="rank", **jobs),
+        "potency_signature": lambda: scp.tl.potency_signature(adata, n_genes=72),
+        "score_signature": lambda: scp.tl.score_signature(adata, **jobs),
+        "signature_test": lambda: scp.tl.signature_test(adata, groupby="potency_state", **jobs),
+        "scanpy: score_genes, 72 genes": lambda: sc.tl.score_genes(logged, some(72)),
+        "scanpy: rank_genes_groups, t-test of PS1": lambda: sc.tl.rank_genes_groups(
+            logged, "potency_state", groups=["PS1"], method="t-test"
+        ),
+    }
+    seconds = {name: best_time(step) for name, step in steps.items()}
+    print(f"{options.cells:,} cells of {options.data}, {options.threads} thread(s)\n")
+    print("| Step | Seconds | Times signalling entropy |\n|---|---:|---:|")
+    for name, taken in seconds.items():
+        print(f"| {name} | {taken:.2f} | {taken / seconds['signalling_entropy']:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
