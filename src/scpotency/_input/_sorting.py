@@ -1,7 +1,7 @@
 """Read any non-negative matrix as Entropy Sorting needs it: as bits, as scaled columns, or as masses by group."""
 
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from ._blocks import map_blocks, require_in_memory
 from ._groups import Groups
 from ._matrix import Source
 
-Threshold = float | str | np.ndarray | pd.Series
+Threshold: TypeAlias = float | str | np.ndarray | pd.Series
 
 
 def read_thresholds(source: Source, threshold: Threshold) -> np.ndarray:
@@ -31,7 +31,7 @@ def read_thresholds(source: Source, threshold: Threshold) -> np.ndarray:
         threshold = threshold.reindex(source.var.index)
     # As in NumPy, one number is compared in the matrix's own precision: 0.1 in float32 is not above 0.1.
     precision = np.float32 if np.ndim(threshold) == 0 and source.matrix.dtype == np.float32 else np.float64
-    values = np.asarray(threshold, dtype=precision)
+    values: np.ndarray = np.asarray(threshold, dtype=precision)
     if values.shape not in ((), (len(source.var),)):
         raise ValueError(
             f"threshold has shape {values.shape}. Give one number, or one for each of {len(source.var):,} genes."

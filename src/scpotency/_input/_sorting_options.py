@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._core.sorting._equation import FLAVORS
 
-Mask = str | np.ndarray | pd.Series | None
+Mask: TypeAlias = str | np.ndarray | pd.Series | None
 
 
 def flavor_code(flavor: str, percentile: float, *, allowed: Sequence[str] = tuple(FLAVORS)) -> int:

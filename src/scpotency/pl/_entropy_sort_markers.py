@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from .. import get
 from .._input._results import stored
 from .._input._sorting_options import check_counts
-from ._common import GREY, as_text, axes, finish, group_colors
+from ._common import GREY, axes, finish, group_colors
+from ._gene_names import gene_labels
 from ._labels import label_groups, width_for
 
 __all__ = ["combinatorial_markers", "gene_modules", "rank_genes_entropy_sort"]
@@ -50,7 +51,7 @@ def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = 
                 part["umap1"], part["umap2"], s=8, lw=0, color=color, label=f"{name} ({len(part):,})", rasterized=True
             )
     drawn.set(xlabel="UMAP 1", ylabel="UMAP 2", xticks=[], yticks=[])
-    placing = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + len(parts) // 15}
+    placing: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + len(parts) // 15}
     drawn.legend(title="Module (genes)", frameon=False, markerscale=2, handletextpad=0.2, fontsize="small", **placing)
     return finish(drawn, show=show, ax=ax)
 
@@ -59,6 +60,7 @@ def rank_genes_entropy_sort(
     adata: AnnData,
     *,
     n_genes: int = 3,
+    gene_symbols: str | None = None,
     key: str = "rank_genes_entropy_sort",
     ax: Axes | None = None,
     show: bool | None = None,
@@ -71,6 +73,8 @@ def rank_genes_entropy_sort(
         The object with markers.
     n_genes
         How many genes for each group.
+    gene_symbols
+        The column of `var` with names to show.
     key
         The `key_added` of that call.
     ax
@@ -94,13 +98,19 @@ def rank_genes_entropy_sort(
     genes, groups = table.groupby("group", sort=False).head(n_genes)["gene"].unique(), table["group"].unique()
     table = table[table["gene"].isin(genes)].drop_duplicates(["gene", "group"])
     scores = table.pivot(index="gene", columns="group", values="ess").loc[genes, groups]
+    scores.index = gene_labels(adata, genes, gene_symbols)
     limit = np.nanmax(np.abs(scores.to_numpy())) or 1
     drawn = _genes_by_groups(ax, scores, "Entropy sort score", cmap="RdBu_r", vmin=-limit, vmax=limit)
     return finish(drawn, show=show, ax=ax)
 
 
 def combinatorial_markers(
-    adata: AnnData, *, key: str = "combinatorial_markers", ax: Axes | None = None, show: bool | None = None
+    adata: AnnData,
+    *,
+    gene_symbols: str | None = None,
+    key: str = "combinatorial_markers",
+    ax: Axes | None = None,
+    show: bool | None = None,
 ) -> Axes:
     """Draw the markers from :func:`~scpotency.tl.combinatorial_markers` in each group, with dots on their unions.
 
@@ -108,6 +118,8 @@ def combinatorial_markers(
     ----------
     adata
         The object with markers.
+    gene_symbols
+        The column of `var` with names to show.
     key
         The `key_added` of that call.
     ax
@@ -132,9 +144,15 @@ def combinatorial_markers(
     order = np.argsort(means.argmax(axis=1), kind="stable")
     label = "Share of cells on" if entry["params"]["flavor"] == "binary" else "Mean scaled value"
     drawn = _genes_by_groups(
-        ax, pd.DataFrame(means[order], genes[order, 0], groups), label, cmap="Blues", vmin=0, vmax=1
+        ax,
+        pd.DataFrame(means[order], gene_labels(adata, genes[order, 0], gene_symbols), groups),
+        label,
+        cmap="Blues",
+        vmin=0,
+        vmax=1,
     )
-    drawn.scatter(*np.nonzero(members[order])[::-1], s=18, color="white", edgecolors="black", lw=0.8)
+    rows, columns = np.nonzero(members[order])
+    drawn.scatter(columns, rows, s=18, color="white", edgecolors="black", lw=0.8)
     drawn.set_title("Dots: the groups that a gene marks", fontsize="small")
     return finish(drawn, show=show, ax=ax)
 
@@ -144,8 +162,7 @@ def _genes_by_groups(ax: Axes | None, values: pd.DataFrame, label: str, **colors
     ax = axes(ax, figsize=(width_for(values.shape[1]) + 0.6, min(40, max(2.8, 1 + 0.2 * len(values) + names_height))))
     image = ax.imshow(values.to_numpy(float), aspect="auto", interpolation="nearest", **colors)
     ax.figure.colorbar(image, ax=ax, label=label, shrink=min(1, 14 / len(values)))
-    ax.set_yticks(range(len(values)), [as_text(name) for name in values.index], fontsize="small")
-    ax.figure.draw_without_rendering()  # Whether the groups' names fit depends on the layout.
+    ax.set_yticks(range(len(values)), values.index, fontsize="small")
     label_groups(ax, values.columns)
     ax.set_xlim(-0.5, values.shape[1] - 0.5)
     ax.spines[:].set_visible(False)

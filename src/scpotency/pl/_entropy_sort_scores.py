@@ -12,7 +12,8 @@ from .. import get
 from .._input._results import in_memory
 from .._input._sorting_options import Mask, gene_positions
 from .._input._stored_pairs import stored_pairs
-from ._common import COLORS, GREY, as_text, axes, finish
+from ._common import COLORS, GREY, axes, finish
+from ._gene_names import gene_labels
 
 __all__ = ["entropy_sort_curve", "entropy_sort_scores"]
 
@@ -24,6 +25,7 @@ def entropy_sort_scores(
     *,
     genes: Sequence[str] | Mask = None,
     cluster: bool = True,
+    gene_symbols: str | None = None,
     key: str = "entropy_sort",
     ax: Axes | None = None,
     show: bool | None = None,
@@ -38,6 +40,8 @@ def entropy_sort_scores(
         Up to 2,000 genes, as names or a mask. By default those with scores, or the strongest 2,000 of them.
     cluster
         Put similar genes side by side, or else keep their order.
+    gene_symbols
+        The column of `var` with names to show.
     key
         The `key_added` of that call.
     ax
@@ -79,11 +83,11 @@ def entropy_sort_scores(
     drawn.spines[:].set_visible(False)
     drawn.grid(False)
     if len(shown) <= _MOST_NAMED:
-        names, size = [as_text(name) for name in adata.var_names[shown[order]]], min(9, 220 / len(shown))
+        names, size = gene_labels(adata, adata.var_names[shown[order]], gene_symbols), min(9, 220 / len(shown))
         drawn.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
         drawn.set_yticks(range(len(names)), names, fontsize=size)
     else:
-        drawn.set(xticks=[], yticks=[], xlabel=f"{len(shown):,} genes", ylabel=f"{len(shown):,} genes")
+        drawn.set(xticks=[], yticks=[], xlabel=f"{len(shown):,} genes")
     return finish(drawn, show=show, ax=ax)
 
 
@@ -92,6 +96,7 @@ def entropy_sort_curve(
     gene: str,
     partner: str,
     *,
+    gene_symbols: str | None = None,
     key: str = "entropy_sort",
     ax: Axes | None = None,
     show: bool | None = None,
@@ -106,6 +111,8 @@ def entropy_sort_curve(
         The object with scores.
     gene, partner
         The pair, in any order.
+    gene_symbols
+        The column of `var` with names to show.
     key
         The `key_added` of that call.
     ax
@@ -131,8 +138,9 @@ def entropy_sort_curve(
     drawn.plot(*np.transpose([independent, (end[0], 0)]), "o--", color=COLORS[1], markevery=[0], label="Independent")
     drawn.plot(*np.transpose([observed, end]), "o-", color=COLORS[0], markevery=[0], label="Observed", clip_on=False)
     drawn.plot(*end, "s", color=GREY, label="Fully sorted", clip_on=False)
-    title = f"{as_text(gene)} and {as_text(partner)}\nESS {table.attrs['ess']:.3f}, EP {table.attrs['ep']:.2g}"
+    names = " and ".join(gene_labels(adata, [gene, partner], gene_symbols))
+    scores = f"ESS {table.attrs['ess']:.3f}, EP {table.attrs['ep']:.2g}"
     drawn.set(xlabel="Overlap of the rarer states (cells)", ylabel="Conditional entropy (bits)", ylim=(0, None))
-    drawn.set_title(title.replace("ESS -", "ESS −").replace("EP -", "EP −"), fontsize="medium")
+    drawn.set_title(f"{names}\n{scores.replace('-', '−')}", fontsize="medium")
     drawn.legend(frameon=False)
     return finish(drawn, show=show, ax=ax)

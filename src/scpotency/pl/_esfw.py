@@ -7,12 +7,19 @@ from matplotlib.axes import Axes
 from .. import get
 from .._input._sorting_options import Mask
 from ._common import COLORS, GREY, as_text, axes, finish
+from ._gene_names import gene_labels
 
 __all__ = ["esfw", "esfw_accuracy"]
 
 
 def esfw(
-    adata: AnnData, *, n_labels: int = 5, key: str = "esfw", ax: Axes | None = None, show: bool | None = None
+    adata: AnnData,
+    *,
+    n_labels: int = 5,
+    gene_symbols: str | None = None,
+    key: str = "esfw",
+    ax: Axes | None = None,
+    show: bool | None = None,
 ) -> Axes:
     """Plot the weights of :func:`~scpotency.pp.esfw` by rank, with the selection marked.
 
@@ -22,6 +29,8 @@ def esfw(
         The object with weights.
     n_labels
         Name so many of the best genes.
+    gene_symbols
+        The column of `var` with names to show.
     key
         The `key_added` of that call.
     ax
@@ -48,9 +57,10 @@ def esfw(
         drawn.scatter(
             part["rank"], part["weight"], s=8, lw=0, color=color, label=f"{name} ({len(part):,})", rasterized=True
         )
-    for gene in table.head(n_labels).itertuples():
+    best = table.head(n_labels)
+    for gene, label in zip(best.itertuples(), gene_labels(adata, best["gene"], gene_symbols), strict=True):
         drawn.annotate(
-            as_text(gene.gene),
+            label,
             (gene.rank, gene.weight),
             (0.2, 1.03 - 0.07 * gene.rank),
             textcoords="axes fraction",

@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
@@ -13,6 +14,7 @@ from .._core.sorting._bits import count_on, take_cells
 from .._core.sorting._continuous_weights import cesfw_genes, continuous_weights
 from .._core.sorting._equation import BINARY, CESFW
 from .._core.sorting._scaled import ScaledGenes
+from .._core.sorting._structure import NO_STRUCTURE, has_structure
 from .._docs import shared_parameters
 from .._input._chosen_genes import Seed
 from .._input._groups import Groups, read_groups
@@ -25,25 +27,32 @@ from .._log import logger
 __all__ = ["esfw"]
 
 _TOP_GENES = 2000
+_DROPOUT, _REPEATS = 0.1, 5
 _MIN_CELLS_BINARY, _MIN_CELLS_CONTINUOUS = 5, 50
 
+
+class _Weighed(NamedTuple):
+    weights: np.ndarray
+    has_structure: bool
+
+
 # Weighs the genes in some cells (all for None), or returns None where fewer than two genes have enough cells.
-_Weigher = Callable[[np.ndarray | None], np.ndarray | None]
+_Weigher = Callable[[np.ndarray | None], _Weighed | None]
 
 
 @shared_parameters
 def esfw(
     adata: AnnData,
     *,
-    flavor: Literal["binary", "continuous", "cesfw"] = "continuous",
+    flavor: Literal["binary", "continuous", "cesfw"] | None = None,
     n_top_genes: int | None = None,
     layer: str | None = None,
     batch_key: str | None = None,
     mask_var: Mask = None,
     min_cells: int | None = None,
-    threshold: Threshold = 0,
-    dropout: float = 0.1,
-    n_repeats: int = 5,
+    threshold: Threshold | None = None,
+    dropout: float = _DROPOUT,
+    n_repeats: int = _REPEATS,
     percentile: float = 97.5,
     log: bool = False,
     key_added: str = "esfw",
@@ -54,6 +63,7 @@ def esfw(
     """Weigh genes by how well they sort with other genes, and select the best (ESFW).
 
     An alternative to :func:`scanpy.pp.highly_variable_genes` for any non-negative matrix, which is not changed.
+    The default flavour does best on normalised, logged values.
 
     Parameters
     ----------
@@ -61,7 +71,8 @@ def esfw(
         Cells × genes, or peaks.
     flavor
         `"binary"` uses on/off states (2022), and also reads backed and dask data. `"continuous"` uses scaled values
-        as ESFS does (2026), and `"cesfw"` as its forerunner did (2024).
+        as ESFS does (2026), and `"cesfw"` as its forerunner did (2024). By default continuous, but binary for
+        the layer of FFAVES, and if `threshold`, `dropout` or `n_repeats` is changed.
     n_top_genes
         How many genes to select; by default up to 2,000. A gene without a positive weight is never selected.
     layer
@@ -75,7 +86,7 @@ def esfw(
         Binary: a gene must be on, and off, in at least so many cells (5). Otherwise it must be non-zero in more (50,
         or a fifth of the cells if that is less).
     threshold
-        Binary: a gene is on above this number, one number for each gene, or column of `var`.
+        Binary: a gene is on above this number (0), one number for each gene, or column of `var`.
     dropout
         Binary: the share of each gene's rarer state that is removed at random, to bring out error potential.
     n_repeats
@@ -100,7 +111,7 @@ def esfw(
     `var["esfw_selected"]`
         The selection, for `sc.pp.pca(adata, mask_var="esfw_selected")`.
     `uns["esfw"]`
-        The parameters.
+        Whether the data `has_structure`, and the parameters.
 
     Examples
     --------
@@ -110,11 +121,15 @@ def esfw(
     >>> int(adata.var["esfw_selected"].sum())
     500
     """
+    source = select_matrix(adata, layer=layer)
+    if flavor is None:
+        corrected = layer is not None and f"{layer}_corrections" in adata.layers
+        tuned = threshold is not None or (dropout, n_repeats) != (_DROPOUT, _REPEATS)
+        flavor = "binary" if corrected or tuned else "continuous"
     code = flavor_code(flavor, percentile)
     check_counts(n_top_genes=n_top_genes, n_repeats=n_repeats)
     check_counts(int(code == BINARY), min_cells=min_cells)
     check_between("dropout", dropout, 0, 1, allow_low=True)
-    source = select_matrix(adata, layer=layer)
     mask = read_mask(source.var, mask_var)
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
 
@@ -123,12 +138,13 @@ def esfw(
         min_cells = min_cells or _MIN_CELLS_BINARY
         params = {"dropout": dropout, "n_repeats": n_repeats}
         genes = np.flatnonzero(mask)
-        bits = read_bits(source, read_thresholds(source, threshold), n_jobs=n_jobs)[genes]
+        bits = read_bits(source, read_thresholds(source, 0 if threshold is None else threshold), n_jobs=n_jobs)[genes]
         weigh = _binary(bits, adata.n_obs, min_cells, dropout, n_repeats, np.random.default_rng(rng), n_jobs)
     else:
         params = {"percentile": percentile, "log": log}
         n_nonzero = count_nonzero(source, needed_by="Continuous ESFW, unlike flavor='binary',", n_jobs=n_jobs)
-        genes = np.flatnonzero(mask & (n_nonzero > (0 if batches else _fewest_cells(min_cells, adata.n_obs))))
+        smallest = adata.n_obs if batches is None else batches.sizes.min()
+        genes = np.flatnonzero(mask & (n_nonzero > _fewest_cells(min_cells, smallest)))
         columns = read_columns(source, genes, n_nonzero, n_jobs=n_jobs)
         if log:
             np.log1p(columns.data, out=columns.data)  # Scaling cancels the base.
@@ -136,30 +152,23 @@ def esfw(
 
     found = weigh(None) if batches is None or code == CESFW else _within_batches(weigh, batches)
     if found is None:
+        advice = " If nearly all values are above 0, raise threshold or use flavor='continuous'."
         raise ValueError(
             f"Fewer than two genes of {source.name} vary in enough of the {adata.n_obs:,} cells"
             f"{' within any batch' if batches else ''}. Use more cells, or lower min_cells."
-            + (
-                " If nearly all values are above 0, raise threshold or use flavor='continuous'."
-                if code == BINARY
-                else ""
-            )
+            + (advice if code == BINARY else "")
         )
-    weights = np.full(adata.n_vars, np.nan)
-    weights[genes] = found
+    weights, structured = np.full(adata.n_vars, np.nan), found.has_structure
+    weights[genes] = found.weights
     selected = _select(weights, n_top_genes)
+    if selected.any() and not structured:
+        warnings.warn(f"{NO_STRUCTURE} Do not rely on this selection.", stacklevel=2)
 
     adata = writable(adata, copy=copy)
     adata.var[f"{key_added}_weight"] = weights
     adata.var[f"{key_added}_selected"] = selected
-    shared = {
-        "flavor": flavor,
-        "n_top_genes": n_top_genes,
-        "layer": layer,
-        "batch_key": batch_key,
-        "min_cells": min_cells,
-    }
-    adata.uns[key_added] = record(shared | params)
+    params |= {"flavor": flavor, "n_top_genes": n_top_genes, "layer": layer, "batch_key": batch_key}
+    adata.uns[key_added] = record({**params, "min_cells": min_cells}, has_structure=structured)
     return adata if copy else None
 
 
@@ -172,14 +181,16 @@ def _binary(
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> _Weigher:
-    def weigh(cells: np.ndarray | None) -> np.ndarray | None:
+    def weigh(cells: np.ndarray | None) -> _Weighed | None:
         part, size = (bits, n_cells) if cells is None else (take_cells(bits, cells), int(cells.sum()))
         counts = count_on(part)
-        if np.count_nonzero(np.minimum(counts, size - counts) >= min_cells) < 2:
+        enough = np.minimum(counts, size - counts) >= min_cells
+        if enough.sum() < 2:
             return None
-        return binary_weights(
+        weights = binary_weights(
             part, size, min_cells=min_cells, dropout=dropout, n_repeats=n_repeats, rng=rng, n_jobs=n_jobs
         )
+        return _Weighed(weights, has_structure(part[enough], size, n_jobs=n_jobs))
 
     return weigh
 
@@ -192,12 +203,15 @@ def _continuous(
     batches: Groups | None,
     n_jobs: int | None,
 ) -> _Weigher:
-    def weigh(cells: np.ndarray | None) -> np.ndarray | None:
+    def weigh(cells: np.ndarray | None) -> _Weighed | None:
         genes = ScaledGenes(columns if cells is None else columns[cells], percentile=percentile)
         chosen = genes.n_expressing > _fewest_cells(min_cells, genes.n_cells)
         if flavor == CESFW:
             chosen &= cesfw_genes(genes, None if batches is None else batches.codes)
-        return continuous_weights(genes, chosen, flavor=flavor, n_jobs=n_jobs) if chosen.sum() > 1 else None
+        if chosen.sum() < 2:
+            return None
+        weights = continuous_weights(genes, chosen, flavor=flavor, n_jobs=n_jobs)
+        return _Weighed(weights, has_structure(genes.above_mean()[chosen], genes.n_cells, n_jobs=n_jobs))
 
     return weigh
 
@@ -206,23 +220,19 @@ def _fewest_cells(min_cells: int | None, n_cells: int) -> int:
     return int(np.clip(n_cells // 5, _MIN_CELLS_BINARY, _MIN_CELLS_CONTINUOUS)) if min_cells is None else min_cells
 
 
-def _within_batches(weigh: _Weigher, batches: Groups) -> np.ndarray | None:
-    """Average ranks, as the scale of weights depends on a batch's size and depth."""
-    total, weighed, n_cells, too_small = np.zeros(1), np.zeros(1, bool), 0, []
-    for code, (name, size) in enumerate(zip(batches.names, batches.sizes, strict=True)):
-        weights = weigh(batches.codes == code)
-        if weights is None:
-            too_small.append(name)
-            continue
-        known = np.sort(weights[~np.isnan(weights)])
-        positive = weights > 0
-        total = total + size * positive * np.searchsorted(known, weights, side="right") / max(1, len(known))
-        weighed, n_cells = weighed | ~np.isnan(weights), n_cells + size
-    if n_cells == 0:
+def _within_batches(weigh: _Weigher, batches: Groups) -> _Weighed | None:
+    """Average quantiles, as the scale of weights depends on a batch's size and depth."""
+    results = [weigh(batches.codes == code) for code in range(len(batches.names))]
+    usable, weighed = np.array([result is not None for result in results]), list(filter(None, results))
+    if not weighed:
         return None
-    if too_small:
-        warnings.warn(f"Left out batches with too few cells to weigh genes: {', '.join(too_small)}.", stacklevel=3)
-    return np.where(weighed, total / n_cells, np.nan)
+    if not usable.all():
+        names = ", ".join(np.compress(~usable, batches.names))
+        warnings.warn(f"Left out batches with too few cells to weigh genes: {names}.", stacklevel=3)
+    weights = pd.DataFrame([result.weights for result in weighed])
+    quantiles = weights.rank(axis=1, method="max", pct=True).where(weights > 0, 0)
+    mean = np.average(quantiles, axis=0, weights=batches.sizes[usable])
+    return _Weighed(np.where(weights.notna().any(), mean, np.nan), any(result.has_structure for result in weighed))
 
 
 def _select(weights: np.ndarray, n_top_genes: int | None) -> np.ndarray:

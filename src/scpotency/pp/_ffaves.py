@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from scipy import sparse
 from .._core._threads import progress
 from .._core.sorting._bits import count_on, to_csr
 from .._core.sorting._ffaves import CYCLE_FLAGS, Cycle, correctable, cycles
+from .._core.sorting._structure import NO_STRUCTURE, has_structure
 from .._docs import shared_parameters
 from .._input._matrix import select_matrix
 from .._input._results import record, writable
@@ -51,7 +53,8 @@ def ffaves(
     threshold
         A gene is on above this: a number, one number for each gene, or a column of `var`.
     original
-        Match the authors' program, which overrates pairs that sort against each other and discards its last cycle.
+        Match the authors' program, which overrates pairs that sort against each other, discards its last cycle, and
+        also corrects data in which no two genes depend on each other.
     layer
         The layer to read instead of `X`.
     mask_var
@@ -85,7 +88,8 @@ def ffaves(
     `var["ffaves_cutoff"]`
         The `threshold` that was used.
     `uns["ffaves"]`
-        The convergence `table`, whether it `converged`, the `cycle` returned, and the parameters.
+        The convergence `table`, whether it `converged`, the `cycle` returned, whether the data `has_structure`, and
+        the parameters.
     `layers["ffaves_cycle_1"]`, …
         With `keep_cycles`, sums of flags: 1 corrected in that cycle, 2 false positive, 4 false negative, 8 retracted,
         16 carried on to the next cycle.
@@ -119,11 +123,19 @@ def ffaves(
     def flags(step: Cycle) -> sparse.csr_matrix:
         return sum(flag * to_csr(of_all_genes(getattr(step, name)), n_cells) for name, flag in CYCLE_FLAGS.items())
 
-    settings = {"min_cells": min_cells, "confidence": confidence, "tolerance": tolerance, "original": original}
-    steps = cycles(bits[genes], n_cells, **settings, n_jobs=n_jobs)  # type: ignore[arg-type]
-    rows, layers, recent, converged = [], {}, {}, False
+    observed = bits[genes]
+    structured = has_structure(observed, n_cells, n_jobs=n_jobs)
+    if not structured:
+        outcome = "Do not rely on these corrections" if original else "FFAVES corrected nothing"
+        warnings.warn(f"{NO_STRUCTURE} {outcome}.", stacklevel=2)
+    # The cut-off is relative to the evidence there is, so in noise alone it would pass chance as errors.
+    fewest_for_evidence = min_cells if structured or original else n_cells
+    settings: dict[str, Any] = {"confidence": confidence, "tolerance": tolerance, "original": original}
+    steps = cycles(observed.copy(), n_cells, **settings, min_cells=fewest_for_evidence, n_jobs=n_jobs)
+    recent: dict[int, np.ndarray] = {}
+    rows, layers, converged = [], {}, False
     for number, step in _until_done(steps, max_cycles, cycle or 1):
-        turned_off = count_on(step.corrections & bits[genes]).sum()
+        turned_off = count_on(step.corrections & observed).sum()
         rows.append((number, count_on(step.corrections).sum() - turned_off, turned_off, *step.sizes, step.change))
         recent = {kept: recent[kept] for kept in recent if kept in (cycle, number - 1)} | {number: step.corrections}
         converged |= step.converged
@@ -131,8 +143,8 @@ def ffaves(
             layers[f"{key_added}_cycle_{number}"] = flags(step)
     if not converged:
         warnings.warn(
-            f"FFAVES did not converge in {len(rows)} cycles: the last changed {rows[-1][-1]:.2g}% of entries, and three "
-            f"in a row must change at most {tolerance}%. The result is stored; raise max_cycles to go on.",
+            f"FFAVES did not converge in {len(rows)} cycles: the last changed {rows[-1][-1]:.2g}% of entries, and "
+            f"three in a row must change at most {tolerance}%. The result is stored; raise max_cycles to go on.",
             stacklevel=2,
         )
 
@@ -150,9 +162,10 @@ def ffaves(
     adata.var[f"{key_added}_cutoff"] = thresholds
     columns = ["cycle", "turned_on", "turned_off", "false_positives", "carried", "change"]
     adata.uns[key_added] = record(
-        {**settings, "layer": layer, "max_cycles": max_cycles, "keep_cycles": keep_cycles},
+        {**settings, "min_cells": min_cells, "layer": layer, "max_cycles": max_cycles, "keep_cycles": keep_cycles},
         table=pd.DataFrame(rows, columns=columns),
         converged=converged,
+        has_structure=structured,
         cycle=cycle,
         n_genes=len(genes),
     )

@@ -7,8 +7,8 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from .._core.sorting._equation import CONTINUOUS, Scores
-from .._core.sorting._pairs import map_pair_scores, top_partners
+from .._core.sorting._equation import CONTINUOUS
+from .._core.sorting._pairs import PairScorer, map_rows
 from .._docs import shared_parameters
 from .._input._matrix import select_matrix
 from .._input._results import record, writable
@@ -116,28 +116,21 @@ def entropy_sort_scores(
             f"and {len(rows):,} of those chosen reach."
         )
 
-    def keep(part: np.ndarray, scores: Scores) -> tuple[np.ndarray, ...]:
-        kept = (
-            top_partners(part, scores.ess * mask[columns], n_partners)
-            if n_partners
-            else np.ones(scores.ess.shape, bool)
-        )
-        row, column = np.nonzero(kept)
-        values = (score[row, column].astype(np.float32) for score in (scores.ess, scores.ep, scores.overlap))
-        return kept.sum(axis=1), columns[column].astype(np.int32), *values
+    scorer = PairScorer(prepared, flavor=code, by_expression=sign == "expression")
 
-    parts = map_pair_scores(prepared, rows, keep, flavor=code, by_expression=sign == "expression", n_jobs=n_jobs)
-    lengths, indices, *values = map(np.concatenate, zip(*parts, strict=True))
-    indptr = np.zeros(adata.n_vars + 1, np.int32)
-    indptr[columns[rows] + 1] = lengths
+    def score(part: np.ndarray) -> tuple[np.ndarray, ...]:
+        *pairs, scores = scorer.top_pairs(part, mask[columns], n_partners) if n_partners else scorer.all_pairs(part)
+        values = scores.ess, scores.ep, scores.overlap
+        return *(columns[gene].astype(np.int32) for gene in pairs), *(value.astype(np.float32) for value in values)
+
+    first, second, *values = map(np.concatenate, zip(*map_rows(score, rows, n_jobs=n_jobs), strict=True))
+    indptr = np.searchsorted(first, np.arange(adata.n_vars + 1))
     mass = np.full(adata.n_vars, np.nan)
     mass[columns] = prepared.mass
 
     adata = writable(adata, copy=copy)
     for name, data in zip(("ess", "ep", "overlap"), values, strict=True):
-        adata.varp[f"{key_added}_{name}"] = sparse.csr_matrix(
-            (data, indices.copy(), indptr.cumsum()), shape=(adata.n_vars,) * 2
-        )
+        adata.varp[f"{key_added}_{name}"] = sparse.csr_matrix((data, second.copy(), indptr), shape=(adata.n_vars,) * 2)
     adata.var[f"{key_added}_mass"] = mass
     params = {"flavor": flavor, "sign": sign, "n_partners": n_partners, "layer": layer, "min_cells": fewest}
     adata.uns[key_added] = record(params, n_cells=adata.n_obs)

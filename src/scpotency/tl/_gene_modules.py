@@ -8,7 +8,7 @@ import pandas as pd
 import scanpy as sc
 from anndata import AnnData
 
-from .._core.sorting._pairs import map_pair_scores
+from .._core.sorting._pairs import PairScorer, map_rows
 from .._docs import shared_parameters
 from .._input._chosen_genes import Seed
 from .._input._matrix import select_matrix
@@ -103,12 +103,10 @@ def gene_modules(
     if len(genes) < (needed := max(_FEWEST_GENES, n_modules or 0)):
         raise ValueError(f"mask_var has {len(genes)} genes that vary, but {needed} are needed. Choose more.")
 
-    rows = np.arange(len(genes))
-    ess = map_pair_scores(
-        prepared, rows, lambda _, scores: scores.ess.astype(np.float32), flavor=code, by_expression=True, n_jobs=n_jobs
-    )
+    scorer = PairScorer(prepared, flavor=code, by_expression=True)
+    ess = map_rows(lambda rows: scorer.all_pairs(rows)[2].ess.astype(np.float32), np.arange(len(genes)), n_jobs=n_jobs)
     seed = int(np.random.default_rng(rng).integers(2**31))
-    embedded = _embed(np.vstack(list(ess)), min(n_neighbors, len(genes) - 1), seed)
+    embedded = _embed(np.concatenate(list(ess)).reshape(len(genes), -1), min(n_neighbors, len(genes) - 1), seed)
     labels = _cluster(embedded, n_modules, min_size, seed)
     sizes = np.bincount(labels[labels >= 0])
     if len(sizes) == 0:

@@ -1,4 +1,4 @@
-"""Work on the values of one gene at a time: counting and gathering them, fitting thresholds, and filling false zeros."""
+"""Work on each gene's values: count and gather them, fit thresholds, and fill false zeros."""
 
 import numpy as np
 from scipy import sparse

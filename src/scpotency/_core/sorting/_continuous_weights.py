@@ -5,8 +5,9 @@ import numpy as np
 from .._jit import kernel
 from .._threads import thread_map
 from ._equation import CESFW, CONTINUOUS, score_pairs
-from ._scaled import ScaledGenes
 from ._lanes import VALUE_LANES
+from ._pairs import PairScorer
+from ._scaled import ScaledGenes
 
 _MIN_ESS = 0.01
 _MIN_EDGES = 5
@@ -28,12 +29,20 @@ def cesfw_genes(genes: ScaledGenes, batches: np.ndarray | None) -> np.ndarray:
 def continuous_weights(genes: ScaledGenes, chosen: np.ndarray, *, flavor: int, n_jobs: int | None) -> np.ndarray:
     """Weigh the genes in the mask `chosen`. The others, and those left without enough edges, get NaN."""
     order = np.flatnonzero(chosen)[np.argsort(genes.n_expressing[chosen], kind="stable")]
+    min_ess, min_edges = (_MIN_ESS, _MIN_EDGES) if flavor == CONTINUOUS else (-np.inf, 1)
+    scorer = PairScorer(genes, flavor=flavor, by_expression=True)
 
     def edges_to_sparser(first: int) -> tuple[np.ndarray, np.ndarray]:
         rows, others = order[first : first + VALUE_LANES], order[: first + VALUE_LANES]
-        masses = genes.mass[rows, None], genes.mass[others]
-        scores = score_pairs(genes.n_cells, *masses, *genes.overlaps(rows, others), flavor=flavor, by_expression=True)
-        return _edges(rows, others, scores.ess, scores.ep, _MIN_ESS if flavor == CONTINUOUS else -np.inf)
+        most, least = genes.overlaps(rows, others)
+        # Only the larger overlap can give a positive ESS.
+        possible = scorer.bound(rows, others, most, most) >= min_ess
+        possible[:, first:] &= np.tri(len(rows), k=-1, dtype=bool)
+        pairs = _listed(possible, rows, others, most, least)
+        scores = scorer.score(*pairs)
+        joined = np.flatnonzero((scores.ep > 0) & (scores.ess >= min_ess))
+        ends = np.array([gene[joined] for gene in pairs[:2]], dtype=np.int32)
+        return ends, np.array([scores.ep[joined], np.abs(scores.ess[joined])], dtype=np.float32)
 
     tasks = range(0, len(order), VALUE_LANES)[::-1]
     edges = list(thread_map(edges_to_sparser, tasks, n_jobs=n_jobs, description="ESFW"))
@@ -42,33 +51,33 @@ def continuous_weights(genes: ScaledGenes, chosen: np.ndarray, *, flavor: int, n
         for ends, scores in edges:
             _add_edges(ends, scores, chosen, totals)
         degree, potential, weighted = totals.T
-        connected = degree >= (_MIN_EDGES if flavor == CONTINUOUS else 1)
+        connected = degree >= min_edges
         if not degree[~connected].any():
             return np.divide(weighted, potential * degree, out=np.full(len(chosen), np.nan), where=connected)
         chosen = connected
 
 
 @kernel
-def _edges(
-    rows: np.ndarray, others: np.ndarray, ess: np.ndarray, ep: np.ndarray, min_ess: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """List each edge once. `others` ends with `rows`."""
-    ends, scores = np.empty((ess.size, 2), np.int32), np.empty((ess.size, 2), np.float32)
+def _listed(
+    marked: np.ndarray, rows: np.ndarray, others: np.ndarray, most: np.ndarray, least: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the two genes and the two overlaps of each marked pair."""
+    genes, overlaps = np.empty((2, marked.size + 1), np.int64), np.empty((2, marked.size + 1))
     found = np.uint64(0)
     for row in range(len(rows)):
-        for column in range(np.uint64(len(others) - len(rows) + row)):
-            ends[found, 0], ends[found, 1] = rows[row], others[column]
-            scores[found, 0], scores[found, 1] = ep[row, column], abs(ess[row, column])
-            found += np.uint64((ep[row, column] > 0) & (ess[row, column] >= min_ess))
-    return ends[:found].copy(), scores[:found].copy()
+        for column in range(len(others)):
+            genes[0, found], genes[1, found] = rows[row], others[column]
+            overlaps[0, found], overlaps[1, found] = most[row, column], least[row, column]
+            found += np.uint64(marked[row, column])
+    return genes[0, :found], genes[1, :found], overlaps[0, :found], overlaps[1, :found]
 
 
 @kernel
 def _add_edges(ends: np.ndarray, scores: np.ndarray, chosen: np.ndarray, totals: np.ndarray) -> None:
-    for edge in range(len(ends)):
-        if chosen[ends[edge, 0]] and chosen[ends[edge, 1]]:
+    for edge in range(ends.shape[1]):
+        if chosen[ends[0, edge]] and chosen[ends[1, edge]]:
             for end in range(2):
-                gene = ends[edge, end]
+                gene = ends[end, edge]
                 totals[gene, 0] += 1
-                totals[gene, 1] += scores[edge, 0]
-                totals[gene, 2] += np.float64(scores[edge, 0]) * scores[edge, 1]
+                totals[gene, 1] += scores[0, edge]
+                totals[gene, 2] += np.float64(scores[0, edge]) * scores[1, edge]

@@ -48,9 +48,8 @@ def entropy(n_cells: int, mass: Any) -> np.ndarray:
 
 def conditional_entropy(n_cells: int, r: Any, q: Any, x: Any) -> np.ndarray:
     """Return C(x) in bits: the entropy of a query of mass `q`, given a reference of mass `r`."""
-    terms = np.broadcast_arrays(r, n_cells - r, x, r - x, q - x, n_cells - r - q + x)
-    signs = (1, 1, -1, -1, -1, -1)
-    return -sum(sign * entr(np.maximum(term, 0.0)) for sign, term in zip(signs, terms, strict=True)) / (n_cells * _LN_2)
+    table = (entr(np.maximum(cells, 0.0)) for cells in (x, r - x, q - x, n_cells - r - q + x))
+    return (sum(table) - entr(r) - entr(n_cells - r)) / (n_cells * _LN_2)
 
 
 @kernel(forceinline=True, fastmath={"contract"})

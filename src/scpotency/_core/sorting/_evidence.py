@@ -5,10 +5,12 @@ import numpy as np
 from .._jit import kernel
 from .._threads import thread_map
 from ._bits import set_bits
+from ._lanes import WORD_LANES, load, store
 from ._partners import Ranked, find_partners, rank_genes, rank_ranges
 from ._tiles import cell_of, list_slots, new_slots, transpose_eight
 
 _MOST_HELD = 2**24
+_AT_ONCE = 32
 
 
 def flag_entries(
@@ -55,7 +57,7 @@ def _weigh(
     ranked: Ranked, first: int, last: int, false_negatives: bool, original: bool, cutoff: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Return some genes' sum of squared evidence, and the position and evidence of entries that reach `cutoff`."""
-    bits, room = ranked.bits, len(ranked.genes) + 8
+    bits, room = ranked.bits, len(ranked.genes) + _AT_ONCE
     width = bits.shape[1]
     partners, potentials, divergent_if_off = np.empty(room, np.int64), np.empty(room), np.empty(room, np.uint8)
     slots, reached, evidence = new_slots(bits), np.empty(width, np.uint64), np.empty(64 * width)
@@ -68,10 +70,11 @@ def _weigh(
         if found == 0:
             continue
         if false_negatives:
-            reached[:] = 0
-            for partner in range(found):
-                for word in range(width):
-                    reached[word] |= bits[partners[partner], word] & ~bits[gene, word]
+            for word in range(0, width, WORD_LANES):
+                own = union = load(bits, gene * width + word)
+                for partner in range(found):
+                    union = union | load(bits, partners[partner] * width + word)
+                store(reached, word, union ^ own)
             size = list_slots(reached, slots)
         _sum_evidence(bits, partners, potentials, divergent_if_off, found, slots[:size], evidence)
         for entry in range(size):
@@ -92,19 +95,25 @@ def _sum_evidence(
     slots: np.ndarray,
     evidence: np.ndarray,
 ) -> None:
-    """Add eight partners at a time: their states in a cell make a byte, which looks up the sum of their EP."""
-    for spare in range(found, found + 7):
+    """Add partners in eights: their states in a cell make a byte, which looks up the sum of their EP."""
+    for spare in range(found, found + _AT_ONCE - 1):
         partners[spare], potentials[spare], divergent_if_off[spare] = partners[0], 0, 0
-    words = np.empty(8 * bits.shape[1], np.uint64)
-    states, sums = words.view(np.uint8), np.zeros(256)
+    words, sums = np.empty((_AT_ONCE // 8, 8 * bits.shape[1]), np.uint64), np.zeros((_AT_ONCE // 8, 256))
+    states = words.view(np.uint8)
     evidence[: len(slots)] = 0
-    for first in range(0, found, 8):
-        transpose_eight(bits, partners[first:], words)
-        inverted = 0
-        for bit in range(8):
-            inverted |= divergent_if_off[first + bit] << bit
-            potential, half = potentials[first + bit], np.uint64(1 << bit)
-            for byte in range(half):
-                sums[half + byte] = sums[byte] + potential
+    for first in range(0, found, _AT_ONCE):
+        for group in range(_AT_ONCE // 8):
+            start, inverted = first + 8 * group, 0
+            if start >= found:
+                sums[group] = 0
+                continue
+            for bit in range(8):
+                inverted |= divergent_if_off[start + bit] << bit
+                potential, half = potentials[start + bit], np.uint64(1 << bit)
+                for byte in range(half):
+                    sums[group, half + byte] = sums[group, byte] + potential
+            transpose_eight(bits, partners, start, inverted, words, group)
         for entry in range(len(slots)):
-            evidence[entry] += sums[np.uint8(states[slots[entry]] ^ inverted)]
+            slot = slots[entry]
+            low, high = sums[0, states[0, slot]] + sums[1, states[1, slot]], sums[2, states[2, slot]]
+            evidence[entry] += low + (high + sums[3, states[3, slot]])

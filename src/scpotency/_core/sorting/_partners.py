@@ -54,26 +54,33 @@ def find_partners(
     `as_query` asks for the rarer genes that sort with it: evidence of false negatives. Otherwise the partners are
     the commoner genes that sort with it and all that sort against it: evidence of false positives.
     """
-    counts, table = ranked.counts, ranked.n_log_n
+    genes, counts, tiles, table = ranked.genes, ranked.counts, ranked.tiles, ranked.n_log_n
     n, own = len(table) - 1, counts[rank]
     overlaps, scratch = np.empty(TILE_GENES, np.int32), np.empty(2 * TILE_GENES, np.uint8)
     candidates = np.empty(TILE_GENES, np.int64)
+    promising = np.empty(TILE_GENES, np.uint8)
+    promising_words = promising.view(np.uint64)
     found = 0
-    for tile in range(len(ranked.tiles)):
+    for tile in range(len(tiles)):
         first = tile * TILE_GENES
         size = min(TILE_GENES, len(counts) - first)
-        most_with, most_against = _tile_limits(table, own, counts[first], counts[first + size - 1], as_query, original)
-        if most_with == 0 and most_against == 0:
+        share_with, most_against = _tile_limits(table, own, counts[first], counts[first + size - 1], as_query, original)
+        if share_with == 0 and most_against == 0:
             continue
-        count_overlaps(ranked.tiles[tile], slots, own, scratch, overlaps)
+        count_overlaps(tiles, tile, slots, own, scratch, overlaps)
 
-        n_candidates = 0
+        promising[:] = 0
         for lane in range(size):
-            other, both = counts[np.uint64(first + lane)], overlaps[lane]
-            divergent = min(own, other) - both
-            sorts_with = (np.uint64(divergent - 1) < np.uint64(most_with)) & ((other < own) == as_query)
-            candidates[np.uint64(n_candidates)] = lane
-            n_candidates += sorts_with | (np.uint64(both - 1) < np.uint64(most_against))
+            other, both = np.float64(np.int32(counts[np.uint64(first + lane)])), np.float64(overlaps[lane])
+            rarer = min(np.float64(own), other)
+            sorts_with = (rarer - both < share_with * rarer) & ((other < own) == as_query)
+            promising[lane] = (sorts_with | (both <= most_against)) & (both > 0)
+        n_candidates = 0
+        for word in range(TILE_GENES // 8):
+            if promising_words[word]:
+                for lane in range(8 * word, 8 * word + 8):
+                    candidates[np.uint64(n_candidates)] = lane
+                    n_candidates += promising[np.uint64(lane)]
 
         for candidate in range(n_candidates):
             lane = candidates[candidate]
@@ -83,7 +90,7 @@ def find_partners(
             b, d = (n - q, r - both) if positive else (q, both)
             distance_to = n - q if original and other >= own else b
             potential = (_divergence(table, r, b, d) / d - _chance_rate(table, r, distance_to, q)) / n
-            partners[np.uint64(found)] = ranked.genes[np.uint64(first + lane)]
+            partners[np.uint64(found)] = genes[np.uint64(first + lane)]
             potentials[np.uint64(found)] = potential
             divergent_if_off[np.uint64(found)] = positive and not as_query
             counts_here = (other < own) == as_query if positive else not as_query
@@ -92,23 +99,26 @@ def find_partners(
 
 
 @kernel
-def _tile_limits(table: np.ndarray, own: int, least: int, most: int, as_query: bool, original: bool) -> tuple[int, int]:
-    """Bound the divergent cells of any partner with `least` to `most` cells, for each sort direction.
+def _tile_limits(
+    table: np.ndarray, own: int, least: int, most: int, as_query: bool, original: bool
+) -> tuple[float, int]:
+    """Bound any partner with `least` to `most` cells: d/r if it sorts with the gene, and d if against.
 
-    At a given d, EP grows as the two counts approach each other (positive direction) or as either grows (negative).
+    At a given d/r, EP grows as the two counts approach each other. Against, at a given d, it grows with either count.
     """
     n = len(table) - 1
-    if as_query:
-        r = min(most, own - 1)
-        return (_most_divergent(table, r, n - own, _chance_rate(table, r, n - own, own)) if least < own else 0), 0
-    most_with, rate_against = 0, _chance_rate(table, own, most, max(own, most))
-    if most >= own:
-        q = max(least, own)
-        rate = _chance_rate(table, own, n - q, q)
-        most_with = _most_divergent(table, own, n - q, rate)
+    share_with, most_against = 0.0, 0
+    rate_against = _chance_rate(table, own, most, max(own, most))
+    if least < own if as_query else most >= own:
+        r, q = (min(most, own - 1), own) if as_query else (own, max(least, own))
+        rate = _chance_rate(table, r, n - q, q)
+        most_with = _most_divergent(table, r, n - q, rate)
+        share_with = (most_with + 1) / r if most_with else 0.0
         if original:
             rate_against = rate
-    return most_with, _most_divergent(table, own, most, rate_against)
+    if not as_query:
+        most_against = _most_divergent(table, own, most, rate_against)
+    return share_with, most_against
 
 
 @kernel

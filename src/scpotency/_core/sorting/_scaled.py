@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._jit import kernel
+from ._bits import empty
 from ._lanes import VALUE_LANES, load, maximum, minimum, store, zeros
 
 _ONE = 2**26
@@ -32,6 +33,12 @@ class ScaledGenes:
         """
         others = np.arange(len(self.mass)) if others is None else others
         return _overlaps(self._indptr, self._cells, self._values, self.n_cells, genes, others)
+
+    def above_mean(self) -> np.ndarray:
+        """Return the bits of the cells in which each gene is above its mean."""
+        bits = empty(len(self.mass), self.n_cells)
+        _above(self._indptr, self._cells, self._values, self.mass * _ONE / self.n_cells, bits)
+        return bits
 
     def group_sums(self, codes: np.ndarray, n_groups: int) -> np.ndarray:
         """Return each group's mass in each gene. The code of a cell in no group is -1."""
@@ -108,6 +115,13 @@ def _overlaps(
                 most[first + lane, column] = sums[lane] / _ONE
                 least[first + lane, column] = (sums[VALUE_LANES + lane] - complement) / _ONE
     return most, least
+
+
+@kernel
+def _above(indptr: np.ndarray, cells: np.ndarray, values: np.ndarray, limits: np.ndarray, bits: np.ndarray) -> None:
+    for gene in range(len(bits)):
+        for entry in range(np.uint64(indptr[gene]), np.uint64(indptr[gene + 1])):
+            bits[gene, cells[entry] >> 6] |= np.uint64(values[entry] > limits[gene]) << np.uint64(cells[entry] & 63)
 
 
 @kernel

@@ -26,7 +26,11 @@ def build_tiles(bits: np.ndarray, genes: np.ndarray, *, n_jobs: int | None) -> n
     tiles = np.empty((len(groups), 64 * bits.shape[1], WORD_LANES), np.uint64)
     step = max(1, 2**19 // tiles.shape[1])
     parts = [slice(first, first + step) for first in range(0, len(tiles), step)]
-    list(thread_map(lambda part: _fill_tiles(bits, groups[part], tiles[part].view(np.uint8)), parts, n_jobs=n_jobs))
+    list(
+        thread_map(
+            lambda part: _fill_tiles(bits, groups[part].ravel(), tiles[part].view(np.uint8)), parts, n_jobs=n_jobs
+        )
+    )
     return tiles
 
 
@@ -46,11 +50,16 @@ class BinaryGenes:
 
 
 @kernel
-def transpose_eight(bits: np.ndarray, genes: np.ndarray, out: np.ndarray) -> None:
-    """Fill the words of `out` with one byte for each slot, whose bits are eight genes."""
+def transpose_eight(bits: np.ndarray, genes: np.ndarray, first: int, inverted: int, out: np.ndarray, row: int) -> None:
+    """Fill a row of `out` with a byte for each slot: the bits of eight genes from `first` on, XOR `inverted`."""
     width = bits.shape[1]
-    a0, b0, c0, d0 = genes[0] * width, genes[1] * width, genes[2] * width, genes[3] * width
-    e0, f0, g0, h0 = genes[4] * width, genes[5] * width, genes[6] * width, genes[7] * width
+    a0, b0, c0, d0 = genes[first] * width, genes[first + 1] * width, genes[first + 2] * width, genes[first + 3] * width
+    e0, f0, g0, h0 = (
+        genes[first + 4] * width,
+        genes[first + 5] * width,
+        genes[first + 6] * width,
+        genes[first + 7] * width,
+    )
     for word in range(0, width, WORD_LANES):
         a, b, c, d = load(bits, a0 + word), load(bits, b0 + word), load(bits, c0 + word), load(bits, d0 + word)
         e, f, g, h = load(bits, e0 + word), load(bits, f0 + word), load(bits, g0 + word), load(bits, h0 + word)
@@ -59,7 +68,7 @@ def transpose_eight(bits: np.ndarray, genes: np.ndarray, out: np.ndarray) -> Non
         (a, b), (c, d), (e, f), (g, h) = _swap(a, b, 1), _swap(c, d, 1), _swap(e, f, 1), _swap(g, h, 1)
         transposed = a, b, c, d, e, f, g, h
         for bit in range(8):
-            store(out, 8 * word + bit * WORD_LANES, transposed[bit])
+            store(out, row * out.shape[1] + 8 * word + bit * WORD_LANES, transposed[bit] ^ inverted * _BYTE_ONES)
 
 
 @kernel
@@ -92,24 +101,28 @@ def cell_of(slot: int) -> int:
 
 
 @kernel
-def count_overlaps(tile: np.ndarray, slots: np.ndarray, size: int, scratch: np.ndarray, counts: np.ndarray) -> None:
+def count_overlaps(
+    tiles: np.ndarray, tile: int, slots: np.ndarray, size: int, scratch: np.ndarray, counts: np.ndarray
+) -> None:
     """Sum each of a tile's columns over the slots, with carry-save adders. `scratch` holds 512 bytes."""
     words = scratch.view(np.uint64)
+    start = tile * tiles.shape[1] * WORD_LANES
     counts[:] = 0
     for first in range(0, size, _CELLS_BEFORE_OVERFLOW):
         words[:] = 0
-        ones = twos = fours = eights = zeros(tile)
+        ones = twos = fours = eights = zeros(tiles)
         for at in range(first, min(size, first + _CELLS_BEFORE_OVERFLOW), _ADDED_AT_ONCE):
-            eights_a = eights_b = zeros(tile)
+            eights_a = eights_b = zeros(tiles)
             for half in range(2):
-                fours_a = fours_b = zeros(tile)
+                fours_a = fours_b = zeros(tiles)
                 for quarter in range(2):
-                    i = np.uint64(at + 8 * half + 4 * quarter)
-                    a, b = load(tile, WORD_LANES * slots[i]), load(tile, WORD_LANES * slots[i + np.uint64(1)])
-                    twos_a, ones = _add_three(ones, a, b)
-                    i += np.uint64(2)
-                    a, b = load(tile, WORD_LANES * slots[i]), load(tile, WORD_LANES * slots[i + np.uint64(1)])
-                    twos_b, ones = _add_three(ones, a, b)
+                    twos_a = twos_b = zeros(tiles)
+                    for pair in range(2):
+                        entry = at + 8 * half + 4 * quarter + 2 * pair
+                        a = load(tiles, start + WORD_LANES * slots[np.uint64(entry)])
+                        b = load(tiles, start + WORD_LANES * slots[np.uint64(entry + 1)])
+                        twos_a = twos_b
+                        twos_b, ones = _add_three(ones, a, b)
                     fours_a = fours_b
                     fours_b, twos = _add_three(twos, twos_a, twos_b)
                 eights_a = eights_b
@@ -143,12 +156,12 @@ def _bytes(vector: Any, bit: int) -> Any:
 
 
 @kernel
-def _fill_tiles(bits: np.ndarray, groups: np.ndarray, tiles: np.ndarray) -> None:
+def _fill_tiles(bits: np.ndarray, genes: np.ndarray, tiles: np.ndarray) -> None:
     words = np.empty((_BYTES, 8 * bits.shape[1] + 8), np.uint64)  # The odd width spreads rows over the cache.
     by_group = words.view(np.uint8)
     for tile in range(len(tiles)):
         for group in range(_BYTES):
-            transpose_eight(bits, groups[tile, group], words[group])
+            transpose_eight(bits, genes, TILE_GENES * tile + 8 * group, np.int64(0), words, group)
         for slot in range(tiles.shape[1]):
             for group in range(_BYTES):
                 tiles[tile, slot, group] = by_group[group, slot]
@@ -161,5 +174,5 @@ def _all_overlaps(bits: np.ndarray, genes: np.ndarray, tiles: np.ndarray) -> np.
     for row in range(len(genes)):
         size = list_slots(bits[genes[row]], slots)
         for tile in range(len(tiles)):
-            count_overlaps(tiles[tile], slots, size, scratch, counts[row, tile])
+            count_overlaps(tiles, tile, slots, size, scratch, counts[row, tile])
     return counts.reshape(len(genes), -1)

@@ -1,0 +1,139 @@
+"""Entropy Sorting as its definitions state it, on dense arrays: the oracle of the tests and the baseline for speed."""
+
+import numpy as np
+from scipy import special, stats
+
+
+def L(n):
+    n = np.maximum(n, 0)
+    return special.xlogy(n, n) / np.log(2)
+
+
+def curve(n, r, q, x):
+    return (L(r) + L(n - r) - L(x) - L(r - x) - L(q - x) - L(n - r - q + x)) / n
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def sort_terms(n, a, b, x):
+    """Direction, ESS, divergence per cell (NaN without divergent cells), H and s, from the masses of rarer states."""
+    r, q = np.minimum(a, b), np.maximum(a, b)
+    positive, x0 = x * n >= r * q, r * q / n
+    top, observed, end = (L(n) - L(q) - L(n - q)) / n, curve(n, r, q, x), curve(n, r, q, np.where(positive, r, 0))
+    d, o = np.where(positive, r - x, x), np.where(positive, q - x, n - r - q + x)
+    return {
+        "positive": positive,
+        "ess": np.where(positive, 1, -1) * (top - observed) / top,
+        "first": np.where(d > 1e-9 * n, (observed - end) / d, np.nan),
+        "second": np.where(o > 1e-9 * n, observed / o, np.nan),
+        "chance": top / np.where(positive, r - x0, x0),
+        "chance_original": top / (r - x0),
+    }
+
+
+def orient(on):
+    complemented = 2 * on.sum(axis=0) >= len(on)
+    return on ^ complemented, complemented
+
+
+def binary_terms(w):
+    ones = w.astype(float)
+    m = ones.sum(axis=0)
+    return sort_terms(len(w), m[:, None], m, ones.T @ ones), m
+
+
+def counted(ep, m, k):
+    return np.where((ep > 1e-13) & (m >= k) & (m[:, None] >= k), ep, 0)
+
+
+def flags(w, *, false_negatives, original, k, z):
+    terms, m = binary_terms(w)
+    positive, partner_rarer = terms["positive"], m < m[:, None]
+    chance = np.where(original & ~partner_rarer, terms["chance_original"], terms["chance"])
+    ep = counted(terms["first"] - chance, m, k)
+    if false_negatives:
+        evidence, eligible = w @ (ep * (positive & partner_rarer)).T, ~w
+    else:
+        evidence, eligible = ~w @ (ep * (positive & ~partner_rarer)).T + w @ (ep * ~positive).T, w
+    sigma = np.sqrt(np.mean(evidence[eligible] ** 2)) if eligible.any() else 0
+    return eligible & (evidence >= z * sigma) & (sigma > 0)
+
+
+def ffaves(on, *, original=False, k=5, alpha=0.99, max_cycles=15):
+    """Return the corrected matrix of every cycle."""
+    kept = (on.sum(axis=0) >= k) & (on.sum(axis=0) < len(on) - k)
+    m = orient(on[:, kept])[0]
+    options = {"original": original, "k": k, "z": stats.norm.ppf((1 + alpha) / 2)}
+    carried, sizes, changes, results = np.zeros_like(m), [(0, 0)], [], []
+    while len(results) < max_cycles and not (len(changes) >= 3 and max(changes[-3:]) <= 0.1):
+        w, marked = orient(m ^ carried)
+        p = flags(w, false_negatives=False, **options)
+        results.append(on.copy())
+        results[-1][:, kept] ^= carried ^ p
+        w, again = orient(w & ~p)
+        f = flags(w, false_negatives=True, **options)
+        carried = np.where(marked ^ again, carried & ~p & ~f, carried & ~p | f)
+        carried &= ~flags(orient(w | f)[0], false_negatives=False, **options)
+        sizes.append((p.sum(), carried.sum()))
+        changes.append(100 * np.abs(np.subtract(sizes[-1], sizes[-2])).sum() / m.size)
+    return results
+
+
+def binary_weights(on, *, dropout=0.1, repeats=5, k=5, seed=0):
+    rng, oriented, scores = np.random.default_rng(seed), orient(on)[0], []
+    for _ in range(repeats):
+        w = oriented.copy()
+        for column in w.T:
+            column[rng.choice(np.flatnonzero(column), int(dropout * column.sum()), replace=False)] = False
+        terms, m = binary_terms(orient(w)[0])
+        ep = counted(terms["first"] - terms["chance"], m, k) * (terms["positive"] & (m < m[:, None]))
+        scores.append(ep.sum(axis=1) / np.maximum(1, (ep > 0).sum(axis=1)))
+    return np.where(oriented.sum(axis=0) >= k, np.mean(scores, axis=0), np.nan)
+
+
+def scale(values, percentile=97.5):
+    values = values.astype(float)
+    limit = np.percentile(values, percentile, axis=0)
+    limit = np.where(limit > 0, limit, values.max(axis=0))
+    return np.minimum(values, limit) / limit
+
+
+def continuous_scores(f, g, flavor="continuous"):
+    """Return ESS and EP of scaled columns `f` (rows) with `g` (columns)."""
+    n, sf, sg = len(f), f.sum(axis=0)[:, None], g.sum(axis=0)
+    cf, cg, mf, mg = 2 * sf >= n, 2 * sg >= n, np.minimum(sf, n - sf), np.minimum(sg, n - sg)
+    most, least = np.empty((2, f.shape[1], g.shape[1]))
+    for row, column in enumerate(f.T):
+        own, others = column[column > 0, None], g[column > 0]
+        most[row], least[row] = np.minimum(own, others).sum(axis=0), np.maximum(0, own + others - 1).sum(axis=0)
+    x1, x2 = (
+        np.select([cf & cg, cf & ~cg, ~cf & cg], [n - sf - sg + u, sg - u, sf - u], u).clip(0, np.minimum(mf, mg))
+        for u in (most, least)
+    )
+    if flavor == "cesfw":
+        terms = sort_terms(n, mf, mg, np.maximum(x1, x2))
+        first, second = (np.nan_to_num(terms[name] - terms["chance"]) for name in ("first", "second"))
+        both = np.maximum(abs(first), abs(second)) * np.where((first < 0) | (second < 0), -1, 1)
+        return terms["ess"], np.where(terms["positive"], both, first)
+    one, two = sort_terms(n, mf, mg, x1), sort_terms(n, mf, mg, x2)
+    terms = {name: np.where(abs(one["ess"]) >= abs(two["ess"]), one[name], two[name]) for name in one}
+    ep = np.nan_to_num(np.fmax(terms["first"], terms["second"]) - terms["chance"])
+    return terms["ess"] * np.where(cf == cg, 1, -1), ep * np.log(2)
+
+
+def continuous_weights(values, *, min_cells=50, flavor="continuous"):
+    kept = np.flatnonzero((values > 0).sum(axis=0) > min_cells)
+    scaled = scale(values[:, kept])
+    ess, ep = continuous_scores(scaled, scaled, flavor)
+    edges = (ep > 0) & ~np.eye(len(kept), dtype=bool)
+    if flavor == "cesfw":
+        left = (scaled.sum(axis=0) >= 10) & (scaled.sum(axis=0) < len(values) - 10)
+    else:
+        edges &= ess >= 0.01
+        left = np.ones(len(kept), bool)
+        while (few := left & (edges[:, left].sum(axis=1) < 5)).any():
+            left &= ~few
+    edges &= left & left[:, None]
+    weights = np.full(values.shape[1], np.nan)
+    with np.errstate(invalid="ignore"):
+        weights[kept] = (edges * ep * abs(ess)).sum(axis=1) / (edges * ep).sum(axis=1) / edges.sum(axis=1)
+    return weights
