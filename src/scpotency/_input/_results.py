@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ._loaded import loaded
+
 
 def writable(adata: AnnData, *, copy: bool) -> AnnData:
     """Return the object to write results into. Call it after all that can fail."""
@@ -27,7 +29,7 @@ def stored(adata: AnnData, key: str, *, made_by: str) -> Mapping[str, Any]:
     """Return `uns[key]`, or say which function writes it."""
     if key not in adata.uns:
         raise KeyError(f"adata.uns has no {key!r}. Run scp.{made_by} first, or pass the key that you gave it.")
-    return adata.uns[key]
+    return loaded(adata.uns[key])
 
 
 def obs_column(adata: AnnData, name: str, *, argument: str) -> pd.Series:

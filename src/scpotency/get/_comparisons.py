@@ -5,7 +5,6 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
-from .._input._loaded import loaded
 from .._input._results import stored
 
 __all__ = ["compare_potency", "network_permutation_test", "regulated_heterogeneity"]
@@ -41,7 +40,7 @@ def compare_potency(
     >>> len(scp.get.compare_potency(adata))
     6
     """
-    result = loaded(stored(adata, key, made_by="tl.compare_potency"))
+    result = stored(adata, key, made_by="tl.compare_potency")
     if table not in ("tests", "groups", "samples"):
         raise ValueError(f"table is {table!r}. Choose 'tests', 'groups' or 'samples'.")
     if table == "samples" and table not in result:
@@ -73,7 +72,7 @@ def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogenei
     >>> len(scp.get.regulated_heterogeneity(adata))
     7
     """
-    result = loaded(stored(adata, key, made_by="tl.regulated_heterogeneity"))
+    result = stored(adata, key, made_by="tl.regulated_heterogeneity")
     table = result["table"].reset_index(drop=True)
     table.attrs["combined_pvalue"] = float(result["combined_pvalue"])
     return table
@@ -106,7 +105,7 @@ def network_permutation_test(
     >>> len(scp.get.network_permutation_test(adata, table="permutations"))
     10
     """
-    result = loaded(stored(adata, key, made_by="tl.network_permutation_test"))
+    result = stored(adata, key, made_by="tl.network_permutation_test")
     if table not in ("test", "permutations"):
         raise ValueError(f"table is {table!r}. Choose 'test' or 'permutations'.")
     return result["table"].reset_index(drop=True) if table == "test" else pd.DataFrame({"auc": result["null_auc"]})

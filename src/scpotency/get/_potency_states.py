@@ -9,7 +9,6 @@ from anndata import AnnData
 
 from .._input._groups import read_states
 from .._input._landscape import read_landscape
-from .._input._loaded import loaded
 from .._input._results import stored
 
 __all__ = ["potency_heterogeneity", "potency_landscape", "potency_states"]
@@ -45,7 +44,7 @@ def potency_states(
     >>> int(scp.get.potency_states(adata)["n_cells"].sum())
     668
     """
-    result = loaded(stored(adata, key, made_by="tl.potency_states"))
+    result = stored(adata, key, made_by="tl.potency_states")
     if table == "cells":
         states, _ = read_states(adata, key)
         names = [name for name in result["table"]["state"] if name != "none"]
@@ -81,7 +80,7 @@ def potency_heterogeneity(adata: AnnData, *, key: str = "potency_heterogeneity")
     >>> list(scp.get.potency_heterogeneity(adata).columns)
     ['group', 'n_cells', 'heterogeneity', 'PS1', 'PS2']
     """
-    result = loaded(stored(adata, key, made_by="tl.potency_heterogeneity"))
+    result = stored(adata, key, made_by="tl.potency_heterogeneity")
     shares = pd.DataFrame(np.array(result["shares"]), columns=list(result["states"]))
     return pd.concat([result["table"].reset_index(drop=True), shares], axis=1)
 

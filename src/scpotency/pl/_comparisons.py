@@ -59,7 +59,7 @@ def compare_potency(
     >>> violins = scp.pl.compare_potency(adata, show=False)
     >>> curves = scp.pl.compare_potency(adata, kind="roc", show=False)
     """
-    result = loaded(stored(adata, key, made_by="tl.compare_potency"))
+    result = stored(adata, key, made_by="tl.compare_potency")
     if kind not in ("violin", "roc"):
         raise ValueError(f"kind is {kind!r}. Choose 'violin' or 'roc'.")
     names = list(result["groups"]["group"])
@@ -116,7 +116,7 @@ def regulated_heterogeneity(
     >>> scp.tl.regulated_heterogeneity(adata, groupby="label")
     >>> ax = scp.pl.regulated_heterogeneity(adata, show=False)
     """
-    result = loaded(stored(adata, key, made_by="tl.regulated_heterogeneity"))
+    result = stored(adata, key, made_by="tl.regulated_heterogeneity")
     if kind not in ("z", "entropy"):
         raise ValueError(f"kind is {kind!r}. Choose 'z' or 'entropy'.")
     table, bulk = result["table"], f"{result['params']['bulk'].capitalize()} bulk"
@@ -163,7 +163,7 @@ def network_permutation_test(
     >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)
     >>> ax = scp.pl.network_permutation_test(adata, show=False)
     """
-    result = loaded(stored(adata, key, made_by="tl.network_permutation_test"))
+    result = stored(adata, key, made_by="tl.network_permutation_test")
     test, drawn = result["table"].iloc[0], axes(ax)
     drawn.hist(result["null_auc"], bins=40, range=(0, 1), color=GREY, label="Shuffled genes")
     drawn.axvline(test["auc"], color=COLORS[1], lw=2, label=f"Observed, {_p_text(test['pvalue'])}")

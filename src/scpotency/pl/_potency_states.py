@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 
 from .._core._transforms import unbound
 from .._input._groups import read_states
-from .._input._loaded import loaded
 from .._input._results import score_values, stored
 from ._common import COLORS, GREY, as_text, axes, finish, tidy
 from ._labels import label_groups, score_name, width_for
@@ -57,7 +56,7 @@ def potency_states(
     >>> scp.tl.potency_states(adata)
     >>> mixture, bic = scp.pl.potency_states(adata, show=False)
     """
-    result = loaded(stored(adata, key, made_by="tl.potency_states"))
+    result = stored(adata, key, made_by="tl.potency_states")
     if kind not in (None, "mixture", "bic"):
         raise ValueError(f"kind is {kind!r}. Choose 'mixture' or 'bic', or None for both.")
     if kind is None and ax is None:
@@ -105,7 +104,7 @@ def potency_heterogeneity(
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")
     >>> index, shares = scp.pl.potency_heterogeneity(adata, show=False)
     """
-    result = loaded(stored(adata, key, made_by="tl.potency_heterogeneity"))
+    result = stored(adata, key, made_by="tl.potency_heterogeneity")
     if kind not in (None, "shares", "index"):
         raise ValueError(f"kind is {kind!r}. Choose 'shares' or 'index', or None for both.")
     width = width_for(len(result["table"])) + 0.8
