@@ -267,6 +267,7 @@ def test_fetch_of_embedded_and_unknown_names():
         (("run", "--min-genes", 99_999), 1, "--min-genes"),
         (("run", "--organism", "unicorn"), 1, "--organism unicorn"),
         (("run", "--pseudocount", 2), 1, "--pseudocount describes a logarithm. Name it too, with --scale log1p"),
+        (("run", "--basis", "umap"), 1, "among the embeddings: X_tsne."),
         (("run", "--layer", "counts"), 1, "no layer 'counts'"),
         (("run", "--use-raw"), 1, "--use-raw, but raw is not set. Leave --use-raw out, or pass --layer."),
         (("run", "--report", "nowhere/a.html"), 1, "Cannot write to nowhere"),

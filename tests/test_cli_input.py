@@ -33,8 +33,9 @@ def counts(cells):
 
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
-    for module in (_read_10x, _read_table, _workspace):
+    for module in (_read_10x, _workspace):
         monkeypatch.setattr(module, "PIECE_VALUES", 300)
+    monkeypatch.setattr(_read_table, "_BATCH_VALUES", 300)
 
 
 @pytest.fixture
@@ -167,6 +168,15 @@ def test_names_stay_text(counts, read_text):
     )
     assert_holds(read_text(table.to_csv()), table)
     assert_holds(read_text(table.T.to_csv(index_label="cell")), table)
+
+
+@pytest.mark.parametrize("form", [None, "%.18e", "%.40f", "%.30e"])
+def test_decimals_of_any_length(form, counts, read_text):
+    assert_holds(read_text((counts / 70).to_csv(float_format=form)), counts / 70)
+
+
+def test_counts_too_large_for_32_bits(counts, read_text):
+    assert_holds(read_text((counts * 10**9).to_csv()), counts * 10**9)
 
 
 @pytest.mark.parametrize("separator", [";", "\t", ","])

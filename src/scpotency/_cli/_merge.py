@@ -37,7 +37,7 @@ def put(entries: Any, name: str, value: Any) -> bool:
 
 
 def _same(old: Any, new: Any) -> bool:
-    """Compare by content, so that running again on an output piles nothing up."""
+    """Compare by content: a result that an earlier run already gave is not kept twice."""
     if old is new:
         return True
     if isinstance(old, Mapping) and isinstance(new, Mapping):

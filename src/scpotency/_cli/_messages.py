@@ -16,9 +16,11 @@ logger = logging.getLogger("scpotency.cli")
 _PHRASES = {
     r"Load it with adata\.to_memory\(\).*": "Raise --memory above that.",
     r"sc\.pp\.filter_cells removes": "With 10x input, --min-detected removes",
-    r" ?scp\.pp\.map_genes shows [^.]*\.": "",
+    r"(?: \(|\. )scp\.pp\.map_genes shows what matched\)?": "",
     r"or scp\.tl\.signalling_entropy,": "or --score signalling_entropy,",
-    r",? or pass a DataFrame": "",
+    r",? or pass a DataFrame| correction='fdr' is less strict\.": "",
+    r'(?<= )"(log1p|log2|log10)"': r"\1",
+    r"^adata(?= )": "The input",
     r"Compute it first, or choose": "Add it with --metadata, or choose",
     r"\badata\.obs\[('[^']*')\]": r"the column \1",
     r"\badata\.obs\b": "the cell annotations",

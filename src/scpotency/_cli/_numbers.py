@@ -8,6 +8,8 @@ import numpy as np
 
 from ._text import MISSING, Line, TextTable
 
+SHORT_TEXT = "S28"  # Room for a float64 written in full.
+
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'’ \xa0\u202f]*(?:[eE][-+]?\d+)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}'’ \xa0\u202f]\d{{3}})+(?![\d{mark}])") for mark in ".,"}
 _OTHER = {".": ",", ",": "."}
@@ -46,9 +48,21 @@ class Numbers:
             raise ValueError(_ambiguous(table.name, *doubtful))
         return cls(table.name, names, ".", is_certain=False)
 
-    @property
-    def are_plain(self) -> bool:
-        return self.decimal == "."
+    def convert(self, texts: np.ndarray) -> np.ndarray:
+        """Return the values of an array of `SHORT_TEXT`, or raise if any needs a closer look."""
+        beginnings = texts.view(np.uint32)[:, :: texts.itemsize // 4]
+        zeros = np.array([b"0", f"0{self.decimal}0".encode()], "S4").view(np.uint32)
+        filled = (beginnings != zeros[0]) & (beginnings != zeros[1])  # Converting is slow, and most values are zero.
+        chosen = texts[filled]
+        letters = chosen.view(np.uint8)
+        if letters[texts.itemsize - 1 :: texts.itemsize].any() or (letters == ord(_OTHER[self.decimal])).any():
+            raise ValueError("A value is cut off, or has its thousands grouped.")
+        letters[letters == ord(",")] = ord(".")
+        values = np.zeros(texts.shape, np.float32)
+        values[filled] = chosen.astype(np.float32)
+        if not np.isfinite(values).all():
+            raise ValueError("A value is not finite.")
+        return values
 
     def parse(self, texts: list[str], line: int) -> np.ndarray:
         """Return a line's values, or say which is no number."""

@@ -1,7 +1,8 @@
-"""Read a table of expression, a few million values at a time."""
+"""Read a table of expression, some lines at a time."""
 
 import re
-from collections.abc import Collection, Iterator
+import warnings
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from anndata import AnnData
 from scipy import sparse
 
 from ._messages import logger
-from ._numbers import Numbers, is_number
+from ._numbers import SHORT_TEXT, Numbers, is_number
 from ._orientation import genes_are_rows, is_counter
 from ._text import MISSING, Line, TextTable, add_column, find_table, open_file, split, typed
-from ._workspace import PIECE_VALUES, Workspace
+from ._workspace import Workspace
+
+_BATCH_VALUES = 2**19
 
 # A name made of these words alone labels an annotation, even one that holds numbers.
 _ANNOTATION = re.compile(
@@ -75,12 +78,11 @@ class _Reader:
         self.names = np.array(table.header, dtype=object)[self.is_value]
         self._check_header()
         self.numbers = Numbers.of(table, lines, self.is_value, decimal)
-        runs = [(is_value, len(list(run))) for is_value, run in groupby(self.is_value)]
-        self._fields = [(f"f{i}", "f4" if is_value else "O", (n,)) for i, (is_value, n) in enumerate(runs)]
+        self._runs = [(is_value, len(list(run))) for is_value, run in groupby(self.is_value)]
 
     def blocks(self) -> Iterator[sparse.csr_matrix]:
         lines = (line for line in self.table.lines() if not self._is_aside(line))
-        while batch := list(islice(lines, max(1, PIECE_VALUES // len(self.is_value)))):
+        while batch := list(islice(lines, max(1, _BATCH_VALUES // len(self.is_value)))):
             labels, values = self._parse_quickly(batch) or self._parse(batch)
             self.labels += labels
             filled = np.flatnonzero(values != 0)
@@ -99,7 +101,7 @@ class _Reader:
         return _annotation_table(best[1], others)
 
     def column_table(self) -> pd.DataFrame:
-        return _annotation_table(self.names, list(self.label_rows.items()))
+        return _annotation_table(self.names, self.label_rows.items())
 
     def _is_annotation(self, name: str) -> bool:
         return name in self.annotations or (len(name) < 40 and bool(_ANNOTATION.fullmatch(name.lstrip("# "))))
@@ -148,22 +150,30 @@ class _Reader:
 
     def _parse_quickly(self, lines: list[Line]) -> tuple[list[list[str]], np.ndarray] | None:
         """Parse a batch of regular lines in C, or return `None`."""
-        separator = None if self.table.separator == " " else self.table.separator
-        if not self.numbers.are_plain:
-            return None
         try:
-            texts = [line.text for line in lines]
-            parsed = np.loadtxt(texts, self._fields, comments=None, delimiter=separator, quotechar='"', ndmin=1)
+            parts, values = self._load(lines, "i4")  # Counts: eight times as fast as NumPy's decimals.
         except ValueError:
-            return None
-        values = np.hstack([parsed[field] for field, kind, _ in self._fields if kind != "O"])
-        parts = [np.empty((len(parsed), 0), object), *(parsed[field] for field, kind, _ in self._fields if kind == "O")]
-        labels = [[text.strip() for text in row] for row in np.hstack(parts).tolist()]
+            try:
+                parts, texts = self._load(lines, SHORT_TEXT)
+                values = self.numbers.convert(texts)
+            except ValueError:
+                return None
+        labels = [[text.strip() for text in row] for row in parts.tolist()]
         is_odd = any(self._names_annotation(row) or '"' in "".join(row) for row in labels)
-        return None if is_odd or not np.isfinite(values).all() else (labels, values)
+        return None if is_odd else (labels, values.astype(np.float32))
+
+    def _load(self, lines: list[Line], dtype: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels, and the values as `dtype`."""
+        fields = [(f"f{i}", dtype if is_value else "O", (n,)) for i, (is_value, n) in enumerate(self._runs)]
+        separator = None if self.table.separator == " " else self.table.separator
+        with warnings.catch_warnings(action="error"):  # Older NumPy only warns that it reads 1.5 as 1.
+            texts = [line.text for line in lines]
+            parsed = np.loadtxt(texts, fields, comments=None, delimiter=separator, quotechar='"', ndmin=1)
+        labels = [np.empty((len(parsed), 0), object), *(parsed[name] for name, kind, _ in fields if kind == "O")]
+        return np.hstack(labels), np.hstack([parsed[name] for name, kind, _ in fields if kind != "O"])
 
     def _parse(self, lines: list[Line]) -> tuple[list[list[str]], np.ndarray]:
-        if len(lines) > 1 and self.numbers.are_plain:  # Find the odd lines by halving.
+        if len(lines) > 1:  # Find the odd lines by halving.
             halves = lines[: len(lines) // 2], lines[len(lines) // 2 :]
             (top, above), (bottom, below) = (self._parse_quickly(half) or self._parse(half) for half in halves)
             return top + bottom, np.vstack([above, below])
@@ -195,7 +205,7 @@ def _fitness_as_names(title: str, labels: Collection[str]) -> tuple[bool, ...]:
     )
 
 
-def _annotation_table(names: Collection[str], columns: list[tuple[str, Collection[str]]]) -> pd.DataFrame:
+def _annotation_table(names: Collection[str], columns: Iterable[tuple[str, Collection[str]]]) -> pd.DataFrame:
     table = pd.DataFrame(index=pd.Index(list(names), dtype=object))
     for title, values in columns:
         add_column(table, title, typed(values))

@@ -69,6 +69,9 @@ def run(
     with started(source, [output, report, table], options) as (original, workspace, outputs):
         require_column(original, groupby, "--groupby")
         require_column(original, options["batch_key"], "--batch-key")
+        basis = options["basis"]
+        if basis not in (None, "tsne", "X_tsne") and not {basis, f"X_{basis}"} & set(original.obsm):
+            raise ValueError(f"--basis {basis} is not among the embeddings: {', '.join(original.obsm) or 'none'}.")
         options = {name: value for name, value in options.items() if value is not None}
         if options.get("target_sum") == "none":
             options["target_sum"] = None
