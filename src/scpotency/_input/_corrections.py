@@ -7,7 +7,7 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from .._core.sorting._ffaves import CYCLE_FLAGS
+from .._core.sorting._ffaves import CORRECTED
 from ._blocks import require_in_memory
 from ._containers import is_dask
 from ._matrix import Source, select_matrix
@@ -43,5 +43,5 @@ def read_corrections(adata: AnnData, key: str, cycle: int | None = None) -> tupl
         return observed, corrections
     remedy = f"FFAVES ran {len(entry['table'])} cycles, and stores them all with keep_cycles=True."
     toggled = sparse_layer(adata, f"{key}_cycle_{cycle}", remedy=remedy).astype(np.int8)
-    toggled.data &= CYCLE_FLAGS["corrections"]
+    toggled.data &= CORRECTED
     return observed, toggled - 2 * toggled.multiply(observed)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
 from .._core._threads import progress
 from .._core.sorting._bits import count_on, to_csr
-from .._core.sorting._ffaves import CYCLE_FLAGS, Cycle, correctable, cycles
+from .._core.sorting._ffaves import Cycle, correctable, cycles
 from .._core.sorting._structure import NO_STRUCTURE, has_structure
 from .._docs import shared_parameters
 from .._input._matrix import select_matrix
@@ -120,27 +119,28 @@ def ffaves(
         whole[genes] = part
         return whole
 
-    def flags(step: Cycle) -> sparse.csr_matrix:
-        return sum(flag * to_csr(of_all_genes(getattr(step, name)), n_cells) for name, flag in CYCLE_FLAGS.items())
-
-    observed = bits[genes]
-    structured = has_structure(observed, n_cells, n_jobs=n_jobs)
+    structured = has_structure(bits[genes], n_cells, n_jobs=n_jobs)
     if not structured:
         outcome = "Do not rely on these corrections" if original else "FFAVES corrected nothing"
         warnings.warn(f"{NO_STRUCTURE} {outcome}.", stacklevel=2)
     # The cut-off is relative to the evidence there is, so in noise alone it would pass chance as errors.
     fewest_for_evidence = min_cells if structured or original else n_cells
     settings: dict[str, Any] = {"confidence": confidence, "tolerance": tolerance, "original": original}
-    steps = cycles(observed.copy(), n_cells, **settings, min_cells=fewest_for_evidence, n_jobs=n_jobs)
+    steps = cycles(
+        bits[genes], n_cells, **settings, keep_sets=keep_cycles, min_cells=fewest_for_evidence, n_jobs=n_jobs
+    )
     recent: dict[int, np.ndarray] = {}
     rows, layers, converged = [], {}, False
     for number, step in _until_done(steps, max_cycles, cycle or 1):
-        turned_off = count_on(step.corrections & observed).sum()
+        turned_off = count_on(step.corrections & bits[genes]).sum()
         rows.append((number, count_on(step.corrections).sum() - turned_off, turned_off, *step.sizes, step.change))
-        recent = {kept: recent[kept] for kept in recent if kept in (cycle, number - 1)} | {number: step.corrections}
+        recent = {kept: recent[kept] for kept in recent if kept == (cycle or number - bool(original))}
+        recent[number] = step.corrections
         converged |= step.converged
         if keep_cycles:
-            layers[f"{key_added}_cycle_{number}"] = flags(step)
+            layers[f"{key_added}_cycle_{number}"] = sum(
+                flag * to_csr(of_all_genes(part), n_cells) for flag, part in step.flagged.items()
+            )
     if not converged:
         warnings.warn(
             f"FFAVES did not converge in {len(rows)} cycles: the last changed {rows[-1][-1]:.2g}% of entries, and "

@@ -60,14 +60,6 @@ def to_csr(bits: np.ndarray, n_cells: int) -> sparse.csr_matrix:
 
 
 @kernel
-def set_bits(bits: np.ndarray, positions: np.ndarray) -> None:
-    """Set bits by their positions in the flattened matrix."""
-    words = bits.reshape(-1)
-    for position in positions:
-        words[position >> 6] |= np.uint64(1) << np.uint64(position & 63)
-
-
-@kernel
 def _pack(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, thresholds: np.ndarray, offset: int, words: np.ndarray
 ) -> None:

@@ -1,55 +1,67 @@
 """Sum the evidence against each entry of an oriented on/off matrix, and flag the outliers."""
 
+from dataclasses import dataclass
+from itertools import chain
+
 import numpy as np
 
 from .._jit import kernel
 from .._threads import thread_map
-from ._bits import set_bits
 from ._lanes import WORD_LANES, load, store
 from ._partners import Ranked, find_partners, rank_genes, rank_ranges
 from ._tiles import cell_of, list_slots, new_slots, transpose_eight
 
 _MOST_HELD = 2**24
-_AT_ONCE = 32
+_GUESS = 0.6
+_AT_ONCE = 32  # The innermost loop spells out four bytes.
 
 
-def flag_entries(
-    bits: np.ndarray,
-    counts: np.ndarray,
-    n_cells: int,
-    *,
-    false_negatives: bool,
-    z: float,
-    min_cells: int,
-    original: bool,
-    n_jobs: int | None,
-) -> np.ndarray:
-    """Return the bits of the 0s (or else of the 1s) whose evidence is at least `z` times the root mean square."""
-    ranked = rank_genes(bits, counts, n_cells, min_cells=min_cells, n_jobs=n_jobs)
-    eligible = max(1, len(bits) * n_cells - counts.sum() if false_negatives else counts.sum())
+@dataclass
+class Flagger:
+    """One step of FFAVES. It remembers its cut-off, so that in the next cycle it need hold few entries."""
 
-    # The cut-off only grows as genes are added, so an entry below it now can be dropped for good.
-    cutoff = squares = 0.0
+    false_negatives: bool
+    n_cells: int
+    z: float
+    min_cells: int
+    original: bool
+    n_jobs: int | None
+    _last_cutoff: float = 0.0
 
-    def weigh(ranks: tuple[int, int]) -> tuple[float, np.ndarray, np.ndarray]:
-        return _weigh(ranked, *ranks, false_negatives, original, cutoff)
+    def __call__(self, bits: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Return the bits of the 0s (or else of the 1s) whose evidence is at least `z` times the root mean square."""
+        ranked = rank_genes(bits, counts, self.n_cells, min_cells=self.min_cells, n_jobs=self.n_jobs)
+        eligible = max(1, len(bits) * self.n_cells - counts.sum() if self.false_negatives else counts.sum())
 
-    tasks, held, n_held, to_repeat = rank_ranges(ranked), [], 0, []
-    for ranks, (task_squares, positions, evidence) in zip(tasks, thread_map(weigh, tasks, n_jobs=n_jobs), strict=True):
-        squares += task_squares
-        cutoff = z * np.sqrt(squares / eligible)
-        if n_held + len(positions) <= _MOST_HELD:
-            held.append((positions, evidence))
-            n_held += len(positions)
-        else:
-            to_repeat.append(ranks)
+        # The cut-off only grows as genes are added, so an entry below it now can be dropped for good. Entries below
+        # the guess are dropped too, at the price of weighing again if it proves too high.
+        cutoff, squares, guess = 0.0, 0.0, _GUESS * self._last_cutoff
 
-    flags = np.zeros_like(bits)
-    for positions, evidence in held:
-        set_bits(flags, positions[evidence >= cutoff])
-    for _, positions, _ in thread_map(weigh, to_repeat, n_jobs=n_jobs):
-        set_bits(flags, positions)
-    return flags
+        def weigh(ranks: tuple[int, int]) -> tuple[float, np.ndarray, np.ndarray]:
+            return _weigh(ranked, *ranks, self.false_negatives, bool(self.original), max(cutoff, guess))
+
+        tasks, held, n_held, to_repeat = rank_ranges(ranked), [], 0, []
+        for ranks, (added, *entries) in zip(tasks, thread_map(weigh, tasks, n_jobs=self.n_jobs), strict=True):
+            squares += added
+            cutoff = self.z * np.sqrt(squares / eligible)
+            if n_held + len(entries[0]) <= _MOST_HELD:
+                held.append(entries)
+                n_held += len(entries[0])
+            else:
+                to_repeat.append(ranks)
+        if guess > cutoff:
+            held, to_repeat, guess = [], tasks, 0.0
+
+        flags, self._last_cutoff = np.zeros_like(bits), cutoff
+        for *_, positions, evidence in chain(held, thread_map(weigh, to_repeat, n_jobs=self.n_jobs)):
+            _flag(flags.reshape(-1), positions, evidence, cutoff)
+        return flags
+
+
+@kernel
+def _flag(words: np.ndarray, positions: np.ndarray, evidence: np.ndarray, cutoff: float) -> None:
+    for entry, position in enumerate(positions):
+        words[np.uint64(position >> 6)] |= np.uint64(evidence[entry] >= cutoff) << np.uint64(position & 63)
 
 
 @kernel
