@@ -10,7 +10,9 @@ __all__ = ["datasets", "get", "pl", "pp", "tl"]
 def _extend_scanpy() -> None:
     """Offer the headline functions as `sc.tl.…` and so on, never replacing a name that scanpy has."""
     headliners = {
-        _scanpy.tl: (tl.signalling_entropy, tl.ccat, tl.potency_states),
+        _scanpy.pp: (pp.ffaves, pp.esfw),
+        _scanpy.tl: (tl.signalling_entropy, tl.ccat, tl.potency, tl.potency_states),
+        _scanpy.pl: (pl.potency_landscape,),
     }
     for namespace, functions in headliners.items():
         for function in functions:
