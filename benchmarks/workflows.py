@@ -17,11 +17,20 @@ import anndata
 import numpy as np
 import scanpy as sc
 from _tools import best_time, resampled, shared_folder
+from pynndescent import PyNNDescentTransformer
+from scipy import sparse
 from scipy.stats import spearmanr
 
 import scpotency as scp
 
 cpu_seconds = partial(best_time, repeats=1, clock=time.process_time)
+
+
+class Descent(PyNNDescentTransformer):
+    """scanpy's default search for large data. scanpy 1.11 cannot read the sparse array that pynndescent 0.8 returns."""
+
+    def fit_transform(self, points, y=None):
+        return sparse.csr_matrix(super().fit_transform(points))
 
 
 def distinct_cells(name, n_cells):
@@ -38,7 +47,9 @@ def scanpy_seconds(adata):
     sc.pp.normalize_total(adata, target_sum=1e4)
     sc.pp.log1p(adata)
     sc.pp.highly_variable_genes(adata, n_top_genes=2000, subset=True)
-    return cpu_seconds(lambda: (sc.pp.pca(adata), sc.pp.neighbors(adata, transformer="pynndescent")))
+    trees, rounds = min(64, 5 + round(adata.n_obs**0.5 / 20)), max(5, round(np.log2(adata.n_obs)))  # scanpy's defaults.
+    search = Descent(n_neighbors=15, n_trees=trees, n_iters=rounds, random_state=0)
+    return cpu_seconds(lambda: (sc.pp.pca(adata), sc.pp.neighbors(adata, transformer=search)))
 
 
 def peak_megabytes(function):
@@ -59,7 +70,7 @@ def steps(name, n_cells):
     adata = distinct_cells(name, n_cells)
     baseline = scanpy_seconds(adata)
     print(f"{n_cells:,} cells from {name}\n\n| Step | CPU s | Share of PCA + neighbours |\n|---|---|---|")
-    print(f"| sc.pp.pca on 2,000 genes + sc.pp.neighbors | {baseline:.1f} | 1 |")
+    print(f"| sc.pp.pca on 2,000 genes + sc.pp.neighbors | {baseline:.1f} | 1 |", flush=True)
     for label, step in {
         "tl.signalling_entropy": scp.tl.signalling_entropy,
         "tl.potency_states": scp.tl.potency_states,

@@ -6,7 +6,8 @@ from scipy import sparse
 from ._jit import kernel
 from ._threads import thread_map
 
-_QUERIES_AT_ONCE = 256
+_QUERIES_AT_ONCE, _POINTS_AT_ONCE = 256, 1024  # Their products stay in the cache.
+_RUN = 64
 _CANDIDATES = 20_000  # The search is exact up to this many points.
 _POINTS_PER_REGION = 400
 _NARROWEST = 0.1  # The least squared width of a kernel, as a share of that of its neighbourhood.
@@ -19,8 +20,13 @@ def nearest(queries: np.ndarray, points: np.ndarray, count: int, *, n_jobs: int 
     half_squares = np.einsum("ij,ij->i", points, points) / 2
 
     def search(start: int) -> np.ndarray:
-        products = (queries[start : start + _QUERIES_AT_ONCE] - centre).astype(np.float32) @ points.T
-        return _smallest_differences(half_squares, products, count)
+        some = (queries[start : start + _QUERIES_AT_ONCE] - centre).astype(np.float32)
+        best = np.full((len(some), count), np.inf, dtype=np.float32)
+        found = np.zeros((len(some), count), dtype=np.int32)
+        for first in range(0, len(points), _POINTS_AT_ONCE):
+            part = slice(first, first + _POINTS_AT_ONCE)
+            _keep_smallest(half_squares[part], some @ points[part].T, first, best, found)
+        return found
 
     return np.vstack(list(thread_map(search, range(0, len(queries), _QUERIES_AT_ONCE), n_jobs=n_jobs)))
 
@@ -80,19 +86,24 @@ def gaussian_connectivities(distances: sparse.csr_matrix) -> sparse.csr_matrix:
 
 
 @kernel
-def _smallest_differences(offsets: np.ndarray, products: np.ndarray, count: int) -> np.ndarray:
-    found = np.zeros((len(products), count), dtype=np.int32)
-    best = np.empty(count, dtype=np.float32)
+def _keep_smallest(offsets: np.ndarray, products: np.ndarray, first: int, best: np.ndarray, found: np.ndarray) -> None:
+    """Merge each row's `offsets - products` into its sorted `best`, and their columns into `found`."""
+    last = best.shape[1] - 1
     for row in range(len(products)):
-        best[:] = np.inf
-        worst = best[-1]
-        for column in range(len(offsets)):
-            value = offsets[column] - products[row, column]
-            if value < worst:
-                place = count - 1
-                while place > 0 and best[place - 1] > value:
-                    best[place], found[row, place] = best[place - 1], found[row, place - 1]
-                    place -= 1
-                best[place], found[row, place] = value, column
-                worst = best[-1]
-    return found
+        worst = best[row, last]
+        for start in range(0, len(offsets), _RUN):
+            run_offsets, run_products = offsets[start : start + _RUN], products[row, start : start + _RUN]
+            closer = np.int32(0)
+            for i in range(len(run_offsets)):  # This loop vectorises, and most runs end with it.
+                closer |= np.int32(run_offsets[i] - run_products[i] < worst)
+            if not closer:
+                continue
+            for i in range(len(run_offsets)):
+                value = run_offsets[i] - run_products[i]
+                if value < worst:
+                    place = last
+                    while place > 0 and best[row, place - 1] > value:
+                        best[row, place], found[row, place] = best[row, place - 1], found[row, place - 1]
+                        place -= 1
+                    best[row, place], found[row, place] = value, first + start + i
+                    worst = best[row, last]

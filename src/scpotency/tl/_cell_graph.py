@@ -16,7 +16,7 @@ from .._input._expression import Expression, read_expression
 from .._log import logger
 
 COMPONENTS_KEY = "X_landscent_pca"
-EMBEDDED_CELLS = 5000  # t-SNE takes a quarter of a minute for these, and a quarter of an hour for 100,000.
+EMBEDDED_CELLS = 3500  # t-SNE takes seconds for these, and many minutes for 100,000.
 
 _FITTED_CELLS = 10_000
 _N_COMPONENTS = 30
@@ -150,7 +150,7 @@ def _tsne(components: np.ndarray, rng: Seed, n_jobs: int | None) -> np.ndarray:
     if not np.ptp(sample, axis=0).any():
         return np.zeros((len(components), 2), dtype=np.float32)
     with threadpool_limits(1):  # Its result depends on the number of threads.
-        tsne = TSNE(perplexity=min(_PERPLEXITY, (len(cells) - 1) / 3), max_iter=750, angle=0.7, random_state=0)
+        tsne = TSNE(perplexity=min(_PERPLEXITY, (len(cells) - 1) / 3), max_iter=500, angle=0.7, random_state=0)
         embedded = tsne.fit_transform(sample)
     if len(cells) == len(components):
         return embedded

@@ -78,7 +78,7 @@ def coexpression_clusters(
         DBSCAN: the radius of a neighbourhood. The paper's 5 suits a t-SNE about 200 units wide.
     max_cells
         Fit on a random sample of this many cells; each other cell joins its nearest medoid or fitted cell.
-        `"auto"` is 2,000 for PAM, whose memory grows with its square, and otherwise 5,000. `None` takes all.
+        `"auto"` is 2,000 for PAM, whose memory grows with its square, and otherwise 3,500. `None` takes all.
     {matrix}
     {target_sum}
     rng

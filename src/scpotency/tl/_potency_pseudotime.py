@@ -26,7 +26,6 @@ from ._undo import undone_on_error
 __all__ = ["potency_pseudotime"]
 
 _DIFFUSION_COMPONENTS = 15
-_FEWEST_BRANCHING_CELLS = 12
 _BRANCHING_CELLS = 5000  # scanpy's search for a branching takes time in the square of the cells.
 
 
@@ -192,9 +191,9 @@ def _branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs
     scratch.obsp["connectivities"] = sparse.eye(len(cells), k=1, format="csr")
     scratch.uns["neighbors"] = {"params": {"n_neighbors": 2}}
     scratch.uns.update(diffmap_evals=np.full(space.shape[1], 0.5), iroot=int(np.searchsorted(cells, root)))
-    if len(cells) >= _FEWEST_BRANCHING_CELLS:
-        with suppress(ValueError, IndexError):  # How scanpy ends when a branch comes out empty.
-            sc.tl.dpt(scratch, n_dcs=space.shape[1], n_branchings=n_branchings)
+    # scanpy fails on a branch that comes out empty, and divides by zero on one of a few cells.
+    with suppress(ValueError, IndexError), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        sc.tl.dpt(scratch, n_dcs=space.shape[1], n_branchings=n_branchings)
     if "dpt_groups" not in scratch.obs:
         warnings.warn(f"The cells cannot be split at {n_branchings} branchings, so they are one group.", stacklevel=3)
         return np.zeros(len(space), dtype=int)
