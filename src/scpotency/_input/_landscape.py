@@ -59,7 +59,7 @@ def read_landscape(
     """Estimate the density of the named `states`; by default of all cells, and of the top state or of each."""
     if not 0 < smoothing <= 10:
         raise ValueError(f"smoothing is {smoothing!r}. It multiplies the bandwidth: give a number above 0, up to 10.")
-    points, axis_names = _coordinates(adata, basis, dimensions)
+    points, axis_names = map_coordinates(adata, basis, dimensions)
     placed = np.isfinite(points).all(axis=0)
     if not placed.any():
         raise ValueError("No cell has finite coordinates in the embedding. Pass another basis=.")
@@ -91,7 +91,9 @@ def score_of_states(adata: AnnData, state_key: str) -> str:
     return str(params.get("score", "signalling_entropy"))
 
 
-def _coordinates(adata: AnnData, basis: str | None, dimensions: tuple[int, int] | None) -> tuple[np.ndarray, list[str]]:
+def map_coordinates(
+    adata: AnnData, basis: str | None, dimensions: tuple[int, int] | None
+) -> tuple[np.ndarray, list[str]]:
     if basis is None:
         candidates = [key for name in _EMBEDDINGS for key in (f"X_{name}", name)]
         candidates += [key for key in adata.obsm if key.startswith("X_")]

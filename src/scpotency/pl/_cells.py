@@ -11,7 +11,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.lines import Line2D
 
 from .._input._groups import Groups
-from .._input._landscape import _coordinates
+from .._input._landscape import map_coordinates
 from ._common import as_text, axes, group_colors
 
 FAINT = "#D5D8DC"
@@ -64,7 +64,7 @@ def legend_beside(ax: Axes, handles: Sequence[mpl.artist.Artist], names: Sequenc
 
 def embedding(adata: AnnData, basis: str, groups: Groups, column: str, ax: Axes | None) -> Axes:
     """Draw groups on an embedding."""
-    points, names = _coordinates(adata, basis, None)
+    points, names = map_coordinates(adata, basis, None)
     drawn = axes(ax, figsize=(5.2, 3.8))
     color_by_group(drawn, points.T, groups.codes, groups.names, colors_of(adata, column, groups.names))
     drawn.set(xlabel=as_text(names[0]), ylabel=as_text(names[1]), xticks=[], yticks=[])

@@ -12,7 +12,7 @@ from matplotlib.legend import Legend
 from .. import get
 from .._core._diffusion import STATIONARY
 from .._input._groups import read_groups
-from .._input._landscape import _coordinates
+from .._input._landscape import map_coordinates
 from .._input._results import obs_column, score_values
 from ._cells import color_by_group, color_by_value, colors_of
 from ._common import as_text, axes, finish
@@ -72,10 +72,10 @@ def potency_root(
         dimensions = dimensions or (first, first + 1)
     if dimensions is not None and len(dimensions) not in (2, 3):
         raise ValueError(f"dimensions is {dimensions!r}. Give two or three columns of the embedding.")
-    points, names = _coordinates(adata, basis, (dimensions[0], dimensions[1]) if dimensions else None)
+    points, names = map_coordinates(adata, basis, (dimensions[0], dimensions[1]) if dimensions else None)
     solid = dimensions is not None and len(dimensions) == 3
     if dimensions is not None and solid:
-        more, more_names = _coordinates(adata, basis, (dimensions[0], dimensions[2]))
+        more, more_names = map_coordinates(adata, basis, (dimensions[0], dimensions[2]))
         points, names = np.vstack([points, more[1]]), [*names, more_names[1]]
     if ax is not None and solid != (ax.name == "3d"):
         raise ValueError("Three dimensions need axes made with projection='3d', and two need flat ones.")

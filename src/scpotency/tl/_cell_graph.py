@@ -13,6 +13,7 @@ from .._core._nearest import gaussian_connectivities, nearest, neighbor_distance
 from .._core._random_matrix import varying_columns
 from .._input._chosen_genes import Seed, map_logs, sample_cells
 from .._input._expression import Expression, read_expression
+from .._input._loaded import loaded
 from .._log import logger
 
 COMPONENTS_KEY = "X_landscent_pca"
@@ -66,7 +67,7 @@ class CellGraph:
         key = neighbors_key or "neighbors"
         stored = self.adata.uns.get(key, {}).get("connectivities_key", "connectivities")
         if stored in self.adata.obsp and (key in self.adata.uns or key == "neighbors"):
-            graph = sparse.csr_array(_loaded(self.adata.obsp[stored]))
+            graph = sparse.csr_array(loaded(self.adata.obsp[stored]))
             if key not in self.adata.uns:  # scanpy's tools look for the graph through this entry.
                 self._describe_graph(n_neighbors=max(2, graph.nnz // graph.shape[0] // 2))
             return graph
@@ -98,7 +99,7 @@ class CellGraph:
         return self._new["obsm", COMPONENTS_KEY]
 
     def _coordinates(self, key: str) -> np.ndarray:
-        values = _loaded(self.adata.obsm[key])
+        values = loaded(self.adata.obsm[key])
         values = np.asarray(values.toarray() if sparse.issparse(values) else values, dtype=np.float32)
         if values.ndim != 2 or values.shape[1] < 2 or not np.isfinite(values).all():
             raise ValueError(f"adata.obsm[{key!r}] needs two or more finite coordinates for each cell. Pass another.")
@@ -157,7 +158,3 @@ def _tsne(components: np.ndarray, rng: Seed, n_jobs: int | None) -> np.ndarray:
     placed = np.median(embedded[nearest(components, sample, _PLACING_NEIGHBORS, n_jobs=n_jobs)], axis=1)
     placed[cells] = embedded
     return placed
-
-
-def _loaded(array: Any) -> Any:
-    return array.compute() if hasattr(array, "compute") else array
