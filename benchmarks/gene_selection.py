@@ -4,6 +4,7 @@ python benchmarks/gene_selection.py [synthetic] [real] [--genes 500 2000]
 """
 
 import argparse
+import logging
 import sys
 import warnings
 from functools import partial
@@ -21,6 +22,7 @@ from sklearn.neighbors import NearestNeighbors
 import scpotency as scp
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from sorting_scores import paper_scores, precision_at, silhouettes
 
 SETS = [
     *("pbmc_zheng", "pancreas_bastidas", "intestine_grun", "marrow_grun", "cardio_gong", "cortex_camp"),
@@ -98,14 +100,12 @@ def real(gene_counts):
     show(last.pivot_table(index="method", columns="set", values="agreement", sort=False), 2)
 
 
-def synthetic(n_draws=5):
-    from sorting_scores import paper_scores, precision_at, silhouettes
-
+def synthetic(n_draws=20, n_selections=5):
     corrections, selections = [], []
-    for seed in range(1, n_draws + 1):
+    for seed in range(n_draws):
         adata = scp.datasets.entropy_sorting_synthetic(rng=seed)
         structured = adata.var["structured"].to_numpy()
-        for method, rank in rankings("threshold").items():
+        for method, rank in rankings("threshold").items() if seed < n_selections else ():
             weights = np.nan_to_num(np.asarray(rank(adata)), nan=-1e9)
             selections.append(
                 (method, precision_at(0.97, weights, structured), average_precision_score(structured, weights))
@@ -148,6 +148,7 @@ def main():
     parser.add_argument("--genes", type=int, nargs="+", default=[500, 2000])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    logging.getLogger("scpotency").setLevel(logging.WARNING)
     if not find_spec("skmisc"):
         print("Install scikit-misc to include scanpy's seurat_v3.\n")
     if "synthetic" in options.parts:

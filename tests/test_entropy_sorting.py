@@ -14,9 +14,11 @@ from scipy import sparse, stats
 from sklearn.metrics import adjusted_rand_score, mutual_info_score, precision_recall_curve
 
 import scpotency as scp
-from scpotency._core.sorting import _evidence
+from scpotency._core.sorting import _continuous_weights, _evidence
 
-pytestmark = pytest.mark.filterwarnings("ignore:FFAVES did not converge")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:(FFAVES did not converge|ESFW found no|No two genes|Only .* genes have)"
+)
 
 
 def simulate(n_cells=150, n_genes=90, seed=0):
@@ -82,11 +84,13 @@ def test_ffaves_gives_any_cycle(adata):
         scp.get.ffaves_corrections(adata, cycle=1)
 
 
-def test_ffaves_is_the_same_when_evidence_outgrows_its_memory(monkeypatch):
+def test_results_are_the_same_when_evidence_and_edges_outgrow_their_memory(monkeypatch):
     adata = simulate(100, 400)
-    expected = scp.pp.ffaves(adata, copy=True).layers["ffaves"]
+    corrected, expected = scp.pp.ffaves(adata, copy=True).layers["ffaves"], weights(adata)
     monkeypatch.setattr(_evidence, "_MOST_HELD", 50)
-    assert (scp.pp.ffaves(adata, copy=True).layers["ffaves"] != expected).nnz == 0
+    monkeypatch.setattr(_continuous_weights, "_MOST_HELD", 2000)
+    assert (scp.pp.ffaves(adata, copy=True).layers["ffaves"] != corrected).nnz == 0
+    np.testing.assert_array_equal(weights(adata), expected)
 
 
 def test_ffaves_warns_and_returns_without_convergence(adata):
@@ -549,3 +553,16 @@ def test_too_many_pairs_are_refused():
         scp.tl.entropy_sort_scores(adata, genes=adata.var_names)
     with pytest.raises(ValueError, match="limit is 8,000"):
         scp.tl.gene_modules(adata, mask_var=None)
+
+
+@pytest.mark.filterwarnings("ignore::anndata.ImplicitModificationWarning")
+def test_views_get_results_and_their_parents_do_not(adata):
+    scp.pp.ffaves(adata, keep_cycles=True, max_cycles=3)
+    before, part = repr(adata), adata[10:, 5:]
+    scp.pp.ffaves(part, max_cycles=3)
+    np.testing.assert_array_equal(
+        part.layers["ffaves"].toarray(), plainly.ffaves(adata.X[10:, 5:] > 0, max_cycles=3)[-1]
+    )
+    assert "ffaves_cycle_3" not in part.layers
+    assert repr(adata) == before
+    assert adata.uns["ffaves"]["params"]["keep_cycles"]

@@ -113,7 +113,7 @@ def entropy_sort_scores(
     if len(rows) == 0 or len(columns) < 2:
         raise ValueError(
             f"No pair to score: name two or more genes, or lower min_cells={min_cells}, which {len(columns):,} genes "
-            f"and {len(rows):,} of those chosen reach."
+            f"and {len(rows):,} of those chosen reach. If nearly all values are above 0, raise threshold."
         )
 
     scorer = PairScorer(prepared, flavor=code, by_expression=sign == "expression")

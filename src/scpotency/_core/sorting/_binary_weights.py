@@ -34,7 +34,12 @@ def binary_weights(
 def _scores(bits: np.ndarray, n_cells: int, min_cells: int, n_jobs: int | None) -> np.ndarray:
     ranked = rank_genes(bits, orient(bits, n_cells)[0], n_cells, min_cells=min_cells, n_jobs=n_jobs)
     scores = np.zeros(len(bits))
-    list(thread_map(lambda ranks: _mean_potentials(ranked, *ranks, scores), rank_ranges(ranked), n_jobs=n_jobs))
+    tasks = rank_ranges(ranked)
+    list(
+        thread_map(
+            lambda ranks: _mean_potentials(ranked, *ranks, scores), tasks, n_jobs=n_jobs, description="ESFW draw"
+        )
+    )
     return scores
 
 

@@ -12,6 +12,7 @@ from ._scaled import ScaledGenes
 _MIN_ESS = 0.01
 _MIN_EDGES = 5
 _CESFW_MIN_MASS = 10
+_MOST_HELD = 2**24
 
 
 def cesfw_genes(genes: ScaledGenes, batches: np.ndarray | None) -> np.ndarray:
@@ -44,12 +45,18 @@ def continuous_weights(genes: ScaledGenes, chosen: np.ndarray, *, flavor: int, n
         ends = np.array([gene[joined] for gene in pairs[:2]], dtype=np.int32)
         return ends, np.array([scores.ep[joined], np.abs(scores.ess[joined])], dtype=np.float32)
 
-    tasks = range(0, len(order), VALUE_LANES)[::-1]
-    edges = list(thread_map(edges_to_sparser, tasks, n_jobs=n_jobs, description="ESFW"))
+    # Genes are removed in rounds. Edges are held between them as far as memory allows, and else found again.
+    tasks, n_held = range(0, len(order), VALUE_LANES)[::-1], 0
+    held: list[tuple[np.ndarray, np.ndarray]] = []
     while True:
         totals = np.zeros((len(chosen), 3))
-        for ends, scores in edges:
-            _add_edges(ends, scores, chosen, totals)
+        for edges in held:
+            _add_edges(*edges, chosen, totals)
+        for edges in thread_map(edges_to_sparser, tasks[len(held) :], n_jobs=n_jobs, description="ESFW"):
+            _add_edges(*edges, chosen, totals)
+            n_held += edges[0].shape[1]
+            if n_held <= _MOST_HELD:
+                held.append(edges)
         degree, potential, weighted = totals.T
         connected = degree >= min_edges
         if not degree[~connected].any():

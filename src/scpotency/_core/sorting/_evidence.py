@@ -41,7 +41,8 @@ class Flagger:
             return _weigh(ranked, *ranks, self.false_negatives, bool(self.original), max(cutoff, guess))
 
         tasks, held, n_held, to_repeat = rank_ranges(ranked), [], 0, []
-        for ranks, (added, *entries) in zip(tasks, thread_map(weigh, tasks, n_jobs=self.n_jobs), strict=True):
+        weighed = thread_map(weigh, tasks, n_jobs=self.n_jobs, description="FFAVES step")
+        for ranks, (added, *entries) in zip(tasks, weighed, strict=True):
             squares += added
             cutoff = self.z * np.sqrt(squares / eligible)
             if n_held + len(entries[0]) <= _MOST_HELD:
