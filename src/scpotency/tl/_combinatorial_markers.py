@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,7 @@ def combinatorial_markers(
     labels, mask = read_groups(adata, groupby), read_mask(source.var, mask_var)
     if len(labels.names) < 2:
         raise ValueError(f"adata.obs[{groupby!r}] has one group. Pass a groupby with two or more.")
-    reading = {"flavor": code, "threshold": threshold, "percentile": percentile}
+    reading: dict[str, Any] = {"flavor": code, "threshold": threshold, "percentile": percentile}
     masses, enough = read_group_masses(source, labels, **reading, min_cells=min_cells, n_jobs=n_jobs)
     genes = np.flatnonzero(mask & enough)
     if len(genes) == 0:

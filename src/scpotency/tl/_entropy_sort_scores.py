@@ -1,7 +1,7 @@
 """Entropy sort scores of pairs of genes."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
@@ -107,7 +107,7 @@ def entropy_sort_scores(
         )
 
     usable, fewest = (mask | wanted, min_cells) if n_partners else (wanted, 0)
-    reading = {"flavor": code, "threshold": threshold, "percentile": percentile}
+    reading: dict[str, Any] = {"flavor": code, "threshold": threshold, "percentile": percentile}
     columns, prepared = read_genes(source, usable, **reading, min_cells=fewest, n_jobs=n_jobs)
     rows = np.flatnonzero(wanted[columns])
     if len(rows) == 0 or len(columns) < 2:

@@ -1,7 +1,7 @@
 """Cluster genes by their entropy sort scores."""
 
 import warnings
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -98,7 +98,7 @@ def gene_modules(
         raise ValueError(
             f"mask_var has {mask.sum():,} genes, and the limit is {_MOST_GENES:,}. Select with scp.pp.esfw."
         )
-    reading = {"flavor": code, "threshold": threshold, "percentile": percentile}
+    reading: dict[str, Any] = {"flavor": code, "threshold": threshold, "percentile": percentile}
     genes, prepared = read_genes(source, mask, **reading, min_cells=1, n_jobs=n_jobs)
     if len(genes) < (needed := max(_FEWEST_GENES, n_modules or 0)):
         raise ValueError(f"mask_var has {len(genes)} genes that vary, but {needed} are needed. Choose more.")

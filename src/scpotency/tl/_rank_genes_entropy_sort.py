@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
@@ -102,7 +102,7 @@ def rank_genes_entropy_sort(
     check_counts(n_genes=n_genes, min_cells=min_cells)
     source = select_matrix(adata, layer=layer, use_raw=use_raw)
     labels, genes = read_groups(adata, groupby, only=groups), np.flatnonzero(read_mask(source.var, mask_var))
-    reading = {"flavor": code, "threshold": threshold, "percentile": percentile}
+    reading: dict[str, Any] = {"flavor": code, "threshold": threshold, "percentile": percentile}
     masses, enough = read_group_masses(source, labels, **reading, min_cells=min_cells, n_jobs=n_jobs)
     n_cells, sizes = masses.n_cells, masses.sizes[:, None]
     small = np.minimum(sizes, n_cells - sizes) < min_cells
