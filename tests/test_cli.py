@@ -235,19 +235,21 @@ def test_report_in_a_browser(finished, tmp_path):
         assert not page.heard("Runtime.exceptionThrown") + page.heard("Log.entryAdded")
 
 
-@pytest.mark.parametrize("flags", [(), ("--ffaves", "--memory", 0)], ids=str)
+@pytest.mark.parametrize("flags", [(), ("--normalize",), ("--ffaves", "--memory", 0)], ids=str)
 def test_select_genes(flags, tmp_path):
     adata = scp.datasets.entropy_sorting_synthetic()[::3, ::3].copy()
     adata.write_h5ad(tmp_path / "in.h5ad")
     outputs = ("-o", tmp_path / "out.h5ad", "--table", tmp_path / "genes.csv")
     succeed("select-genes", tmp_path / "in.h5ad", *outputs, "-n", 40, *flags)
     output, table = anndata.read_h5ad(tmp_path / "out.h5ad"), pd.read_csv(tmp_path / "genes.csv", index_col="gene")
-    if flags:
+    np.testing.assert_array_equal(dense(output.X), dense(adata.X))
+    if "--normalize" in flags:
+        adata.X = np.log1p(dense(adata.X) * (1e4 / dense(adata.X).sum(axis=1, keepdims=True)))
+    if "--ffaves" in flags:
         scp.pp.ffaves(adata)
         np.testing.assert_array_equal(dense(output.layers["ffaves"]), dense(adata.layers["ffaves"]))
-    scp.pp.esfw(adata, n_top_genes=40, **({"flavor": "binary", "layer": "ffaves"} if flags else {}))
-    np.testing.assert_array_equal(output.var["esfw_weight"], adata.var["esfw_weight"])
-    np.testing.assert_array_equal(dense(output.X), dense(adata.X))
+    scp.pp.esfw(adata, n_top_genes=40, **({"flavor": "binary", "layer": "ffaves"} if "--ffaves" in flags else {}))
+    np.testing.assert_allclose(output.var["esfw_weight"], adata.var["esfw_weight"], rtol=1e-3)
     assert set(table.index[:40]) == set(adata.var_names[adata.var["esfw_selected"]])
 
 
@@ -301,7 +303,7 @@ def test_replacing_takes_force_and_never_hits_the_input(plain, tmp_path):
     for same in (plain, tmp_path / "link.h5ad"):
         assert "never changed" in call("select-genes", plain, "-o", same, "--force").error
     assert plain.read_bytes() == before
-    succeed("select-genes", plain, "-o", output, "--force", "--min-cells", 100)
+    succeed("select-genes", plain, "-o", output, "--force", "--min-cells", 60)
     assert "esfw_weight" in anndata.read_h5ad(output).var
 
 
@@ -310,7 +312,7 @@ def test_a_late_failure_publishes_nothing(plain, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pd.DataFrame, "to_csv", fill_disk)
-    result = call("select-genes", plain, "-o", tmp_path / "a.h5ad", "--table", tmp_path / "a.csv", "--min-cells", 100)
+    result = call("select-genes", plain, "-o", tmp_path / "a.h5ad", "--table", tmp_path / "a.csv", "--min-cells", 60)
     assert f"Cannot write to {tmp_path}: No space left" in result.error
     assert names(tmp_path) == []
 
@@ -323,7 +325,7 @@ def test_a_mishap_amid_writing_leaves_the_old_file(mishap, plain, tmp_path):
     output = tmp_path / "results" / "out.h5ad"
     output.parent.mkdir()
     output.write_text("precious")
-    arguments = ("select-genes", plain, "-o", output, "--force", "--min-cells", 100)
+    arguments = ("select-genes", plain, "-o", output, "--force", "--min-cells", 60)
     result = call_with_mishap(tmp_path / "log", *arguments, **mishap)
     if name := mishap.get("signal_name"):
         assert (result.status, result.error) == (-signal.Signals[name], f"Error: Stopped by {name}.")

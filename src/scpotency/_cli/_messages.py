@@ -43,6 +43,8 @@ def in_flags(text: str, flags: Mapping[str, str]) -> str:
         is_argument = "=" in match[0] or ("_" in name and not re.match(r"""[\w/'"-]|\.\w""", text[match.end() :]))
         return match[0] if name not in flags or not is_argument else f"{flags[name]} {value or ''}".rstrip()
 
+    if "use_raw" not in flags:
+        text = text.replace(" or use_raw=True", "")
     for phrase, replacement in _PHRASES.items():
         text = re.sub(phrase, replacement, text)
     return _ARGUMENT.sub(flag, text)
