@@ -84,3 +84,12 @@ def benchmarks(session):
     _install(session)
     name, *arguments = session.posargs or ["every_function"]
     session.run("python", f"benchmarks/{name}.py", *arguments)
+
+
+@nox.session(python=NEWEST or None)
+def ecosystem(session):
+    """Drive CellRank with our results, and open the command line's output in CELLxGENE Annotate."""
+    _install(session)
+    session.install("cellrank>=2", "uv")
+    session.run("pytest", "tests/test_ecosystem.py")
+    session.run("uv", "run", "--script", "scripts/check_cellxgene.py", shutil.which("scpotency", path=session.bin))

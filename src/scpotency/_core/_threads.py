@@ -1,5 +1,6 @@
 """Run tasks on threads: in order, with bounded memory, a progress bar and a prompt stop on Ctrl-C."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +9,8 @@ from typing import TypeVar
 
 import numba
 from tqdm.auto import tqdm
+
+from .._log import logger
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,8 +29,9 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def progress(items: Iterable[T], *, total: int, description: str | None) -> Iterator[T]:
-    """Show a bar once the work has proved long; none without a description."""
-    yield from tqdm(items, total=total, desc=description, delay=_QUIET_SECONDS, leave=False, disable=not description)
+    """Show a bar once the work has proved long, unless there is no description or the logger is silenced."""
+    hidden = not (description and logger.isEnabledFor(logging.INFO))
+    yield from tqdm(items, total=total, desc=description, delay=_QUIET_SECONDS, leave=False, disable=hidden)
 
 
 def thread_map(
