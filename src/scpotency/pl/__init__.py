@@ -1,5 +1,61 @@
 """Plots of stored results."""
 
-import lazy_loader
+from ._clusters import coexpression_clusters, random_matrix_genes, recipe_landscent
+from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
+from ._enrichment import enrichment
+from ._entropy_sort_markers import combinatorial_markers, gene_modules, rank_genes_entropy_sort
+from ._entropy_sort_scores import entropy_sort_curve, entropy_sort_scores
+from ._esfw import esfw, esfw_accuracy
+from ._ffaves import ffaves, ffaves_accuracy, ffaves_impute, ffaves_thresholds
+from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
+from ._landmarks import landmark_graph, landmark_heatmap, landmarks
+from ._map_genes import map_genes
+from ._potency_diagnostics import potency_diagnostics
+from ._potency_landscape import potency_landscape
+from ._potency_states import potency_heterogeneity, potency_states
+from ._rank_genes import local_entropy, rank_genes_entropy, rank_genes_potency
+from ._signatures import potency_signature, signature_survival, signature_test
+from ._trajectory import potency_pseudotime, potency_root
+from ._workflows import landscent, scent
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "cell_cycle_scores",
+    "coexpression_clusters",
+    "combinatorial_markers",
+    "compare_potency",
+    "enrichment",
+    "entropy_sort_curve",
+    "entropy_sort_scores",
+    "esfw",
+    "esfw_accuracy",
+    "ffaves",
+    "ffaves_accuracy",
+    "ffaves_impute",
+    "ffaves_thresholds",
+    "gene_modules",
+    "landmark_graph",
+    "landmark_heatmap",
+    "landmarks",
+    "landscent",
+    "local_entropy",
+    "map_genes",
+    "network_permutation_test",
+    "pluripotency_score",
+    "potency_diagnostics",
+    "potency_heterogeneity",
+    "potency_landscape",
+    "potency_pseudotime",
+    "potency_root",
+    "potency_signature",
+    "potency_states",
+    "random_matrix_genes",
+    "rank_genes_entropy",
+    "rank_genes_entropy_sort",
+    "rank_genes_potency",
+    "recipe_landscent",
+    "regulated_heterogeneity",
+    "scent",
+    "score_signature",
+    "signature_survival",
+    "signature_test",
+]

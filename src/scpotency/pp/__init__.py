@@ -1,5 +1,19 @@
 """Preprocessing: gene identifiers, filters and gene selection."""
 
-import lazy_loader
+from ._esfw import esfw
+from ._ffaves import ffaves
+from ._ffaves_impute import ffaves_impute
+from ._ffaves_thresholds import ffaves_thresholds
+from ._map_genes import map_genes
+from ._random_matrix_genes import random_matrix_genes
+from ._recipe_landscent import recipe_landscent
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "esfw",
+    "ffaves",
+    "ffaves_impute",
+    "ffaves_thresholds",
+    "map_genes",
+    "random_matrix_genes",
+    "recipe_landscent",
+]

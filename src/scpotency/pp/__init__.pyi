@@ -1,9 +1,0 @@
-from ._esfw import esfw
-from ._ffaves import ffaves
-from ._ffaves_impute import ffaves_impute
-from ._ffaves_thresholds import ffaves_thresholds
-from ._map_genes import map_genes
-from ._random_matrix_genes import random_matrix_genes
-from ._recipe_landscent import recipe_landscent
-
-__all__ = ["esfw", "ffaves", "ffaves_impute", "ffaves_thresholds", "map_genes", "random_matrix_genes", "recipe_landscent"]
