@@ -10,15 +10,20 @@ extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
     "sphinx.ext.napoleon",
-    "sphinx_autodoc_typehints",
 ]
-exclude_patterns = ["_build", "**/.ipynb_checkpoints"]
+exclude_patterns = ["_build", "_templates", "jupyter_execute", "**/.ipynb_checkpoints"]
+templates_path = ["_templates"]
 default_role = "literal"
 myst_enable_extensions = ["dollarmath", "colon_fence"]
 myst_heading_anchors = 3
 nb_execution_mode = "off"  # `nox -s tutorials` runs them.
 napoleon_google_docstring = False
 napoleon_custom_sections = [("Returns", "notes_style")]  # Ours are prose: the keys that a function writes.
-typehints_document_rtype = False
+autodoc_typehints = "description"
+autodoc_typehints_description_target = "documented_params"
+python_use_unqualified_type_names = True
 html_theme = "sphinx_book_theme"
 html_title = project
+html_static_path = ["_static"]
+html_css_files = ["tutorials.css"]
+html_theme_options = {"navbar_persistent": []}  # The sidebar has a search field already.
