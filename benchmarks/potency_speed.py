@@ -1,6 +1,8 @@
 """Time tl.potency against scanpy's PCA and neighbours on the same cells. The target is a ratio of at most 2.
 
 python benchmarks/potency_speed.py [N_CELLS ...]
+
+Run it with the newest scanpy: with pynndescent 0.8, the approximate search of scanpy 1.11 fails.
 """
 
 import logging
