@@ -82,6 +82,7 @@ def tutorials(session):
 def benchmarks(session):
     """Print time, peak memory and growth of every public function; or run another script: `-- scores`."""
     _install(session)
+    session.install("scikit-misc")  # For scanpy's seurat_v3 flavour.
     name, *arguments = session.posargs or ["every_function"]
     session.run("python", f"benchmarks/{name}.py", *arguments)
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+import tracemalloc
 from pathlib import Path
 
 import anndata
@@ -22,6 +23,24 @@ def resampled(name, n_cells, seed=0):
     rows = np.random.default_rng(seed).integers(adata.n_obs, size=n_cells)
     obs = adata.obs.iloc[rows].set_axis([f"cell{i}" for i in range(n_cells)])
     return anndata.AnnData(adata.X[rows], obs=obs, var=adata.var)
+
+
+def distinct_cells(name, n_cells):
+    """Resample, then thin: exact copies would be each other's only neighbours."""
+    adata = resampled(name, n_cells)
+    for part in np.array_split(np.arange(adata.X.nnz), 20):
+        adata.X.data[part] = np.random.default_rng(part[0]).binomial(adata.X.data[part].astype(int), 0.8)
+    adata.X.eliminate_zeros()
+    return adata
+
+
+def extra_megabytes(function):
+    """The most memory that Python, NumPy and numba held at once for the call."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def best_time(function, repeats=3, clock=time.perf_counter):

@@ -17,7 +17,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import psutil
 import scanpy as sc
-from workflows import Descent, distinct_cells
+from _tools import distinct_cells
 
 import scpotency as scp
 
@@ -103,7 +103,7 @@ def scanpy_steps(counts):
     yield "sc.pp.highly_variable_genes", partial(sc.pp.highly_variable_genes, adata, n_top_genes=2000)
     yield "sc.tl.score_genes", partial(sc.tl.score_genes, adata, adata.var_names[:100])
     yield "sc.pp.pca", partial(sc.pp.pca, adata)
-    yield "sc.pp.neighbors", partial(sc.pp.neighbors, adata, transformer=Descent(n_neighbors=15, random_state=0))
+    yield "sc.pp.neighbors", partial(sc.pp.neighbors, adata, transformer="pynndescent")
     yield "sc.tl.umap", partial(sc.tl.umap, adata)
     yield "sc.tl.rank_genes_groups", partial(sc.tl.rank_genes_groups, adata, "label", method="wilcoxon")
     yield "sc.pl.umap", partial(draw, partial(sc.pl.umap, adata, color="label", show=False))

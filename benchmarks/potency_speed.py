@@ -1,29 +1,17 @@
 """Time tl.potency against scanpy's PCA and neighbours on the same cells. The target is a ratio of at most 2.
 
 python benchmarks/potency_speed.py [N_CELLS ...]
-
-Run it with the newest scanpy: with pynndescent 0.8, the approximate search of scanpy 1.11 fails.
 """
 
 import logging
 import sys
 import time
-import tracemalloc
 from functools import partial
 
-import numpy as np
 import scanpy as sc
-from _tools import best_time, resampled
+from _tools import best_time, distinct_cells, extra_megabytes
 
 import scpotency as scp
-
-
-def distinct_cells(n_cells):
-    """Thin the resampled cells a little, as a search for neighbours has it too easy among exact copies."""
-    adata = resampled("pbmc_zheng", n_cells)
-    adata.X.data = np.random.default_rng(0).binomial(adata.X.data.astype(np.int32), 0.8).astype(np.float32)
-    adata.X.eliminate_zeros()
-    return adata
 
 
 def scanpy_graph(adata):
@@ -38,24 +26,16 @@ def scanpy_graph(adata):
     return time.perf_counter() - start, scratch.obsp["connectivities"]
 
 
-def extra_megabytes(function):
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
-
-
 def main():
     logging.getLogger("scpotency").setLevel(logging.WARNING)
-    warm_up = distinct_cells(9000)  # Enough for scanpy to compile its approximate search.
+    warm_up = distinct_cells("pbmc_zheng", 9000)  # Enough for scanpy to compile its approximate search.
     first = best_time(partial(scp.tl.potency, scp.datasets.intestine()), repeats=1)
     scp.tl.potency_diagnostics(scp.tl.potency(warm_up, copy=True))
     scanpy_graph(warm_up)
     print(f"First call, on the demo data: {first:.1f} s\n")
     print("| Cells | Call | Seconds | Over PCA and neighbours | Extra MB |\n|--:|---|--:|--:|--:|")
     for n_cells in map(int, sys.argv[1:] or [10_000, 100_000]):
-        adata = distinct_cells(n_cells)
+        adata = distinct_cells("pbmc_zheng", n_cells)
         baseline, adata.obsp["connectivities"] = scanpy_graph(adata)
         print(f"| {n_cells:,} | `sc.pp.pca`, `sc.pp.neighbors` | {baseline:.2f} | 1 | |")
         calls = {

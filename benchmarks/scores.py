@@ -4,11 +4,10 @@ import argparse
 import logging
 import subprocess
 import sys
-import tracemalloc
 from functools import partial
 
 import numpy as np
-from _tools import best_time, resampled
+from _tools import best_time, extra_megabytes, resampled
 from scipy import sparse
 
 import scpotency as scp
@@ -49,14 +48,6 @@ def ccat_in_numpy(values, degree):
         x -= x.mean(axis=1, keepdims=True)
         correlations.append(x @ centred / np.sqrt(np.einsum("ij,ij->i", x, x) * (centred @ centred)))
     return np.concatenate(correlations)
-
-
-def extra_megabytes(function):
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def compare(adata, name, network):

@@ -9,16 +9,13 @@ Kernels, ours and scanpy's, are compiled before the clock starts. Times are CPU 
 import argparse
 import logging
 import time
-import tracemalloc
 import warnings
 from functools import partial
 
 import anndata
 import numpy as np
 import scanpy as sc
-from _tools import best_time, resampled, shared_folder
-from pynndescent import PyNNDescentTransformer
-from scipy import sparse
+from _tools import best_time, distinct_cells, extra_megabytes, shared_folder
 from scipy.stats import spearmanr
 
 import scpotency as scp
@@ -26,44 +23,17 @@ import scpotency as scp
 cpu_seconds = partial(best_time, repeats=1, clock=time.process_time)
 
 
-class Descent(PyNNDescentTransformer):
-    """scanpy's default search for large data. scanpy 1.11 cannot read the sparse array that pynndescent 0.8 returns."""
-
-    def fit_transform(self, points, y=None):
-        return sparse.csr_matrix(super().fit_transform(points))
-
-
-def distinct_cells(name, n_cells):
-    """Resample, then thin: exact copies would be each other's only neighbours."""
-    adata = resampled(name, n_cells)
-    for part in np.array_split(np.arange(adata.X.nnz), 20):
-        adata.X.data[part] = np.random.default_rng(part[0]).binomial(adata.X.data[part].astype(int), 0.8)
-    adata.X.eliminate_zeros()
-    return adata
-
-
 def scanpy_seconds(adata):
     adata = adata.copy()
     sc.pp.normalize_total(adata, target_sum=1e4)
     sc.pp.log1p(adata)
     sc.pp.highly_variable_genes(adata, n_top_genes=2000, subset=True)
-    trees, rounds = min(64, 5 + round(adata.n_obs**0.5 / 20)), max(5, round(np.log2(adata.n_obs)))  # scanpy's defaults.
-    search = Descent(n_neighbors=15, n_trees=trees, n_iters=rounds, random_state=0)
-    return cpu_seconds(lambda: (sc.pp.pca(adata), sc.pp.neighbors(adata, transformer=search)))
-
-
-def peak_megabytes(function):
-    """The most memory that Python and NumPy held at once for the call."""
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+    return cpu_seconds(lambda: (sc.pp.pca(adata), sc.pp.neighbors(adata)))
 
 
 def steps(name, n_cells):
     small = distinct_cells(name, 500)
-    scanpy_seconds(small)
+    scanpy_seconds(distinct_cells(name, 9000))  # Large enough for its approximate search.
     scp.tl.scent(small)
     scp.tl.landscent(small)
 
@@ -91,7 +61,7 @@ def steps(name, n_cells):
     print("\n| Workflow | Peak MB beyond the input |\n|---|---|")
     for workflow in (scp.tl.scent, scp.tl.landscent):
         fresh = anndata.AnnData(adata.X, var=adata.var[[]])
-        print(f"| tl.{workflow.__name__} | {peak_megabytes(partial(workflow, fresh)):.0f} |", flush=True)
+        print(f"| tl.{workflow.__name__} | {extra_megabytes(partial(workflow, fresh)):.0f} |", flush=True)
 
 
 def every_set():

@@ -4,7 +4,7 @@ import logging
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from typing import Any
 
@@ -78,15 +78,15 @@ def report_error(text: str) -> None:
 class Transcript(logging.Handler):
     """Prints what the package logs or warns of, and keeps the warnings for the report."""
 
-    def __init__(self, flags: Mapping[str, str], *, quiet: bool) -> None:
+    def __init__(self, flags: Mapping[str, str]) -> None:
         super().__init__()
-        self.flags, self.quiet = flags, quiet
+        self.flags = flags
         self.warnings: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
             self.warn(record.getMessage())
-        elif not self.quiet and record.name.startswith("scpotency") and not str(record.msg).startswith(_BETWEEN_STEPS):
+        elif record.name.startswith("scpotency") and not str(record.msg).startswith(_BETWEEN_STEPS):
             click.echo(printable(in_flags(record.getMessage(), self.flags)), err=True)
 
     def warn(self, message: object, *_: object) -> None:
@@ -111,12 +111,13 @@ class Transcript(logging.Handler):
 
 @contextmanager
 def unlogged() -> Iterator[None]:
-    """Leave a side calculation out of the log of steps."""
+    """Hide the log of steps, and with it the progress bars."""
+    before = logging.root.manager.disable
     logging.disable(logging.INFO)
     try:
         yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(before)
 
 
 def plain_spoken(command: Callable[..., None]) -> Callable[..., None]:
@@ -128,9 +129,9 @@ def plain_spoken(command: Callable[..., None]) -> Callable[..., None]:
     def spoken(*, quiet: bool, debug: bool, **options: Any) -> None:
         context = click.get_current_context()
         flags = {str(param.name): param.opts[-1] for param in context.command.params if isinstance(param, click.Option)}
-        context.obj = Transcript(flags, quiet=quiet)
+        context.obj = Transcript(flags)
         try:
-            with context.obj.listening():
+            with context.obj.listening(), unlogged() if quiet else nullcontext():
                 command(**options)
         except Exception as error:
             if debug or isinstance(error, click.ClickException | BrokenPipeError):

@@ -19,8 +19,8 @@ class NodeMap:
 
     def __call__(self, block: Block) -> Block:
         """Return the block by node, with the columns that share a node summed."""
-        parts = _by_node(block.indptr, block.indices, block.data, self._codes, self.n_nodes)
-        return Block(block.start, *parts, self.n_nodes)
+        indptr, nodes, values = _by_node(block.indptr, block.indices, block.data, self._codes, self.n_nodes)
+        return Block(block.start, indptr, nodes, values, self.n_nodes)
 
     def logged(self, block: Block, pseudocount: float) -> Block:
         """Return log2(v + pseudocount) of the block by node."""

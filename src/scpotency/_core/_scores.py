@@ -68,7 +68,9 @@ def _log_sums(values: np.ndarray, degree: np.ndarray) -> tuple[float, float, flo
             run_total += log
             run_squares += log * log
             run_product += log * degrees[i]
-        total, squares, product = total + run_total, squares + run_squares, product + run_product
+        total += float(run_total)
+        squares += float(run_squares)
+        product += float(run_product)
     return total, squares, product
 
 

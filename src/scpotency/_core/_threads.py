@@ -1,21 +1,28 @@
 """Run tasks on threads: in order, with bounded memory, a progress bar and a prompt stop on Ctrl-C."""
 
 import logging
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
 import numba
-from tqdm.auto import tqdm
+from threadpoolctl import ThreadpoolController
 
 from .._log import logger
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "IProgress not found")  # A notebook without widgets gets the text bar.
+    from tqdm.auto import tqdm
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _QUIET_SECONDS = 2
+_libraries = cache(ThreadpoolController)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -47,11 +54,13 @@ def _run_ahead(function: Callable[[T], R], tasks: Sequence[T], threads: int) -> 
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()
     try:
-        for task in tasks:
-            pending.append(pool.submit(function, task))
-            if len(pending) > 2 * threads:
+        # Threads that each start their own BLAS threads run at half the speed.
+        with _libraries().limit(limits=1, user_api="blas"):
+            for task in tasks:
+                pending.append(pool.submit(function, task))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -73,7 +73,8 @@ def as_block(matrix: Any, rows: slice, *, start: int) -> Block:
         block = Block(start, indptr - indptr[0], indices, np.ascontiguousarray(matrix.data[entries], dtype), n_columns)
         repeats = has_repeats(block.indptr, block.indices, n_columns)
     else:
-        block = Block(start, *compress_dense(np.ascontiguousarray(matrix[rows], dtype)), n_columns)
+        indptr, indices, data = compress_dense(np.ascontiguousarray(matrix[rows], dtype))
+        block = Block(start, indptr, indices, data, n_columns)
         repeats = False
     if repeats or not (block.data.min(initial=1) > 0 or block.data.all()):
         clean = block.to_csr()

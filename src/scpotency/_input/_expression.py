@@ -121,7 +121,8 @@ def _apply(
     block: Block,
 ) -> T:
     if genes is not None:
-        block = Block(block.start, *keep_columns(block.indptr, block.indices, block.data, genes), block.n_columns)
+        indptr, indices, data = keep_columns(block.indptr, block.indices, block.data, genes)
+        block = replace(block, indptr=indptr, indices=indices, data=data)
     log2_base = 0.0 if scale.base is None else float(np.log2(scale.base))
     if log2_base and _LARGEST_LOG2 < (top := block.data.max(initial=0)) * log2_base < np.inf:
         raise ValueError(

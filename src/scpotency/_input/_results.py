@@ -44,6 +44,8 @@ def obs_column(adata: AnnData, name: str, *, argument: str) -> pd.Series:
 
 def score_values(adata: AnnData, score: str) -> np.ndarray:
     """Return a numeric column of `obs` as float64, NaN where a cell has no score."""
+    if score == "signalling_entropy" and score not in adata.obs.columns and "potency" in adata.obs.columns:
+        raise KeyError(f'adata.obs has no {score!r}. Pass score="potency", or run scp.tl.{score} first.')
     column = obs_column(adata, score, argument="score")
     if not pd.api.types.is_numeric_dtype(column):
         raise TypeError(f"adata.obs[{score!r}] holds {column.dtype}. Pass a column of numbers as score=.")

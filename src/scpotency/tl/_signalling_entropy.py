@@ -38,8 +38,8 @@ def signalling_entropy(
 
     SR is the entropy rate of a random walk on a protein network, steered by the cell's expression, over the
     largest rate that the network allows (Teschendorff & Enver 2017). It also rises with sequencing depth;
-    :func:`~scpotency.tl.potency` is the score that we recommend. For the papers' numbers, pass
-    `network="pc2012", target_sum="max"`.
+    :func:`~scpotency.tl.potency` is the score that we recommend. The papers' settings are
+    `network="pc2012", target_sum="max"`; with `target_sum=None`, a matrix gives what it gives in R SCENT.
 
     Parameters
     ----------
