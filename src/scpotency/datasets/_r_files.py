@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+
+from .._core._threads import progress
 
 # A version 2 file with one object: magic, three versions, the flags of a list, a symbol and its name, and its length.
 _OPENING = struct.Struct(">7s7i")
@@ -36,9 +37,10 @@ def read_adjacency(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         opening = file.read(_OPENING.size)
         opening += file.read(_OPENING.unpack(opening)[-1] + 4)  # The object's name, and its flags.
         (size,) = struct.unpack(">i", file.read(4))
+        starts = range(0, size, _CHUNK)
         found = [
             start + np.flatnonzero(np.frombuffer(file.read(8 * min(_CHUNK, size - start)), dtype=np.uint64) != 0)
-            for start in tqdm(range(0, size, _CHUNK), desc=f"Converting {path.name}, once", delay=1, leave=False)
+            for start in progress(starts, total=len(starts), description=f"Converting {path.name}, once")
         ]
         without_values = rdata.parser.parse_data(opening + struct.pack(">i", 0) + file.read(), extension=".rda")
     labels = rdata.conversion.convert(without_values.object.value[0].attributes)["dimnames"][0]
