@@ -134,7 +134,7 @@ def run(n_cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cells", type=int, default=50_000, help="the largest size; the others are 1/10 and 1/100")
+    parser.add_argument("--cells", type=int, default=30_000, help="the largest size; the others are 1/10 and 1/100")
     options = parser.parse_args()
     public = {f"{module}.{name}" for module in ("pp", "tl") for name in getattr(scp, module).__all__}
     if public != set(STEPS):

@@ -107,7 +107,7 @@ def test_an_interrupt_stops_the_threads():
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         list(thread_map(task, range(1000), n_jobs=2))
-    assert len(started) < 10
+    assert len(started) < 20
     assert threading.active_count() <= threads + 1  # tqdm keeps a monitor.
 
 

@@ -22,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _QUIET_SECONDS = 2
+_AHEAD = 4  # Tasks a thread, so that one slow task does not leave the others idle.
 _libraries = cache(ThreadpoolController)
 
 
@@ -58,7 +59,7 @@ def _run_ahead(function: Callable[[T], R], tasks: Sequence[T], threads: int) -> 
         with _libraries().limit(limits=1, user_api="blas"):
             for task in tasks:
                 pending.append(pool.submit(function, task))
-                if len(pending) > 2 * threads:
+                if len(pending) > _AHEAD * threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
