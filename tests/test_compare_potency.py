@@ -165,3 +165,8 @@ def test_results_survive_saving_and_can_be_computed_from_disk(adata, tmp_path, s
     for kind in ("violin", "roc"):
         rendered(scp.pl.compare_potency(again, kind=kind))
     pd.testing.assert_frame_equal(compare(again, **options), expected)
+
+
+def test_groupby_may_be_positional(adata):
+    positional = scp.tl.compare_potency(adata, "group", score="score", copy=True)
+    pd.testing.assert_frame_equal(scp.get.compare_potency(positional), compare(adata))

@@ -126,3 +126,10 @@ def test_bad_options_write_nothing(ranked, options, message):
     with pytest.raises(ValueError, match=message):
         scp.tl.enrichment(ranked, **options)
     assert "enrichment" not in ranked.uns
+
+
+@pytest.mark.parametrize("function", [scp.tl.enrichment, scp.tl.potency_signature])
+def test_another_kind_of_ranking_is_refused(ranked, function):
+    ranked.uns["rank_genes_groups"] = {"params": {}, "names": np.zeros(3)}
+    with pytest.raises(ValueError, match="is no ranking from"):
+        function(ranked, key="rank_genes_groups")

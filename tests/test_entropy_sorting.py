@@ -14,6 +14,7 @@ from scipy import sparse, stats
 from sklearn.metrics import adjusted_rand_score, mutual_info_score, precision_recall_curve
 
 import scpotency as scp
+from scpotency._core import _threads
 from scpotency._core.sorting import _continuous_weights, _evidence
 
 pytestmark = pytest.mark.filterwarnings(
@@ -566,3 +567,31 @@ def test_views_get_results_and_their_parents_do_not(adata):
     assert "ffaves_cycle_3" not in part.layers
     assert repr(adata) == before
     assert adata.uns["ffaves"]["params"]["keep_cycles"]
+
+
+def test_top_partners_among_many_genes_fill_the_heat_map():
+    adata = simulate(n_genes=600)
+    scp.tl.entropy_sort_scores(adata, n_partners=10)
+    ax = scp.pl.entropy_sort_scores(adata, show=False)
+    names, image = [tick.get_text() for tick in ax.get_yticklabels()], ax.images[0].get_array()
+    assert len(names) == 40
+    assert image.count() > 0.15 * image.size
+    stored = adata[:, names].varp["entropy_sort_ess"].toarray()
+    np.testing.assert_allclose(image[stored != 0], stored[stored != 0])
+
+
+def test_ffaves_shows_one_progress_bar_at_a_time(adata, monkeypatch):
+    shown, beside = [], []
+
+    def bar(items, *, desc, disable, **_):
+        if not disable:
+            beside.append(len(shown))
+            shown.append(desc)
+        yield from items
+        if not disable:
+            shown.remove(desc)
+
+    monkeypatch.setattr(_threads, "tqdm", bar)
+    scp.pp.ffaves(adata, max_cycles=3)
+    assert len(beside) >= 4
+    assert not any(beside)

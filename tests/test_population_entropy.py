@@ -172,3 +172,12 @@ def test_results_survive_saving_and_can_be_computed_from_disk(adata, tmp_path, s
     assert sum(bar.get_height() for bar in rendered(scp.pl.network_permutation_test(again)).patches) == 19
     pd.testing.assert_frame_equal(regulated(again, bulk="thinned"), table)
     assert permuted(again).equals(test)
+
+
+def test_the_plot_shows_the_shape_of_a_narrow_null(adata):
+    scp.tl.network_permutation_test(adata, "group", group=adata.obs["group"].iloc[0], network=NETWORK, n_permutations=1)
+    result = adata.uns["network_permutation_test"]
+    result["null_auc"], result["table"]["auc"] = np.linspace(0.93, 0.96, 100), 0.99
+    ax = scp.pl.network_permutation_test(adata, show=False)
+    assert sum(bar.get_height() > 0 for bar in ax.patches) >= 15
+    assert 0.9 < ax.get_xlim()[0] < 0.93 < 0.99 < ax.get_xlim()[1]

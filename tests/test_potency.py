@@ -257,3 +257,24 @@ def test_panel(real_data):
     assert np.mean(nine) >= 0.72
     assert min(nine) > 0
     assert np.mean([correlation("embryo_deng"), correlation("embryo_yan")]) >= 0.54
+
+
+def test_the_graph_of_our_own_root_changes_no_score(few):
+    def correlations():
+        diagnosed = scp.tl.potency_diagnostics(few, score="signalling_entropy", copy=True)
+        return scp.get.potency_diagnostics(diagnosed)["correlation"]
+
+    scp.tl.signalling_entropy(few)
+    whole, part, checks = score(few), score(few[::2]), correlations()
+    scp.tl.potency_root(few)
+    np.testing.assert_array_equal(score(few), whole)
+    np.testing.assert_array_equal(score(few[::2]), part)
+    np.testing.assert_array_equal(correlations(), checks)
+    assert scp.tl.potency(few, neighbors_key="neighbors", copy=True).uns["potency"]["params"]["graph"] != "computed"
+
+
+def test_landscent_averages_over_the_graph_that_it_is_given(few):
+    sc.pp.neighbors(few, use_rep="X_tsne", method="gauss", key_added="mine")
+    expected = score(few, neighbors_key="mine")
+    scp.tl.landscent(few, score="potency", neighbors_key="mine", groupby="label")
+    np.testing.assert_array_equal(few.obs["potency"], expected)

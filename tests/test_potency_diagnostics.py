@@ -168,3 +168,9 @@ def test_errors_name_the_remedy(intestine):
     with pytest.raises(TypeError, match="True for doublets"):
         scp.tl.potency_diagnostics(intestine, doublet_key="label")
     assert "potency_diagnostics" not in intestine.uns
+
+
+def test_the_log_is_the_summary_a_finding_to_a_line(scored, caplog):
+    caplog.clear()
+    scp.tl.potency_diagnostics(scored)
+    assert caplog.messages == scored.uns["potency_diagnostics"]["summary"]

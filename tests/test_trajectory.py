@@ -209,3 +209,42 @@ def test_bad_arguments_write_nothing(function, options, message):
     with pytest.raises((ValueError, KeyError), match=message):
         getattr(scp.tl, function)(adata, score="score", **options)
     assert not any([adata.uns, adata.obsm, adata.obsp])
+
+
+def pseudotime(adata, **options):
+    scp.tl.potency_pseudotime(adata, score="score", **options)
+    return adata.obs["dpt_pseudotime"].to_numpy()
+
+
+@pytest.mark.parametrize("change", ["subset", "use_rep", "n_neighbors", "by hand", "scanpy"])
+def test_a_rerun_does_not_use_our_old_graph_or_map(change, tmp_path):
+    adata = bifurcation(200)
+    adata.obsm["other"] = np.random.default_rng(0).normal(size=(200, 3))
+    pseudotime(adata)
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    adata = sc.read_h5ad(tmp_path / "cells.h5ad")[:: 4 if change == "subset" else 1].copy()
+    fresh = AnnData(obs=adata.obs[["score"]], obsm={key: adata.obsm[key] for key in ("X_landscent_pca", "other")})
+    options = {"use_rep": {"use_rep": "other"}, "n_neighbors": {"n_neighbors": 45}}.get(change, {})
+    for cells in (adata, fresh):
+        if change == "scanpy":
+            sc.pp.neighbors(cells, use_rep="other", method="gauss")
+        elif change == "by hand":
+            cells.obsp["connectivities"] = chain(np.zeros(200)).obsp["connectivities"]
+    fresh.uns["potency_root"] = adata.uns["potency_root"]
+    np.testing.assert_allclose(pseudotime(adata, **options), pseudotime(fresh, **options), atol=1e-5)
+    np.testing.assert_allclose(adata.uns["diffmap_evals"], fresh.uns["diffmap_evals"], atol=1e-6)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_graph_and_map_that_replaced_ours_are_the_users(rooted, by_hand):
+    pseudotime(rooted)
+    if by_hand:
+        rooted.obsp["connectivities"] = rooted.obsp["connectivities"] @ rooted.obsp["connectivities"]
+    else:
+        sc.pp.neighbors(rooted, use_rep="X_landscent_pca", method="gauss")
+    sc.tl.diffmap(rooted)
+    before = rooted.copy()
+    with pytest.warns(UserWarning, match="without regard to n_neighbors"):
+        pseudotime(rooted, n_neighbors=8)
+    assert (rooted.obsp["connectivities"] != before.obsp["connectivities"]).nnz == 0
+    np.testing.assert_array_equal(rooted.obsm["X_diffmap"], before.obsm["X_diffmap"])

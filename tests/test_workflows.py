@@ -252,3 +252,30 @@ def test_a_graph_whose_landmarks_were_replaced_says_so():
 def test_an_unknown_score_is_named(workflow):
     with pytest.raises(KeyError, match="'stemness' is not a column"):
         run(workflow, noise(), score="stemness")
+
+
+def test_a_workflow_whose_results_were_replaced_says_so():
+    adata = bifurcation(60)
+    adata.obsm["X_umap"] = adata.obs[["time", "score"]].to_numpy()
+    run("scent", adata, score="score")
+    run("landscent", adata, score="score", groupby="branch")
+    with pytest.warns(UserWarning, match="replaced the landmarks of 'scent'"):
+        scp.get.scent(adata)
+    with warnings.catch_warnings(action="error"):
+        panels = scp.pl.landscent(adata, show=False)
+    landscape, root = (next(dots for dots in panels[i].collections if dots.get_array() is not None) for i in (1, 3))
+    np.testing.assert_array_equal(landscape.to_rgba(adata.obs["score"]), root.to_rgba(adata.obs["score"]))
+
+
+def test_saved_landmarks_can_be_read_lazily(tmp_path):
+    pytest.importorskip("dask")
+    pytest.importorskip("xarray")
+    adata = bifurcation(60)
+    run("scent", adata, score="score", groupby="branch")
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    lazy = anndata.experimental.read_lazy(tmp_path / "cells.h5ad")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert len(scp.get.scent(lazy)) == 60
+        assert scp.pl.landmark_graph(lazy, show=False).get_legend().get_title().get_text() == "State"
+    scp.tl.landmark_graph(lazy)
+    assert scp.get.landmark_graph(lazy, table="nodes").to_csv() == scp.get.landmark_graph(adata, table="nodes").to_csv()

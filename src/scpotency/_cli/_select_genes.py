@@ -58,7 +58,8 @@ def select_genes(source: Path, output: Path, table: Path | None, ffaves: bool, n
         if ffaves:
             shared = {key: options[key] for key in ("threshold", "layer", "min_cells", "n_jobs") if key in options}
             pp.ffaves(adata, **shared)
-            put(original.layers, "ffaves", adata.layers["ffaves"])
+            for layer in ("ffaves", "ffaves_corrections"):
+                put(original.layers, layer, adata.layers[layer])
             options |= {"layer": "ffaves", "threshold": 0}
         pp.esfw(adata, **options)
         add_results(original, adata)

@@ -1,12 +1,14 @@
 """Tables of SCENT's and LandSCENT's results."""
 
 import warnings
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._input._loaded import loaded
 from .._input._results import in_memory, stored
 from .._input._root_cell import find_root
 
@@ -191,7 +193,7 @@ def landmark_graph(
     result = stored(adata, key, made_by="tl.landmark_graph")
     nodes = result.get("nodes", pd.DataFrame(columns=["landmark", "n_cells", "mean_score"])).reset_index(drop=True)
     source = result["params"]["landmarks"]
-    if "made_from" in result and source in adata.uns and not result["made_from"].equals(adata.uns[source]["table"]):
+    if _landmarks_changed(adata, result, source):
         message = f"adata.obs[{source!r}] has changed since this graph was made. Run scp.tl.landmark_graph again."
         warnings.warn(message, stacklevel=2)
     if table == "nodes":
@@ -286,7 +288,14 @@ def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
     >>> scp.get.scent(adata).shape
     (668, 4)
     """
-    params = stored(adata, key, made_by="tl.scent or scp.tl.landscent")["params"]
+    result = stored(adata, key, made_by="tl.scent or scp.tl.landscent")
+    if _landmarks_changed(adata, result, "landmark"):
+        warnings.warn(
+            f"A later call has replaced the landmarks of {key!r}, and perhaps its states and clusters. "
+            "Run it again, with copy=True to keep the results of each.",
+            stacklevel=2,
+        )
+    params = result["params"]
     names = {params["score"]: "score", "potency_state": "state", params["groupby"]: "cluster", "landmark": "landmark"}
     return _cells(adata, names)
 
@@ -319,6 +328,12 @@ def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
     for name, column in potency_pseudotime(adata).drop(columns="score", errors="ignore").items():
         cells[str(name)] = column.array
     return cells.assign(is_root=np.arange(adata.n_obs) == find_root(adata, "potency_root"))
+
+
+def _landmarks_changed(adata: AnnData, result: Mapping[str, Any], key: str) -> bool:
+    if "made_from" not in result or key not in adata.uns:
+        return False
+    return not result["made_from"].equals(loaded(adata.uns[key]["table"]))
 
 
 def _cells(adata: AnnData, names: dict[str, str]) -> pd.DataFrame:

@@ -12,7 +12,8 @@ from matplotlib.lines import Line2D
 
 from .._input._groups import Groups
 from .._input._landscape import map_coordinates
-from ._common import as_text, axes, group_colors
+from .._input._loaded import loaded
+from ._common import SCORE_COLORS, as_text, axes, group_colors
 
 FAINT = "#D5D8DC"
 _MOST_POINTS = 100_000  # More would only hide each other.
@@ -20,9 +21,10 @@ _MOST_POINTS = 100_000  # More would only hide each other.
 
 def colors_of(adata: AnnData, column: str, names: Sequence[str]) -> list[str]:
     """Return the colours that scanpy gives these groups, or else ours."""
-    categories = [str(name) for name in getattr(adata.obs[column].dtype, "categories", [])]
-    palette = adata.uns.get(f"{column}_colors", [])
-    if len(palette) == len(categories) > 0:
+    dtype = adata.obs[column].dtype if column in adata.obs.columns else None
+    categories = [str(name) for name in getattr(dtype, "categories", [])]
+    palette = loaded(adata.uns.get(f"{column}_colors", []))
+    if len(palette) == len(categories) and set(names) <= set(categories):
         return [palette[categories.index(name)] for name in names]
     colors = iter(group_colors(sum(name != "peripheral" for name in names)))
     return [FAINT if name == "peripheral" else next(colors) for name in names]
@@ -39,11 +41,11 @@ def color_by_group(
     legend_beside(ax, handles, names)
 
 
-def color_by_value(ax: Axes, points: np.ndarray, values: np.ndarray, label: str) -> None:
-    """Draw cells in the colour of a number, with a colour bar."""
+def color_by_value(ax: Axes, points: np.ndarray, values: np.ndarray, label: str, *, is_score: bool) -> None:
+    """Draw cells in the colour of a number, with a colour bar. A potency score has the landscape's colours."""
     cells, size = _drawn_cells(len(points))
     low, high = np.nanquantile(values, [0.005, 0.995])
-    cmap = mpl.colormaps["viridis"].with_extremes(bad=FAINT)
+    cmap = (SCORE_COLORS if is_score else mpl.colormaps["viridis"]).with_extremes(bad=FAINT)
     dots = _dots(ax, points[cells], c=values[cells], s=size, cmap=cmap, vmin=low, vmax=high, plotnonfinite=True)
     ax.figure.colorbar(dots, ax=ax, label=as_text(label), shrink=0.7, pad=0.1 if ax.name == "3d" else 0.03)
 

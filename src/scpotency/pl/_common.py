@@ -7,12 +7,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import scanpy as sc
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 
 T = TypeVar("T")
 
 # Okabe and Ito's colour-blind-safe palette.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
 GREY = "#999999"
+SCORE_COLORS = LinearSegmentedColormap.from_list("potency", ["#1F4B8C", "#5590C4", "#B0C7DC", "#F2A56B", "#BD1B12"])
 
 
 def axes(ax: Axes | None, *, figsize: tuple[float, float] = (4.5, 3.5), **subplot_kw: Any) -> Axes:

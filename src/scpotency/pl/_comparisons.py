@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from .._input._loaded import loaded
 from .._input._results import stored
+from ._cells import colors_of
 from ._common import COLORS, GREY, as_text, axes, finish, group_colors
 from ._labels import label_groups, score_name, width_for
 
@@ -70,7 +70,7 @@ def compare_potency(
         second=[position.get(name, -1) for name in table["reference"]],
     )
     neighbours = tests if "reference" in result["params"] else tests.query("second == first + 1")
-    colors = _colors(adata, result["params"]["groupby"], names)
+    colors = colors_of(adata, result["params"]["groupby"], names)
     if kind == "roc":
         drawn = axes(ax, figsize=(6.4, 3.8))
         _draw_roc(drawn, result, tests if len(names) == 3 else neighbours, colors)
@@ -165,23 +165,17 @@ def network_permutation_test(
     """
     result = stored(adata, key, made_by="tl.network_permutation_test")
     test, drawn = result["table"].iloc[0], axes(ax)
-    drawn.hist(result["null_auc"], bins=40, range=(0, 1), color=GREY, label="Shuffled genes")
+    null = np.asarray(result["null_auc"])
+    span = max(np.ptp([*null, test["auc"]]), 0.01)
+    width = max(np.ptp(null) / 15, span / 120)  # The null keeps its shape, and shows beside a distant AUC too.
+    edges = null.min() + width * (np.arange(round(np.ptp(null) / width) + 2) - 0.5)
+    drawn.hist(null, bins=edges.tolist(), color=GREY, label="Shuffled genes")
     drawn.axvline(test["auc"], color=COLORS[1], lw=2, label=f"Observed, {_p_text(test['pvalue'])}")
     drawn.set(xlabel=as_text(f"AUC, {test['group']} against {test['reference']}"), ylabel="Permutations")
-    drawn.set_xlim(-0.02, 1.02)
+    drawn.set_xlim(min(edges[0], test["auc"]) - span / 20, max(edges[-1], test["auc"]) + span / 20)
     drawn.yaxis.set_major_locator(MaxNLocator(integer=True))
     drawn.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
     return finish(drawn, show=show, ax=ax)
-
-
-def _colors(adata: AnnData, groupby: str, names: list[str]) -> list[str]:
-    """Return the colours that the groups have in scanpy's plots, if they have any."""
-    given = loaded(adata.uns.get(f"{groupby}_colors", ()))
-    dtype = adata.obs[groupby].dtype if groupby in adata.obs.columns else None
-    labels = [str(label) for label in getattr(dtype, "categories", ())]
-    if len(given) == len(labels) and set(names) <= set(labels):
-        return [given[labels.index(name)] for name in names]
-    return group_colors(len(names))
 
 
 def _p_text(pvalue: float) -> str:

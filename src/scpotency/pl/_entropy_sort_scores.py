@@ -6,6 +6,7 @@ import matplotlib as mpl
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
+from scipy import sparse
 from scipy.cluster import hierarchy
 
 from .. import get
@@ -18,6 +19,7 @@ from ._gene_names import gene_labels
 __all__ = ["entropy_sort_curve", "entropy_sort_scores"]
 
 _MOST_GENES, _MOST_NAMED = 2000, 40
+_PARTNERS_SHOWN = 7
 
 
 def entropy_sort_scores(
@@ -38,6 +40,7 @@ def entropy_sort_scores(
         The object with scores.
     genes
         Up to 2,000 genes, as names or a mask. By default those with scores, or the strongest 2,000 of them.
+        Where only top partners are stored, up to 40: the strongest genes, each with its best partners.
     cluster
         Put similar genes side by side, or else keep their order.
     gene_symbols
@@ -62,7 +65,9 @@ def entropy_sort_scores(
     """
     pairs = stored_pairs(adata, key)
     ess, known = pairs.scores["ess"], pairs.known
-    if genes is None:
+    if genes is None and "n_partners" in adata.uns[key]["params"]:
+        shown = _hubs_and_partners(ess)
+    elif genes is None:
         strength = abs(ess).sum(axis=0) + abs(ess).sum(axis=1)
         shown = np.sort(np.argsort(-strength, kind="stable")[: min(_MOST_GENES, np.count_nonzero(strength))])
     else:
@@ -89,6 +94,21 @@ def entropy_sort_scores(
     else:
         drawn.set(xticks=[], yticks=[], xlabel=f"{len(shown):,} genes")
     return finish(drawn, show=show, ax=ax)
+
+
+def _hubs_and_partners(ess: sparse.csr_array) -> np.ndarray:
+    """Choose few genes whose pairs are stored: among thousands, the top partners of each would be lost."""
+    strength = abs(ess).sum(axis=1)
+    hubs = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
+    each = _MOST_NAMED // len(hubs) - 1 if 0 < len(hubs) <= _MOST_NAMED // 2 else _PARTNERS_SHOWN
+    shown: dict[int, None] = {}
+    for hub in hubs:
+        if hub not in shown:
+            row = ess[[hub]]
+            shown |= dict.fromkeys([hub, *row.indices[np.argsort(-abs(row.data), kind="stable")[:each]]])
+        if len(shown) >= _MOST_NAMED:
+            break
+    return np.array(list(shown)[:_MOST_NAMED], dtype=int)
 
 
 def entropy_sort_curve(

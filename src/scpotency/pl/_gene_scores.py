@@ -60,7 +60,7 @@ def cell_cycle_scores(
     if values is None:
         _by_group(drawn, adata, points, None)
     else:
-        color_by_value(drawn, points, values, score_name(str(score)))
+        color_by_value(drawn, points, values, score_name(str(score)), is_score=True)
     drawn.set(xlabel="G1/S score", ylabel="G2/M score")
     return finish(drawn, show=show, ax=ax)
 

@@ -9,10 +9,12 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from .. import get
 from .._input._groups import read_groups, state_colors
-from .._input._results import in_memory, stored
+from .._input._results import stored
 from ._cells import legend_beside
 from ._common import COLORS, as_text, axes, finish
+from ._gene_names import gene_labels
 from ._labels import label_groups, score_name, width_for
+from ._notes import say_nothing_found
 
 __all__ = ["landmark_graph", "landmark_heatmap", "landmarks"]
 
@@ -69,7 +71,7 @@ def landmarks(
         counts, framed = (pairs[name].to_numpy().reshape(len(rows), -1) for name in ("n_cells", "is_landmark"))
         labels = {"xlabel": "Cluster", "ylabel": "Potency state", "title": "Cells, with landmarks framed"}
     elif not pairs["is_landmark"].any():
-        return finish(_nothing(ax), show=show, ax=ax)
+        return finish(say_nothing_found(axes(ax), "No landmarks"), show=show, ax=ax)
     else:
         landmark, group = read_groups(adata, key, argument="key"), read_groups(adata, groupby)
         rows, columns = landmark.names, group.names
@@ -86,7 +88,7 @@ def landmarks(
     for row, column in np.argwhere(framed):
         drawn.add_patch(Rectangle((column - 0.46, row - 0.44), 0.92, 0.88, fill=False, color=COLORS[1], linewidth=2))
     drawn.set(**labels)
-    _label_cells(drawn, rows, columns)
+    _label_cells(drawn, [as_text(row) for row in rows], columns)
     return finish(drawn, show=show, ax=ax)
 
 
@@ -131,18 +133,13 @@ def landmark_heatmap(
         raise ValueError(f"n_genes is {n_genes!r}. Give a whole number from 1.")
     centroids = get.landmark_graph(adata, key=key, table="centroids")
     if centroids.empty:
-        return finish(_nothing(ax), show=show, ax=ax)
+        return finish(say_nothing_found(axes(ax), "No landmarks"), show=show, ax=ax)
     values, several = centroids.to_numpy(), centroids.shape[1] > 1
     if several:
         values = values - values.mean(axis=1, keepdims=True)
     peaks = pd.DataFrame({"landmark": values.argmax(axis=1), "height": -values.max(axis=1)})
     shown = peaks.sort_values(["landmark", "height"]).groupby("landmark").head(n_genes).index
-    names = list(centroids.index[shown])
-    if gene_symbols is not None:
-        if gene_symbols not in adata.var.columns:
-            raise KeyError(f"gene_symbols={gene_symbols!r} is not a column of adata.var.")
-        symbols = in_memory(adata.var)[gene_symbols].dropna().to_dict()
-        names = [symbols.get(name, name) for name in names]
+    names = gene_labels(adata, centroids.index[shown], gene_symbols)
 
     drawn = axes(ax, figsize=(width_for(values.shape[1]) + 0.8, 1.5 + 0.17 * len(shown)))
     limit = np.abs(values[shown]).max() or 1
@@ -193,10 +190,11 @@ def landmark_graph(
     >>> scp.tl.scent(adata)
     >>> ax = scp.pl.landmark_graph(adata, groupby="label", show=False)
     """
-    params = stored(adata, key, made_by="tl.landmark_graph")["params"]
+    result = stored(adata, key, made_by="tl.landmark_graph")
+    params = result["params"]
     nodes = get.landmark_graph(adata, key=key, table="nodes").set_index("landmark")
     if nodes.empty:
-        return finish(_nothing(ax), show=show, ax=ax)
+        return finish(say_nothing_found(axes(ax), "No landmarks"), show=show, ax=ax)
     edges = get.landmark_graph(adata, key=key)
     nodes["x"] = _sideways(nodes, get.landmark_graph(adata, key=key, table="pairs"))
     nodes["area"] = 60 + 440 * nodes["n_cells"] / nodes["n_cells"].max()
@@ -205,7 +203,7 @@ def landmark_graph(
     drawn = axes(ax, figsize=(max(5.5, 2.2 + 0.6 * len(nodes)), 4.4))
     colors = [COLORS[0]] * len(nodes)
     if "state" in nodes:
-        states = list(adata.uns[key]["made_from"]["state"].unique())
+        states = list(result["made_from"]["state"].unique())
         palette = dict(zip(states, state_colors(len(states)), strict=True))
         colors = [palette.get(state, _INK) for state in nodes["state"]]
         handles = [Line2D([], [], marker="o", linestyle="", color=color) for color in palette.values()]
@@ -281,15 +279,8 @@ def _commonest(adata: AnnData, landmarks: str, groupby: str) -> dict[object, str
 
 def _label_cells(ax: Axes, rows: list[str], columns: list[str]) -> None:
     label_groups(ax, columns)
-    ax.set_yticks(range(len(rows)), [as_text(row) for row in rows])
+    ax.set_yticks(range(len(rows)), rows)
     ax.set_xlim(-0.5, len(columns) - 0.5)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     ax.grid(False)
-
-
-def _nothing(ax: Axes | None) -> Axes:
-    drawn = axes(ax)
-    drawn.text(0.5, 0.5, "No landmarks", ha="center", va="center", transform=drawn.transAxes)
-    drawn.set_axis_off()
-    return drawn

@@ -1,4 +1,4 @@
-"""Words on the plots of genes and signatures."""
+"""Words on plots that have nothing to draw."""
 
 from matplotlib.axes import Axes
 

@@ -10,13 +10,13 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize, to_hex, to_rgb
+from matplotlib.colors import Colormap, Normalize, to_hex, to_rgb
 from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from .._input._landscape import ALL_CELLS, Landscape, Layer, read_landscape, score_of_states
 from .._input._results import score_values
-from ._common import as_text, finish
+from ._common import SCORE_COLORS, as_text, finish
 from ._labels import score_name
 
 __all__ = ["potency_landscape"]
@@ -26,7 +26,6 @@ _BACKDROP = 0.55  # Height of all cells' peak behind a state's, which must stand
 _GROUND = np.array(to_rgb("#F4F5F7"))
 _FAINT = "#D5D8DC"
 _INK = "#555F6B"
-_BLUE_TO_RED = LinearSegmentedColormap.from_list("potency", ["#1F4B8C", "#5590C4", "#B0C7DC", "#F2A56B", "#BD1B12"])
 
 
 def potency_landscape(
@@ -119,7 +118,7 @@ def potency_landscape(
     )
     panels = [landscape.layers] if overlay else [[layer] for layer in landscape.layers]
     limits = Normalize(*np.nanquantile(scores, [0.005, 0.995]))
-    cmap = cmap or _BLUE_TO_RED
+    cmap = cmap or SCORE_COLORS
     scene = _Scene(landscape, scores[landscape.placed], score_name(score), ScalarMappable(limits, cmap), height)
 
     if ax is not None and (kind == "interactive" or len(panels) > 1):

@@ -83,8 +83,8 @@ def potency_root(
     drawn = axes(
         ax, figsize=(5.8 if solid else 5.2, 3.9), **({"projection": "3d", "computed_zorder": False} if solid else {})
     )
-    _color_cells(adata, drawn, points.T, color or adata.uns[key]["params"]["score"])
-    (star,) = drawn.plot(*points[:, [root]], "*", markersize=16, color="#D7191C", markeredgecolor="white", zorder=5)
+    _color_cells(adata, drawn, points.T, color, adata.uns[key]["params"]["score"])
+    (star,) = drawn.plot(*points[:, [root]], "*", markersize=16, color="black", markeredgecolor="white", zorder=5)
     above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "handletextpad": 0.2}
     drawn.add_artist(Legend(drawn, [star], ["Root"], frameon=False, **above)).set_clip_on(False)
     for axis, name in zip("xyz", names, strict=False):
@@ -129,17 +129,20 @@ def potency_pseudotime(
         states = "potency_state" if "potency_state" in adata.obs.columns else score
         color = f"{key}_groups" if "branch" in cells else states
     drawn = axes(ax, figsize=(5.2, 3.6))
-    _color_cells(adata, drawn, points, color)
+    _color_cells(adata, drawn, points, color, score)
     unreached = cells["pseudotime"].isna().sum()
     note = f"\n({unreached:,} cells are not connected to the root)" if unreached else ""
     drawn.set(xlabel=f"Diffusion pseudotime{note}", ylabel=as_text(score_name(score)))
     return finish(drawn, show=show, ax=ax)
 
 
-def _color_cells(adata: AnnData, ax: Axes, points: np.ndarray, column: str) -> None:
+def _color_cells(adata: AnnData, ax: Axes, points: np.ndarray, color: str | None, score: str) -> None:
+    column = color or score
     values = obs_column(adata, column, argument="color")
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
-        color_by_value(ax, points, values.to_numpy(float, na_value=np.nan), score_name(column))
+        color_by_value(
+            ax, points, values.to_numpy(float, na_value=np.nan), score_name(column), is_score=column == score
+        )
     else:
         groups = read_groups(adata, column, argument="color")
         color_by_group(ax, points, groups.codes, groups.names, colors_of(adata, column, groups.names))

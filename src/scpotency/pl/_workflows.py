@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 from anndata import AnnData
 from matplotlib.axes import Axes
 
+from .. import get
 from .._input._groups import read_groups
 from .._input._results import stored
 from ._cells import embedding
@@ -76,6 +77,7 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     >>> panels = scp.pl.landscent(adata, show=False)
     """
     params = stored(adata, key, made_by="tl.landscent")["params"]
+    get.landscent(adata, key=key)  # Warns if another run has replaced what is about to be drawn.
     figure = plt.figure(figsize=(12, 8.5), layout="constrained")
     grid = figure.add_gridspec(2, 2, height_ratios=[1.4, 1])
     panels = [figure.add_subplot(grid[number], projection="3d" if number == 1 else None) for number in range(4)]

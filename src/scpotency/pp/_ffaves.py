@@ -1,5 +1,6 @@
 """Correct the on/off states of genes by Entropy Sorting."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from itertools import count
@@ -172,9 +173,22 @@ def ffaves(
     return adata if copy else None
 
 
+def _one_bar_at_a_time(steps: Iterator[Cycle], most: int) -> Iterator[Cycle]:
+    """Let the first cycle show the bars of its steps, and then count cycles: such a bar waits for a whole one."""
+    yield next(steps)
+    for _ in progress(range(most - 1), total=most - 1, description="More FFAVES cycles"):
+        level = logger.level
+        logger.setLevel(max(level, logging.WARNING))  # Bars follow the logger.
+        try:
+            step = next(steps)
+        finally:
+            logger.setLevel(level)
+        yield step
+
+
 def _until_done(steps: Iterator[Cycle], max_cycles: int, min_cycles: int) -> Iterator[tuple[int, Cycle]]:
     converged, most = False, max(max_cycles, min_cycles)
-    for number, step in progress(zip(range(1, most + 1), steps, strict=False), total=most, description="FFAVES cycles"):
+    for number, step in enumerate(_one_bar_at_a_time(steps, most), 1):
         yield number, step
         converged |= step.converged
         if converged and number >= min_cycles:

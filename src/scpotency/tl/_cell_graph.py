@@ -1,5 +1,6 @@
 """LandSCENT's components, embedding and neighbour graph: the user's own where there are any."""
 
+import warnings
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,7 @@ from .._log import logger
 COMPONENTS_KEY = "X_landscent_pca"
 EMBEDDED_CELLS = 3500  # t-SNE takes seconds for these, and many minutes for 100,000.
 
+_N_NEIGHBORS = 30
 _FITTED_CELLS = 10_000
 _N_COMPONENTS = 30
 _PERPLEXITY = 30
@@ -39,6 +41,7 @@ class CellGraph:
     _new: dict[tuple[str, str], Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._named_rep = self.use_rep
         if self.use_rep is None:
             self.use_rep = "X_pca" if "X_pca" in self.adata.obsm else COMPONENTS_KEY
         elif self.use_rep not in self.adata.obsm:
@@ -62,28 +65,51 @@ class CellGraph:
         logger.info("Added a t-SNE of obsm[%r] as obsm['X_tsne'].", self.use_rep)
         return "X_tsne", self._new["obsm", "X_tsne"]
 
-    def connectivities(self, neighbors_key: str | None, n_neighbors: int) -> sparse.csr_array:
-        """Return the neighbour graph, which goes under scanpy's keys if it is new."""
-        key = neighbors_key or "neighbors"
-        stored = self.adata.uns.get(key, {}).get("connectivities_key", "connectivities")
-        if stored in self.adata.obsp and (key in self.adata.uns or key == "neighbors"):
-            graph = sparse.csr_array(loaded(self.adata.obsp[stored]))
-            if key not in self.adata.uns:  # scanpy's tools look for the graph through this entry.
-                self._describe_graph(n_neighbors=max(2, graph.nnz // graph.shape[0] // 2))
-            return graph
-        if key != "neighbors":
-            raise KeyError(f"adata has no graph under neighbors_key={key!r}. Run sc.pp.neighbors, or leave it out.")
-        if n_neighbors < 2:
+    def connectivities(self, neighbors_key: str | None, n_neighbors: int | None) -> sparse.csr_array:
+        """Return the user's graph, or else ours: under scanpy's keys, and renewed for other cells or options."""
+        if n_neighbors is not None and n_neighbors < 2:
             raise ValueError(f"n_neighbors is {n_neighbors!r}. Give 2 or more: a cell counts as its own neighbour.")
+        key, name = neighbors_key or "neighbors", find_graph(self.adata, neighbors_key)
+        if name is None:
+            return self._new_graph(n_neighbors or _N_NEIGHBORS, add_distances="distances" not in self.adata.obsp)
+        made = {"use_rep": "X_pca", **self.adata.uns.get(key, {}).get("params", {})}  # scanpy omits its default.
+        ours = key == "neighbors" and has_our_graph(self.adata)
+        asked = {"use_rep": self._named_rep, "n_neighbors": n_neighbors}
+        unmet = [option for option, value in asked.items() if value not in (None, made.get(option))]
+        if ours and (unmet or made["n_cells"] != self.adata.n_obs):
+            if self._named_rep is None and made["use_rep"] in self.adata.obsm:
+                self.use_rep = made["use_rep"]
+            return self._new_graph(n_neighbors or int(made["n_neighbors"]), add_distances=made["added_distances"])
+        if unmet:
+            warnings.warn(
+                f"Your neighbour graph is used as it is, without regard to {' or '.join(unmet)}. "
+                "Run sc.pp.neighbors again to change it.",
+                stacklevel=3,
+            )
+        graph = sparse.csr_array(loaded(self.adata.obsp[name]))
+        if key not in self.adata.uns:  # scanpy's tools look for the graph through this entry.
+            self._describe_graph(n_neighbors=max(2, graph.nnz // graph.shape[0] // 2))
+        return graph
+
+    def _new_graph(self, n_neighbors: int, *, add_distances: bool) -> sparse.csr_array:
         # Neighbourhoods that span most of a small data set would blur its order.
         n_neighbors = min(n_neighbors, max(4, self.adata.n_obs // 4))
         distances = neighbor_distances(self._components, n_neighbors - 1, n_jobs=self.n_jobs)
-        if "distances" not in self.adata.obsp:
+        if add_distances:
             self._new["obsp", "distances"] = distances
-        self._new["obsp", "connectivities"] = gaussian_connectivities(distances)
-        self._describe_graph(n_neighbors=n_neighbors, method="gauss", metric="euclidean", use_rep=self.use_rep)
+        graph = self._new["obsp", "connectivities"] = gaussian_connectivities(distances)
+        self._describe_graph(
+            n_neighbors=n_neighbors,
+            method="gauss",
+            metric="euclidean",
+            use_rep=self.use_rep,
+            added_by="scpotency",
+            added_distances=bool(add_distances),
+            n_cells=self.adata.n_obs,
+            n_links=int(np.count_nonzero(graph.data)),
+        )
         logger.info("Added a graph of %s neighbours in obsm[%r].", n_neighbors, self.use_rep)
-        return sparse.csr_array(self._new["obsp", "connectivities"])
+        return sparse.csr_array(graph)
 
     def _describe_graph(self, **params: Any) -> None:
         keys = {"connectivities_key": "connectivities", "distances_key": "distances"}
@@ -108,6 +134,27 @@ class CellGraph:
     @property
     def _obsm_names(self) -> str:
         return ", ".join(self.adata.obsm) or "nothing"
+
+
+def find_graph(adata: AnnData, neighbors_key: str | None) -> str | None:
+    """Return the graph's name in `obsp`. Only the default graph may be absent."""
+    key = neighbors_key or "neighbors"
+    name = adata.uns.get(key, {}).get("connectivities_key", "connectivities" if key == "neighbors" else None)
+    if name is not None and name in adata.obsp:
+        return str(name)
+    if key != "neighbors":
+        raise KeyError(f"adata has no graph under neighbors_key={key!r}. Run sc.pp.neighbors, or leave it out.")
+    return None
+
+
+def has_our_graph(adata: AnnData) -> bool:
+    """Tell whether we added the default graph. `sc.pp.neighbors` drops our mark; one set by hand does not fit it."""
+    made = adata.uns.get("neighbors", {}).get("params", {})
+    if made.get("added_by") != "scpotency" or "connectivities" not in adata.obsp:
+        return False
+    if made["n_cells"] != adata.n_obs:
+        return True
+    return made["n_links"] == np.count_nonzero(sparse.csr_array(loaded(adata.obsp["connectivities"])).data)
 
 
 def variable_genes(expression: Expression, n_jobs: int | None) -> np.ndarray:

@@ -31,8 +31,8 @@ _LEVELS = (np.arange(256) + 0.5) / 256  # The quantiles that are kept for plotti
 @shared_parameters
 def compare_potency(
     adata: AnnData,
-    *,
     groupby: str,
+    *,
     score: str = "signalling_entropy",
     order: Sequence[Any] | None = None,
     reference: Any = None,

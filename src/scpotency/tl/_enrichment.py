@@ -11,11 +11,12 @@ from scipy import stats
 
 from .._core._random_sets import enrichment_score, random_enrichment
 from .._input._gene_sets import GeneSets, match_gene_sets
-from .._input._results import record, stored, writable
+from .._input._results import record, writable
+from .._input._sorting_options import check_counts
 from .._log import logger
 from ..datasets._gene_sets import entrez_sets
 from ..datasets._organisms import ORGANISMS
-from ._gene_ranking import adjust, check_count
+from ._gene_ranking import adjust, stored_ranking
 
 __all__ = ["enrichment"]
 
@@ -92,8 +93,8 @@ def enrichment(
         raise ValueError(f"Got {method=} and {direction=}. Choose 'fisher' or 'rank', and 'up' or 'down'.")
     if not 0 <= weight <= 10:
         raise ValueError(f"weight is {weight!r}. Give a power from 0 to 10; 1 is usual.")
-    check_count(n_genes=n_genes, n_draws=n_draws, min_size=min_size)
-    ranking = stored(adata, key, made_by="tl.rank_genes_potency or scp.tl.rank_genes_entropy")
+    check_counts(n_genes=n_genes, n_draws=n_draws, min_size=min_size)
+    ranking = stored_ranking(adata, key)
     every_set = _members(ranking["table"], gene_sets, ranking["params"]["organism"])
     genes = ranking["table"].dropna(subset="t")  # They come last, so the others keep their positions.
     sets = {name: ranks[ranks < len(genes)] for name, ranks in every_set.items()}

@@ -1,12 +1,15 @@
 """What the gene rankings share: multiple testing, the order of the table, and saying what was found."""
 
 import warnings
-from numbers import Integral
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from scipy import stats
 
+from .._input._results import stored
 from .._log import logger
 from ..datasets._gene_sets import entrez_sets
 
@@ -19,11 +22,13 @@ def check_testing(correction: str, alpha: float) -> None:
         raise ValueError(f"alpha is {alpha!r}. Give a level above 0 and up to 1, such as 0.05.")
 
 
-def check_count(**counts: int | None) -> None:
-    """Refuse what is not a whole number from 1, or `None`."""
-    for name, count in counts.items():
-        if count is not None and not (isinstance(count, Integral) and count >= 1):
-            raise ValueError(f"{name} is {count!r}. Give a whole number from 1.")
+def stored_ranking(adata: AnnData, key: str) -> Mapping[str, Any]:
+    """Return a ranking that `ranked` made, and refuse other entries, such as markers in scanpy's layout."""
+    makers = "tl.rank_genes_potency or scp.tl.rank_genes_entropy"
+    entry = stored(adata, key, made_by=makers)
+    if not isinstance(entry, Mapping) or "transcription_factor" not in entry.get("table", ()):
+        raise ValueError(f"adata.uns[{key!r}] is no ranking from scp.{makers}. Pass the key of one.")
+    return entry
 
 
 def adjust(pvalues: np.ndarray, correction: str) -> np.ndarray:

@@ -15,6 +15,7 @@ from .._input._chosen_genes import Seed, gene_columns, map_logs
 from .._input._expression import TargetSum, read_expression
 from .._input._groups import Groups, read_groups
 from .._input._landscape import score_of_states
+from .._input._loaded import loaded
 from .._input._results import obs_column, record, score_values, writable
 from .._input._scale import ScaleName
 from .._log import logger
@@ -85,7 +86,7 @@ def landmark_graph(
     """
     if not -1 <= threshold <= 1:
         raise ValueError(f"threshold is {threshold!r}. Give a partial correlation from -1 to 1, such as 0.1.")
-    pairs = adata.uns.get(landmarks, {}).get("table")
+    pairs = loaded(adata.uns.get(landmarks, {}).get("table"))
     made_from = pairs if isinstance(pairs, pd.DataFrame) and "is_landmark" in pairs else None
     score = score or score_of_states(adata, landmarks)
     scores = score_values(adata, score)

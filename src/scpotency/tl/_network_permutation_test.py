@@ -27,8 +27,8 @@ __all__ = ["network_permutation_test"]
 @shared_parameters
 def network_permutation_test(
     adata: AnnData,
-    *,
     groupby: str,
+    *,
     group: Any = None,
     reference: Any = "rest",
     n_permutations: int = 100,

@@ -20,10 +20,12 @@ from .._input._expression import Expression, TargetSum
 from .._input._gene_families import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, family_nodes
 from .._input._genes import stated_organism
 from .._input._groups import Groups, read_groups
+from .._input._loaded import loaded
 from .._input._network import Subnetwork
 from .._input._on_network import MIN_GENES, OnNetwork, read_on_network
 from .._input._scale import ScaleName
 from .._log import logger
+from ._cell_graph import find_graph, has_our_graph
 from ._cell_score import store_score
 
 __all__ = ["potency"]
@@ -75,8 +77,8 @@ def potency(
     n_steps
         How often to average over neighbours. With 0 and no `batch_key`, a cell's score depends on that cell alone.
     neighbors_key
-        The graph to average over, as named in `sc.pp.neighbors`. By default scanpy's standard graph or, if there is
-        none, one that is computed and not stored.
+        The graph to average over, as named in `sc.pp.neighbors`. By default your standard graph or, if there is none,
+        one that is computed and not stored. The graph that LandSCENT's steps add does not count as yours.
     n_neighbors
         Ignore any stored graph, and compute one with this many neighbours. A computed graph otherwise has 30, or a
         quarter of the cells if that is fewer.
@@ -195,20 +197,16 @@ def _check_options(
 
 
 def _stored_graph(adata: AnnData, neighbors_key: str | None) -> tuple[str | None, sparse.csr_array | None]:
-    key = neighbors_key or "neighbors"
-    name = adata.uns.get(key, {}).get("connectivities_key", "connectivities" if key == "neighbors" else None)
-    if name is None or name not in adata.obsp:
-        if neighbors_key is None:
-            return None, None
-        raise KeyError(f"adata has no graph under neighbors_key={key!r}. Run sc.pp.neighbors, or leave it out.")
-    stored = adata.obsp[name]
-    graph = sparse.csr_array(stored.compute() if hasattr(stored, "compute") else stored, dtype=np.float32, copy=True)
+    name = find_graph(adata, neighbors_key)
+    if name is None or (neighbors_key is None and has_our_graph(adata)):
+        return None, None
+    graph = sparse.csr_array(loaded(adata.obsp[name]), dtype=np.float32, copy=True)
     if not 0 <= graph.data.min(initial=0) <= graph.data.max(initial=0) < np.inf:
         raise ValueError(
             f"adata.obsp[{name!r}] has negative or missing weights. Run sc.pp.neighbors again, or pass n_neighbors= "
             "to compute a graph."
         )
-    return str(name), graph
+    return name, graph
 
 
 def _first_pass(

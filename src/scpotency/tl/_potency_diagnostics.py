@@ -1,7 +1,8 @@
 """How far a score follows things other than potency."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -24,6 +25,7 @@ from .._input._results import obs_column, record, score_values, writable
 from .._input._scale import ScaleName
 from .._log import logger
 from ._cell_cycle_scores import cell_cycle_scores
+from ._cell_graph import find_graph, has_our_graph
 from ._diagnosis import COVARIATE, SCORE, SIGNIFICANT, findings, summarise
 from ._potency import potency
 from ._signalling_entropy import ccat, signalling_entropy
@@ -146,7 +148,8 @@ def potency_diagnostics(
     pairs = {(a, b): rank_correlation(rivals[a], rivals[b]) for a, b in combinations(rivals, 2)}
     doublets = None if doublet_scores is None else _doublet_test(values, is_top, top_name, doublet_scores, calls)
     summary = summarise(score, method, table, pairs, doublets, others.problems)
-    logger.info("%s", " ".join(summary))
+    for sentence in summary:
+        logger.info("%s", sentence)
 
     adata = writable(adata, copy=copy)
     params = {"score": score, "batch_key": batch_key, "doublet_key": doublet_key, **expression.provenance}
@@ -164,8 +167,8 @@ class _OtherScores:
         self._options = {"use_raw": False, "scale": scale.name, "pseudocount": scale.pseudocount, **options}
         with warnings.catch_warnings(action="ignore"):  # About repeated names, which the user has heard before.
             self._scratch = AnnData(expression.source.matrix, var=expression.var.copy())
-        if "connectivities" in adata.obsp:
-            self._scratch.obsp["connectivities"] = adata.obsp["connectivities"]
+        if (graph := find_graph(adata, None)) and not has_our_graph(adata):
+            self._scratch.obsp["connectivities"] = adata.obsp[graph]
         if organism := stated_organism(adata):
             self._scratch.uns["organism"] = organism
 
@@ -186,12 +189,26 @@ class _OtherScores:
 
     def _compute(self, name: str, function: Callable[..., Any], **options: Any) -> bool:
         try:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
+            with warnings.catch_warnings(action="ignore", category=UserWarning), _unlogged():
                 function(self._scratch, **self._options, **options)
         except ValueError as problem:  # Too few known genes: the other checks still stand, and the summary says so.
             self.problems[name] = str(problem)
             return False
         return True
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Drop the lines of scores that the user did not ask for. A filter, unlike a level, leaves their progress bars."""
+
+    def drop(_: object) -> bool:
+        return False
+
+    logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        logger.removeFilter(drop)
 
 
 def _params(adata: AnnData, key: str) -> Mapping[str, Any]:

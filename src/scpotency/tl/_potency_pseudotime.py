@@ -16,6 +16,7 @@ from .._core._diffusion import STATIONARY, diffusion_map, pseudotime_space
 from .._core._nearest import spread_labels
 from .._docs import shared_parameters
 from .._input._chosen_genes import Seed, sample_cells
+from .._input._loaded import loaded
 from .._input._results import record, writable
 from .._input._root_cell import find_root
 from .._input._scale import ScaleName
@@ -26,6 +27,7 @@ from ._undo import undone_on_error
 __all__ = ["potency_pseudotime"]
 
 _DIFFUSION_COMPONENTS = 15
+_OUR_MAP = "potency_diffmap"
 _BRANCHING_CELLS = 5000  # scanpy's search for a branching takes time in the square of the cells.
 
 
@@ -38,7 +40,7 @@ def potency_pseudotime(
     n_dcs: int = 10,
     root_key: str = "potency_root",
     neighbors_key: str | None = None,
-    n_neighbors: int = 30,
+    n_neighbors: int | None = None,
     use_rep: str | None = None,
     layer: str | None = None,
     use_raw: bool | None = None,
@@ -87,8 +89,8 @@ def potency_pseudotime(
         With `n_branchings`: the branches `"0"`, `"1"`, ..., by rising mean pseudotime.
     `uns[f"{key_added}_pseudotime"]`
         The `"root"` cell's name, `"n_unreached"` and `"params"`.
-    `obsm["X_diffmap"]`, `uns["diffmap_evals"]`
-        Only if absent.
+    `obsm["X_diffmap"]`, `uns["diffmap_evals"]`, `uns["potency_diffmap"]`
+        Only if you have no diffusion map. The last marks it as ours, so that a later call renews it.
 
     Examples
     --------
@@ -121,10 +123,13 @@ def potency_pseudotime(
 
         _, parts = connected_components(graph, directed=False)
         reached = np.flatnonzero(parts == parts[root])
-        is_new = "X_diffmap" not in adata.obsm
+        is_new = "X_diffmap" not in adata.obsm or (neighbors_key in (None, "neighbors") and _has_our_map(adata))
         if is_new:
             adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = diffusion_map(
                 graph, max(n_dcs, _DIFFUSION_COMPONENTS)
+            )
+            adata.uns[_OUR_MAP] = record(
+                {"neighbors_key": neighbors_key or "neighbors"}, eigenvalues=adata.uns["diffmap_evals"]
             )
         vectors, eigenvalues = np.asarray(adata.obsm["X_diffmap"]), np.asarray(adata.uns.get("diffmap_evals", []))
         if len(reached) < adata.n_obs:
@@ -177,6 +182,12 @@ def _known_root(adata: AnnData, root_key: str, score: str | None) -> int | None:
     else:
         adata.uns[root_key] = {**stored, "index": root}
     return root
+
+
+def _has_our_map(adata: AnnData) -> bool:
+    """Tell whether we stored the diffusion map, whose graph may have changed since. A user's has other eigenvalues."""
+    ours = loaded(adata.uns.get(_OUR_MAP))
+    return ours is not None and np.array_equal(ours["eigenvalues"], loaded(adata.uns.get("diffmap_evals", ())))
 
 
 def _suits(eigenvalues: np.ndarray, n_dcs: int, neighbors_key: str | None) -> bool:

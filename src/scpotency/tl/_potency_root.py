@@ -29,7 +29,7 @@ def potency_root(
     groupby: str | None = None,
     groups: str | Sequence[Any] | None = None,
     neighbors_key: str | None = None,
-    n_neighbors: int = 30,
+    n_neighbors: int | None = None,
     use_rep: str | None = None,
     layer: str | None = None,
     use_raw: bool | None = None,
@@ -57,10 +57,11 @@ def potency_root(
     groupby, groups
         Choose only among the cells with these labels in this column of `adata.obs`.
     neighbors_key
-        The graph to use, as in scanpy. The default graph is added if absent.
+        The graph to use, as in scanpy. The default graph is added if absent. One that was added in this way is
+        renewed after subsetting, and for other `n_neighbors` or `use_rep`; yours is never changed.
     n_neighbors, use_rep
-        For a new graph: its size, and the entry of `adata.obsm` to search. By default that is `"X_pca"`, or else
-        LandSCENT's own components.
+        For a new graph: its size (30), and the entry of `adata.obsm` to search. By default that is `"X_pca"`, or
+        else LandSCENT's own components.
     {matrix}
     rng
         Seed of the sample that those components are fitted on.
@@ -126,7 +127,11 @@ def potency_root(
     )
     if len(candidates) > 1 and np.nanmin(scores) == np.nanmax(scores):
         warnings.warn(f"All cells tie in {score!r}, so the root is merely the best connected cell.", stacklevel=2)
-    logger.info("The root is %r, amid %s of the %s most potent cells.", name, len(group), len(candidates))
+    if len(candidates) == 1:
+        logger.info("The root is %r, the most potent cell.", name)
+    else:
+        part = "" if len(group) == len(candidates) else f"a group of {len(group):,} among "
+        logger.info("The root is %r, the best connected of %sthe %s most potent cells.", name, part, len(candidates))
 
     adata = writable(adata, copy=copy)
     graph.write(adata)

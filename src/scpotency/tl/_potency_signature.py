@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import record, stored, writable
+from .._input._results import record, writable
 from .._input._signature import SIGNATURE_COLUMNS
+from .._input._sorting_options import check_counts
 from .._log import logger
-from ._gene_ranking import check_count
+from ._gene_ranking import stored_ranking
 
 __all__ = ["potency_signature"]
 
@@ -52,8 +53,8 @@ def potency_signature(
     >>> len(scp.get.potency_signature(adata))
     100
     """
-    check_count(n_genes=n_genes)
-    genes = stored(adata, key, made_by="tl.rank_genes_potency")["table"]
+    check_counts(n_genes=n_genes)
+    genes = stored_ranking(adata, key)["table"]
     # The statistic breaks ties between p-values too small to tell apart.
     genes = genes.iloc[np.lexsort((-genes["t"].abs(), genes["pvalue"]))]
     up = genes[genes["significant"] & (genes["t"] > 0)][:n_genes]

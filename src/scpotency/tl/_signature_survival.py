@@ -13,8 +13,8 @@ from .._core._cox import fit_cox
 from .._input._design import read_covariates
 from .._input._gene_model import as_list, group_mask, label_text
 from .._input._results import obs_column, record, score_values, writable
+from .._input._sorting_options import check_counts
 from .._log import logger
-from ._gene_ranking import check_count
 
 __all__ = ["signature_survival"]
 
@@ -81,7 +81,7 @@ def signature_survival(
     >>> bool(scp.get.signature_survival(cohort)["hazard_ratio"][0] > 2)
     True
     """
-    check_count(n_quantiles=n_quantiles)
+    check_counts(n_quantiles=n_quantiles)
     if max_time is not None and not max_time > 0:
         raise ValueError(f"max_time is {max_time!r}. Give a positive time, in the units of adata.obs[{time!r}].")
     scores, (times, events) = score_values(adata, score), _outcome(adata, time, event)

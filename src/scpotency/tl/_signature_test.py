@@ -22,7 +22,7 @@ from .._input._genes import is_gene
 from .._input._profiles import ProfileScale, read_profiles
 from .._input._results import record, score_values, writable
 from .._input._signature import match_signature
-from ._gene_ranking import check_count
+from .._input._sorting_options import check_counts
 
 __all__ = ["signature_test"]
 
@@ -105,7 +105,7 @@ def signature_test(
     """
     if alternative not in ("greater", "less", "two-sided"):
         raise ValueError(f"alternative is {alternative!r}. Choose 'greater', 'less' or 'two-sided'.")
-    check_count(n_draws=n_draws)
+    check_counts(n_draws=n_draws)
     if groupby is not None and score is None:
         codes, contrast = read_contrast(adata, groupby, group, reference)
         predictor = np.where(codes < 0, np.nan, codes)

@@ -104,7 +104,8 @@ def scent(
         potency_heterogeneity(adata, groupby=groupby or _CLUSTERS)
         landmarks(adata, groupby=groupby or _CLUSTERS, min_fraction=min_fraction)
         landmark_graph(adata, threshold=threshold, **shared)
-        adata.uns[key_added] = record({"score": score, "groupby": groupby or _CLUSTERS, "rng": shared["rng"]})
+        params = {"score": score, "groupby": groupby or _CLUSTERS, "rng": shared["rng"]}
+        adata.uns[key_added] = record(params, made_from=adata.uns["landmark"]["table"])
     return adata if copy else None
 
 
@@ -148,7 +149,7 @@ def landscent(
     basis
         The embedding in `adata.obsm`. By default the UMAP, or else the t-SNE, which is added if absent.
     neighbors_key
-        The graph to use, as in scanpy. The default graph is added if absent.
+        The graph to use, as in scanpy, also for a new `"potency"`. The default graph is added if absent.
     use_rep
         What a new embedding or graph is made from. By default `"X_pca"`, or else LandSCENT's own components.
     n_states
@@ -192,7 +193,8 @@ def landscent(
     groupby = _own_clusters(adata, groupby)
     adata = writable(adata, copy=copy)
     with undone_on_error(adata):
-        _ensure_score(adata, score, reading | {"n_jobs": n_jobs}, score_options)
+        averaging = {"neighbors_key": neighbors_key} if score == "potency" and neighbors_key else {}
+        _ensure_score(adata, score, reading | averaging | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)
         potency_root(adata, score=score, method=root, neighbors_key=neighbors_key, **shared)
         graph = CellGraph(adata, reading, use_rep, seed, n_jobs)
@@ -202,7 +204,8 @@ def landscent(
             coexpression_clusters(adata, method=method, basis=basis, **shared)
         landmarks(adata, groupby=groupby or _CLUSTERS, min_fraction=min_fraction, min_cells=3)
         potency_pseudotime(adata, score=score, n_branchings=n_branchings, **shared)
-        adata.uns[key_added] = record({"score": score, "groupby": groupby or _CLUSTERS, "basis": basis, "rng": seed})
+        params = {"score": score, "groupby": groupby or _CLUSTERS, "basis": basis, "rng": seed}
+        adata.uns[key_added] = record(params, made_from=adata.uns["landmark"]["table"])
     return adata if copy else None
 
 
