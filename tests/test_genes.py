@@ -96,7 +96,7 @@ def test_identifier_forms(names):
         ("1-Mar", -1, "ambiguous"),
         ("2-Mar", 51257, "date"),  # MARCH2, as MARC2 is present.
         ("AL627309.1", -1, "unknown"),
-        ("", -1, "unknown"),
+        *((missing, -1, "unknown") for missing in ("", "nan", "nan-1", "NA", "NA.2")),  # Not SCN11A or XK.
         ("ERCC-00002", -1, "not a gene"),
     ],
 )
@@ -175,6 +175,18 @@ def test_features_that_are_not_genes():
     assert map_genes(var).entrez.tolist() == [920, -1, -1, -1, GAPDH]
     biotypes = var_of("ABC", feature_type=["protein_coding", "lncRNA", "synthetic"])
     assert is_gene(biotypes).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("column", ["Type", "feature.types", "feature_types-0"])
+def test_feature_types_under_other_names(column):
+    var = var_of(["CD4", "CD14"], **{column: ["Gene Expression", "Antibody Capture"]})
+    assert is_gene(var).tolist() == [True, False]
+    assert is_gene(var_of(["CD4", "CD14"], type=["protein", "control"])).all()
+
+
+@pytest.mark.parametrize("column", ["_index", "feature_name", "Symbol"])
+def test_spike_ins_among_numbered_features(column):
+    assert is_gene(var_of("012", **{column: ["ERCC1", "ERCC-00002", None]})).tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("organism", [name for name in ORGANISMS if name != "human"])

@@ -135,9 +135,27 @@ def test_logged_fpkm_needs_its_scale(fpkm, decimals):
     np.testing.assert_allclose(score(logged, scale="log2"), score(fpkm), atol=1e-3)
 
 
-def test_logged_fpkm_with_scanpys_record(fpkm):
+@pytest.mark.parametrize("decimals", [4, 5, 6])
+def test_the_last_decimal_of_logs_is_not_taken_for_a_count(fpkm, decimals):
+    logged = LOGS["log2"](fpkm.X)
+    logged.data[::3] = np.random.default_rng(0).exponential(3 * 10.0**-decimals, len(logged.data[::3]))  # As Cufflinks.
+    with pytest.raises(ValueError, match="scale="):
+        score(holding(logged.toarray().round(decimals), fpkm))
+
+
+@pytest.mark.parametrize("total", [10, 30, 100])
+def test_logs_of_counts_corrected_for_collisions(cells, total):
+    counts = cells.X.minimum(200)
+    counts.data = -256 * np.log1p(-counts.data / 256)
+    expected = score(holding(counts, cells))
+    np.testing.assert_allclose(score(holding(rescaled(counts, total).log1p(), cells)), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("base", [None, np.array([])])
+def test_logged_fpkm_with_scanpys_record(fpkm, base):
     expected = score(fpkm)
     sc.pp.log1p(fpkm)
+    fpkm.uns["log1p"]["base"] = base
     np.testing.assert_allclose(score(fpkm), expected, atol=1e-5)
 
 
@@ -156,9 +174,10 @@ def test_logging_twice_is_noticed(cells):
         score(cells)
 
 
-def test_cells_on_two_scales_are_refused(cells):
+@pytest.mark.parametrize("total", [1e4, 10])  # The second is as in deep cells, where one count becomes very little.
+def test_cells_on_two_scales_are_refused(cells, total):
     with pytest.raises(ValueError, match="mixes scales"):
-        score(holding(sparse.vstack([cells.X, rescaled(cells.X[:9], 1e4).log1p()], format="csr"), cells))
+        score(holding(sparse.vstack([cells.X, rescaled(cells.X[:9], total).log1p()], format="csr"), cells))
 
 
 def test_counts_stated_as_logs_are_refused(cells):
@@ -223,6 +242,67 @@ def test_imputed_values_give_way_to_counts(cells, expected):
     cells.X = cells.X.toarray() + np.random.default_rng(0).random(cells.shape)
     np.testing.assert_array_equal(score(cells), expected)
     assert np.abs(score(cells, use_raw=False) - expected).max() > 0.01
+
+
+def without_ambient(counts):
+    """Counts as SoupX and decontX leave them: each a little short of a whole number."""
+    cleaned = counts.copy()
+    cleaned.data *= np.random.default_rng(0).uniform(0.9, 1, cleaned.nnz).astype(np.float32)
+    return cleaned
+
+
+@pytest.mark.parametrize("kept", ["raw", "layers['counts']"])
+def test_corrected_values_give_way_to_counts_that_are_not_whole(cells, kept):
+    counts = without_ambient(cells.X)
+    adata = holding(rescaled(counts, 1e4).log1p().toarray() + np.float32(0.3), cells)
+    adata.uns["log1p"] = {"base": None}
+    if kept == "raw":
+        adata.raw = holding(rescaled(counts, 1e4).log1p(), cells)
+    else:
+        adata.layers["counts"] = counts
+    np.testing.assert_allclose(score(adata), score(holding(counts, cells)), atol=1e-5)
+    assert read_as(adata)[0] == kept
+
+
+@pytest.mark.parametrize("change", [without_ambient, lambda counts: counts * 0.37])
+def test_a_stale_log_record_beside_small_counts_that_are_not_whole(cells, change):
+    adata = holding(change(cells.X.minimum(20)), cells)
+    adata.uns["log1p"] = {"base": None}
+    with pytest.raises(ValueError, match="scale="):
+        score(adata)
+
+
+def test_square_roots_are_not_taken_for_linear_values(cells, expected):
+    adata = holding(rescaled(cells.X, 1e5).sqrt(), cells)
+    with pytest.raises(ValueError, match="square roots"):
+        score(adata)
+    adata.layers["counts"] = cells.X
+    np.testing.assert_array_equal(score(adata), expected)
+
+
+@pytest.mark.parametrize("flags", [["True", "False"], pd.Categorical(["TRUE", "FALSE"]), [True, np.nan]])
+def test_variable_gene_flags_of_any_type(cells, expected, flags):
+    cells.var["highly_variable"] = pd.Series(flags).array[np.arange(cells.n_vars) % 2]
+    np.testing.assert_array_equal(score(cells), expected)
+    with pytest.raises(ValueError, match="highly variable"):
+        score(cells[:, ::2].copy())
+
+
+def test_variable_genes_are_refused_by_every_score(cells):
+    cells.var["vst.variable"] = True  # Seurat's flag.
+    with pytest.raises(ValueError, match="highly variable"):
+        scp.tl.expression_entropy(cells)
+    with pytest.raises(ValueError, match="highly variable"):
+        score(cells, network=[cells.var_names[i : i + 2] for i in range(9)])
+
+
+def test_raw_has_the_identifiers_that_var_gained_later(cells, expected):
+    adata = anndata.AnnData(cells.X)
+    adata.raw = adata.copy()
+    adata.X, adata.var["mine"] = -adata.X, cells.var_names
+    np.testing.assert_array_equal(score(adata, gene_symbols="mine"), expected)
+    with pytest.raises(KeyError, match=r"(?s)adata\.raw.*use_raw=False"):
+        score(adata[:, :2000].copy(), gene_symbols="mine")
 
 
 def test_a_named_matrix_wins(cells, expected):

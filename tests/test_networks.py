@@ -89,6 +89,7 @@ OBJECTS = {
     "pairs": list(EDGES.itertuples(index=False)),
     "array": EDGES.to_numpy(),
     "matrix": LABELLED,
+    "matrix with names in a column": LABELLED.reset_index(),
     "boolean": LABELLED.astype(bool),
     "triangle": pd.DataFrame(np.triu(MATRIX) + np.eye(5), GENES, GENES),
     "reordered": LABELLED.iloc[::-1],
@@ -147,6 +148,18 @@ def test_first_edge_is_not_taken_for_a_header(tmp_path):
     for names in ("ABCDE", [f"gene{i}" for i in range(1, 6)], ["ID1", "ID2", "TCF3", "MYOD1", "MYOG"]):
         renamed(names).to_csv(tmp_path / "a.csv", header=False, index=False)
         assert column_edges(tmp_path / "a.csv", pd.DataFrame(index=list(names))) == PAIRS
+
+
+@pytest.mark.parametrize("columns", [[0, 1], [2, 1], ["0", "1"]])
+def test_entrez_edges_in_numbered_columns_are_no_matrix(columns):
+    edges = renamed([7157, 4193, 60, 2597, 7503]).set_axis(columns, axis=1)
+    assert column_edges(edges, pd.DataFrame(index=HUMAN)) == PAIRS
+
+
+def test_a_network_in_pieces_is_announced(intestine):
+    pieces = [intestine.var_names[[i, i + step]] for i in range(0, 30, 3) for step in (1, 2)]
+    with pytest.warns(UserWarning, match="only 3 of the 30 genes"):
+        scp.tl.signalling_entropy(anndata.AnnData(np.ones((1, 30)), var=intestine.var[:30]), network=pieces)
 
 
 def test_string_links(tmp_path):

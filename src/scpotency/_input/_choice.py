@@ -1,6 +1,7 @@
 """Choose the matrix that holds expression, and settle its scale."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +12,12 @@ from ._blocks import describe_bad_value
 from ._containers import sample_rows
 from ._genes import is_gene
 from ._matrix import Source, layer_names, select_matrix
+from ._results import in_memory
 from ._scale import Scale, UnreadableError, infer_scale
 
 _COUNT_LAYERS = ("counts", "raw_counts", "count")
+_VARIABLE_FLAG = re.compile(r"highly_variable_genes|.*[._]variable")  # Of scVelo, scanpy and Seurat.
+_FILLED_IN = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,11 @@ class Choice:
     source: Source
     scale: Scale
     is_gene: np.ndarray
+    detected: float  # Genes in an average cell.
 
 
 def choose_matrix(adata: AnnData, *, layer: str | None, use_raw: bool | None, stated: Scale | None) -> Choice:
-    """Take the first candidate that shows counts, or failing that the first that can be read at all."""
+    """Take the first candidate that shows counts, or failing that the first that can be read and is not imputed."""
     readable, problems = [], []
     for source in _candidates(adata, layer, use_raw):
         try:
@@ -34,13 +39,17 @@ def choose_matrix(adata: AnnData, *, layer: str | None, use_raw: bool | None, st
         except UnreadableError as problem:
             problems.append(f"{source.name} {problem}.")
             continue
-        if choice.scale.from_counts or stated is not None:
+        # Counts that were cleaned of ambient RNA are not whole, and only their layer's name shows them.
+        in_count_layer = source.name.startswith("layers") and choice.scale.base is None
+        if choice.scale.from_counts or in_count_layer or stated is not None:
             return choice
         readable.append(choice)
         if source.name == "raw":  # What follows it has fewer genes.
             break
     if readable:
-        return readable[0]
+        first, last = readable[0], readable[-1]
+        filled_in = first.detected > _FILLED_IN * last.detected and len(last.is_gene) >= len(first.is_gene)
+        return last if filled_in else first
     if not any("layer=" in problem or "scale=" in problem for problem in problems):
         problems.append('Keep the counts of all genes in layers["counts"] or raw, or name a matrix with layer=.')
     raise ValueError(" ".join(problems))
@@ -57,7 +66,8 @@ def refuse_variable_genes(source: Source) -> None:
 
 
 def _all_variable(var: Any) -> bool:
-    return "highly_variable" in var.columns and bool(np.all(var["highly_variable"]))
+    flags = (column for name, column in in_memory(var).items() if _VARIABLE_FLAG.fullmatch(str(name)))
+    return any(column.isin([True, "True", "TRUE"]).all() for column in flags)
 
 
 def _candidates(adata: AnnData, layer: str | None, use_raw: bool | None) -> Iterator[Source]:
@@ -88,6 +98,14 @@ def _raw_is_fuller(adata: AnnData) -> bool:
     return adata.n_vars < adata.raw.shape[1] * (1 if _all_variable(adata.var) else 0.6)
 
 
+def _recorded_base(adata: AnnData) -> float | None:
+    recorded = adata.uns.get("log1p")
+    if not isinstance(recorded, Mapping):
+        return None
+    base: Any = recorded.get("base")
+    return float(base) if np.size(base) and base else np.e  # None may come back from R as an empty array.
+
+
 def _inspect(adata: AnnData, source: Source, stated: Scale | None, *, named: bool) -> Choice:
     genes = is_gene(source.var)
     if not genes.any():
@@ -99,18 +117,17 @@ def _inspect(adata: AnnData, source: Source, stated: Scale | None, *, named: boo
     for bad in (sample.data < lowest, ~np.isfinite(sample.data)):
         if bad.any():
             raise UnreadableError(describe_bad_value(sample.data[bad][0]))
+    detected = sample.nnz / sample.shape[0]
     if stated is not None and named:
-        return Choice(source, stated, genes)
+        return Choice(source, stated, genes, detected)
 
-    recorded = adata.uns.get("log1p")
-    base = None if recorded is None else float(recorded.get("base") or np.e)
     marked = source.name == "X" and {"mean", "std"} <= set(source.var.columns)
     try:
-        scale = infer_scale(sample, recorded_base=base, marked_scaled=marked)
+        scale = infer_scale(sample, recorded_base=_recorded_base(adata), marked_scaled=marked)
     except UnreadableError:
         if stated is None:
             raise
         scale = stated
     if stated is not None and scale.base != stated.base:  # The user was describing another matrix.
         raise UnreadableError(f"is {scale.name}, not {stated.name} as stated. Leave scale= out to use it")
-    return Choice(source, stated or scale, genes)
+    return Choice(source, stated or scale, genes, detected)

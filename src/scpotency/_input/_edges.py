@@ -74,16 +74,25 @@ def _from_object(network: Any) -> _Edges:
             f"network is a {type(network).__name__}. Give a network's name, a file, a DataFrame of edges, "
             "or a matrix with its gene names: a labelled DataFrame, or the pair (matrix, names)."
         )
+    if network.shape[1] == len(network) + 1 > 3 and as_text(network.iloc[:, 0]) == as_text(network.columns[1:]):
+        network = network.set_index(network.columns[0])
     numeric = all(map(pd.api.types.is_numeric_dtype, set(network.dtypes)))
     if numeric and isinstance(network.columns, pd.RangeIndex):
         if network.shape[0] == network.shape[1] > 3:
             raise ValueError("The adjacency matrix has no gene names. Pass the pair (matrix, names).")
-    elif numeric and not set(as_text(network.columns)).isdisjoint(as_text(network.index)):
+    elif numeric and _has_genes_on_both_sides(network):
         is_sparse = all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in set(network.dtypes))
         return _from_matrix(
             network.sparse.to_coo() if is_sparse else network.to_numpy(), network.index, network.columns
         )
     return _from_table(network)
+
+
+def _has_genes_on_both_sides(frame: pd.DataFrame) -> bool:
+    """Tell a labelled matrix from a table of Entrez IDs, whose rows and columns may share the labels 0, 1, 2."""
+    shared = set(as_text(frame.columns)).intersection(as_text(frame.index))
+    square = frame.shape[0] == frame.shape[1]
+    return any(square or len(label) > 2 or not label.isdecimal() for label in shared)
 
 
 def _from_matrix(matrix: Any, rows: Any, columns: Any) -> _Edges:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 _TYPE_COLUMNS = {"feature_types", "feature_type", "feature_biotype", "modality"}
+_NAME_COLUMN = re.compile(r"_index|(gene|feature)?_?(name|symbol|id)?s?")
 _GENE_TYPE = re.compile(r"gene[ _]expression|gex", re.IGNORECASE)
 _OTHER_TYPE = re.compile(
     r".*(antibod|antigen|crispr|guide|peak|atac|multiplex|hashtag|spike|control|codeword|protein[ _]expression).*"
@@ -34,22 +35,27 @@ _OTHER_NAMES = [
 def is_gene(var: pd.DataFrame) -> np.ndarray:
     """Return which features are genes, by their stated type and by their names."""
     genes = _named_like_genes(tuple(var.index.tolist())).copy()
-    for column in var.columns:
-        if str(column).lower() in _TYPE_COLUMNS:
-            codes, types = pd.factorize(var[column])
-            genes &= np.array([*_gene_types([str(kind).strip() for kind in types]), True])[codes]
+    numbered = len(var) and str(var.index[0]).isdecimal()
+    for label, column in var.items():
+        name = re.sub(r"-\d+$", "", str(label).lower()).replace(".", "_")  # Concatenation leaves feature_types-0.
+        if name in _TYPE_COLUMNS or name == "type":  # Bioconductor's Type, but the word may mean anything.
+            codes, types = pd.factorize(column)
+            kinds = [str(kind).strip() for kind in types]
+            genes &= np.array([*_gene_types(kinds, only_10x=name == "type"), True])[codes]
+        elif numbered and _NAME_COLUMN.fullmatch(name):
+            genes &= _named_like_genes(tuple(column.tolist()))
     return genes
 
 
-def _gene_types(types: list[str]) -> list[bool]:
+def _gene_types(types: list[str], *, only_10x: bool) -> list[bool]:
     # 10x names one type as genes. Other sources list biotypes in the same column, nearly all of which are genes.
     stated = [bool(_GENE_TYPE.fullmatch(kind)) for kind in types]
     if any(stated):
         return [gene or kind.lower() in ("", "nan") for gene, kind in zip(stated, types, strict=True)]
-    return [not _OTHER_TYPE.fullmatch(kind) for kind in types]
+    return [only_10x or not _OTHER_TYPE.fullmatch(kind) for kind in types]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _named_like_genes(names: tuple) -> np.ndarray:
     lines = [str(name).upper() for name in names]
     text = "\n" + "\n".join(lines)

@@ -1,5 +1,6 @@
 """Look names up in an organism's gene table."""
 
+import re
 from enum import IntEnum
 from functools import lru_cache
 from itertools import repeat
@@ -96,6 +97,7 @@ def _rows(lookup: dict[str, int], keys: list[str]) -> np.ndarray:
 _Match = tuple[int, int, int]
 _UNKNOWN: _Match = -1, -1, How.UNKNOWN.value
 _AMBIGUOUS: _Match = -1, -1, How.AMBIGUOUS.value
+_NO_NAME = re.compile(r"NAN?(?:[-._]\d+)?")  # Missing values as text, which are also old names of XK and SCN11A.
 
 
 class _Speller:
@@ -114,6 +116,8 @@ class _Speller:
             self._lookups += [(human("alias"), How.HUMAN_ALIAS.value)]
 
     def find(self, key: str) -> _Match:
+        if key[0] == "N" and _NO_NAME.fullmatch(key):
+            return _UNKNOWN
         if key.isalnum() and key[0] != "X" and not (key.isdecimal() and self._serial_dates):  # Nothing to repair.
             return self._as_written(key, aliases=True)
         symbol = symbol_of_date(key, self._present)

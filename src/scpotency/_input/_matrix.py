@@ -27,7 +27,7 @@ def select_matrix(adata: AnnData, *, layer: str | None = None, use_raw: bool | N
     if use_raw:
         if adata.raw is None:
             raise ValueError("use_raw=True, but adata.raw is not set. Leave use_raw out, or pass layer=.")
-        source = Source(adata.raw.X, in_memory(adata.raw.var), "raw")
+        source = Source(adata.raw.X, _raw_var(adata), "raw")
     elif layer is not None:
         if layer not in adata.layers:
             raise KeyError(f"adata has no layer {layer!r}. Its layers are: {', '.join(layer_names(adata)) or 'none'}.")
@@ -41,6 +41,14 @@ def select_matrix(adata: AnnData, *, layer: str | None = None, use_raw: bool | N
     if source.matrix.dtype.kind not in "biuf":
         raise TypeError(f"{source.name} holds {source.matrix.dtype}. Convert it to numbers, e.g. .astype('float32').")
     return source
+
+
+def _raw_var(adata: AnnData) -> pd.DataFrame:
+    """Return `raw.var`, with the columns that `var` has gained since, if both list the same genes."""
+    raw, var = in_memory(adata.raw.var), in_memory(adata.var)
+    if not raw.index.equals(var.index):
+        return raw
+    return pd.concat([raw, var.drop(columns=raw.columns, errors="ignore")], axis=1)
 
 
 def layer_names(adata: AnnData) -> list[str]:

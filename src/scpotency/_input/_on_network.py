@@ -1,5 +1,6 @@
 """Expression joined with a network: what every network score starts from."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,15 @@ class OnNetwork:
 
     def walk(self) -> Walk:
         """Prepare the largest connected component for signalling entropy."""
-        return Walk(self.network.component.adjacency, self.network.component.node_of_column)
+        component, n_shared = self.network.component, len(self.network.shared.nodes)
+        walk = Walk(component.adjacency, component.node_of_column)
+        if 2 * len(component.nodes) < n_shared:
+            warnings.warn(
+                f"The network falls into pieces. The score uses the largest, with only {len(component.nodes):,} of "
+                f"the {n_shared:,} genes that the data share with it.",
+                stacklevel=3,
+            )
+        return walk
 
 
 def read_on_network(
@@ -49,15 +58,20 @@ def read_on_network(
     expression = read_expression(
         adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=target_sum
     )
-    if layer is None and use_raw is None and min_genes >= MIN_GENES and isinstance(network, str):
+    if layer is None and use_raw is None and min_genes >= MIN_GENES:
         refuse_variable_genes(expression.source)
-    matched = match_network(
-        expression.var,
-        network,
-        organism=organism,
-        gene_symbols=gene_symbols,
-        orthologs=orthologs,
-        min_genes=min_genes,
-        stated_organism=stated_organism(adata),
-    )
+    try:
+        matched = match_network(
+            expression.var,
+            network,
+            organism=organism,
+            gene_symbols=gene_symbols,
+            orthologs=orthologs,
+            min_genes=min_genes,
+            stated_organism=stated_organism(adata),
+        )
+    except (KeyError, ValueError) as error:
+        if expression.source.name == "raw" and use_raw is None:
+            error.add_note("The genes were read from adata.raw.var, not adata.var. use_raw=False reads X instead.")
+        raise
     return OnNetwork(expression, matched)

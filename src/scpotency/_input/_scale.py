@@ -14,6 +14,7 @@ _R_PSEUDOCOUNT = 1.1
 _RUNGS = 4
 _RUNG_REPEATS = 3
 _RUNG_TOLERANCE = 0.05  # In counts: allows for rounding, and for UMI counts corrected for collisions.
+_EXACT = 1e-5  # A misfit that single precision explains.
 _TOTAL_TOLERANCE = 1e-3
 _CLEAR_LEAD = 3
 
@@ -57,21 +58,31 @@ def infer_scale(sample: sparse.csr_array, *, recorded_base: float | None, marked
     misfits = _ladder_misfits(cells, bases)
     _refuse_mixed(misfits)
     count_like = 2 * len(misfits) >= len(cells)
-    best = _clear_best(np.median(misfits, axis=0), _RUNG_TOLERANCE) if count_like else None
+    typical = np.median(misfits, axis=0) if count_like else np.ones(len(bases))
+    best = _clear_best(typical, _RUNG_TOLERANCE)
     # Anything rounded to a few decimals is a multiple of the last decimal, logs too.
     rounded = _on_grid(values, 1e-3)
-    if best is not None and (bases[best] is not None or too_large or not rounded):
-        return Scale(bases[best], from_counts=True)
+    steps_are_decimals = rounded or (values.min() < 0.02 and _on_grid(values, 1e-6))
+    if best is not None and (bases[best] is not None or too_large or not steps_are_decimals):
+        # The correction for collisions bends the rungs, which a wrong base can straighten.
+        surer = None if too_large or typical[best] < _EXACT else _of_equal_totals(cells, bases, has_zeros=has_zeros)
+        return Scale(bases[best if surer is None else surer], from_counts=True)
 
     if marked_scaled or _has_unit_variances(sample):
-        raise UnreadableError("looks scaled gene by gene, as after sc.pp.scale")
+        raise UnreadableError(
+            "looks scaled gene by gene, as after sc.pp.scale. Pass counts or normalised expression with layer= or "
+            "use_raw=True, or state scale= if it is not scaled"
+        )
+    if count_like and best is None and np.median(_ladder_misfits([cell**2 for cell in cells], [None])) < _EXACT:
+        raise UnreadableError("holds square roots, as after sc.pp.sqrt")
     if too_large:
         return Scale(None)
-    spreads = np.array([_spread_of_totals(cells, base, round_only=not has_zeros) for base in bases])
-    if (best := _clear_best(spreads, _TOTAL_TOLERANCE)) is not None:
-        return Scale(bases[best])
+    if (equal := _of_equal_totals(cells, bases, has_zeros=has_zeros)) is not None:
+        return Scale(bases[equal])
     # Repeated values that no base turns into counts were changed by more than one logarithm.
-    if recorded_base is not None and (rounded or not count_like):
+    # Values that crowd around whole numbers are corrected counts, and the record is about another matrix.
+    nearly_whole = np.median(np.abs(values - np.maximum(1, np.rint(values)))) < 0.1
+    if recorded_base is not None and best is None and (rounded or not count_like) and not nearly_whole:
         return Scale(recorded_base)
     raise UnreadableError(
         f"has values up to {values.max():.3g} that do not show whether they are linear or logarithms, nor in which "
@@ -109,11 +120,16 @@ def _ladder_misfits(cells: list[np.ndarray], bases: list[float | None]) -> np.nd
 
 def _refuse_mixed(misfits: np.ndarray) -> None:
     ranked = np.sort(misfits, axis=1)
-    certain = (ranked[:, 0] < 1e-5) & (ranked[:, 1] > _RUNG_TOLERANCE)
+    certain = (ranked[:, 0] < _EXACT) & (ranked[:, 1] > 100 * _EXACT)
     if np.count_nonzero(np.bincount(misfits[certain].argmin(axis=1)) >= 2) > 1:
         raise UnreadableError(
             "mixes scales, such as counts in some cells and logarithms in others. Bring all cells to one scale"
         )
+
+
+def _of_equal_totals(cells: list[np.ndarray], bases: list[float | None], *, has_zeros: bool) -> int | None:
+    spreads = np.array([_spread_of_totals(cells, base, round_only=not has_zeros) for base in bases])
+    return _clear_best(spreads, _TOTAL_TOLERANCE)
 
 
 def _spread_of_totals(cells: list[np.ndarray], base: float | None, *, round_only: bool) -> float:

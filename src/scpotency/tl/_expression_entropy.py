@@ -12,6 +12,7 @@ from .._docs import shared_parameters
 from .._input._choice import refuse_variable_genes
 from .._input._expression import read_expression
 from .._input._gene_sets import match_gene_sets
+from .._input._genes import stated_organism
 from .._input._scale import ScaleName
 from ._cell_score import score_cells, store_score
 
@@ -72,7 +73,12 @@ def expression_entropy(
         kernel = partial(share_entropy, outcomes)
     else:
         sets = match_gene_sets(
-            expression.var, gene_sets, organism=organism, gene_symbols=gene_symbols, orthologs=orthologs
+            expression.var,
+            gene_sets,
+            organism=organism,
+            gene_symbols=gene_symbols,
+            orthologs=orthologs,
+            stated_organism=stated_organism(adata),
         )
         members = [columns for columns in sets.values() if len(columns)]
         outcomes = params["gene_sets_matched"] = len(members)
