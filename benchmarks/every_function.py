@@ -6,6 +6,7 @@ Kernels are compiled before the clock starts. Plots are timed up to the finished
 import argparse
 import io
 import logging
+import sys
 import threading
 import time
 import warnings
@@ -38,7 +39,7 @@ STEPS = {
     "tl.compare_potency": BY_LABEL,
     "tl.regulated_heterogeneity": BY_LABEL,
     "tl.network_permutation_test": {**BY_LABEL, "group": "Ductal"},
-    "tl.local_entropy": {"genes": ["Sox9", "Actb", "Ins1"]},
+    "tl.local_entropy": {"genes": ["Sox9", "Actb"]},
     "tl.rank_genes_entropy": {},
     "tl.rank_genes_potency": {},
     "tl.enrichment": {},
@@ -58,7 +59,7 @@ STEPS = {
     "pp.ffaves_thresholds": {},
     "pp.ffaves_impute": {},
     "pp.esfw": {},
-    "tl.entropy_sort_scores": {"genes": ["Sox9", "Spp1", "Neurog3", "Chga", "Ins1"]},
+    "tl.entropy_sort_scores": {"genes": ["Sox9", "Spp1", "Chga"]},
     "tl.gene_modules": {},
     "tl.rank_genes_entropy_sort": BY_LABEL,
     "tl.combinatorial_markers": BY_LABEL,
@@ -70,7 +71,7 @@ VIEW_OPTIONS = {
 }
 
 
-def measure(function):
+def measure(function, clock):
     """Return the seconds taken and the megabytes by which the process grew at most."""
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
@@ -81,12 +82,12 @@ def measure(function):
 
     watcher = threading.Thread(target=watch)
     watcher.start()
-    start = time.perf_counter()
+    start = clock()
     try:
         function()
     finally:
         done.set()
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     watcher.join()
     return seconds, (max(sizes) - sizes[0]) / 1e6
 
@@ -127,15 +128,21 @@ def our_steps(counts):
         yield f"pl.{name}", partial(draw, partial(getattr(scp.pl, name), adata, **VIEW_OPTIONS.get(name, {})))
 
 
-def run(n_cells):
+def run(n_cells, clock):
     counts = distinct_cells("pancreas_bastidas", n_cells)
-    return {name: measure(step) for name, step in chain(scanpy_steps(counts), our_steps(counts))}
+    results = {}
+    for name, step in chain(scanpy_steps(counts), our_steps(counts)):
+        results[name] = measure(step, clock)
+        print(f"{n_cells:,} cells, {name}: {results[name][0]:.2f} s", file=sys.stderr)
+    return results
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cells", type=int, default=30_000, help="the largest size; the others are 1/10 and 1/100")
+    parser.add_argument("--cells", type=int, default=20_000, help="the largest size; the others are 1/10 and 1/100")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time over all threads, on a busy machine")
     options = parser.parse_args()
+    clock = time.process_time if options.cpu else time.perf_counter
     public = {f"{module}.{name}" for module in ("pp", "tl") for name in getattr(scp, module).__all__}
     if public != set(STEPS):
         raise SystemExit(f"STEPS and the public functions differ in {public ^ set(STEPS)}.")
@@ -143,7 +150,7 @@ def main():
     warnings.simplefilter("ignore")
     plt.switch_backend("Agg")
     sizes = [options.cells // 100, options.cells // 10, options.cells]
-    _, small, medium, large = (run(n_cells) for n_cells in (sizes[0], *sizes))
+    _, small, medium, large = (run(n_cells, clock) for n_cells in (sizes[0], *sizes))
     print("| Function | " + " | ".join(f"{n:,} cells, s" for n in sizes) + " | Growth, last tenfold | Peak MB |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, (seconds, megabytes) in large.items():
