@@ -409,3 +409,9 @@ def test_views_and_awkward_cell_names(cells, expected):
 def test_bad_arguments_are_named(cells, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         score(cells, **options)
+
+
+def test_a_few_cells_of_logged_tpm_among_counts_are_refused(cells, fpkm):
+    logged = LOGS["log2"](rescaled(fpkm.X[:5], 1e6))
+    with pytest.raises(ValueError, match="mixes scales"):
+        score(holding(sparse.vstack([cells.X, logged], format="csr"), cells))

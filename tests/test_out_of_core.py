@@ -158,3 +158,9 @@ def test_blocks_do_not_depend_on_threads(intestine, small_reads):
     assert one == four
     assert len(one) > 4
     assert np.array_equal(np.r_[tuple(one)], np.arange(intestine.n_obs))
+
+
+def test_a_backed_subset_asks_for_a_copy(scored, tmp_path):
+    bare(scored.X, scored).write_h5ad(tmp_path / "cells.h5ad")
+    with pytest.raises(ValueError, match="copy=True"):
+        scp.tl.ccat(anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")[:20])

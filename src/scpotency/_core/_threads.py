@@ -23,6 +23,7 @@ R = TypeVar("R")
 
 _QUIET_SECONDS = 2
 _AHEAD = 4  # Tasks a thread, so that one slow task does not leave the others idle.
+_open_bars: dict[int, tqdm] = {}
 _libraries = cache(ThreadpoolController)
 
 
@@ -37,9 +38,17 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def progress(items: Iterable[T], *, total: int, description: str | None) -> Iterator[T]:
-    """Show a bar once the work has proved long, unless there is no description or the logger is silenced."""
-    hidden = not (description and logger.isEnabledFor(logging.INFO))
-    yield from tqdm(items, total=total, desc=description, delay=_QUIET_SECONDS, leave=False, disable=hidden)
+    """Show a bar once the work has proved long, unless it has no description or the logger is silenced.
+
+    Inner work shows its bar only until an outer one has begun to count.
+    """
+    hidden = not (description and logger.isEnabledFor(logging.INFO)) or any(bar.n for bar in list(_open_bars.values()))
+    bar = tqdm(items, total=total, desc=description, delay=_QUIET_SECONDS, leave=False, disable=hidden)
+    _open_bars[id(bar)] = bar
+    try:
+        yield from bar
+    finally:
+        del _open_bars[id(bar)]
 
 
 def thread_map(

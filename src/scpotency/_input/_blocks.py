@@ -105,7 +105,7 @@ def describe_bad_value(value: float) -> str:
     if np.isfinite(value):
         return (
             f"has negative values such as {value:.3g}, as scaled or batch-corrected data and log ratios do. "
-            "Pass counts or normalised expression, with layer= or use_raw=True if the object has them"
+            "Pass counts or normalised expression, from a layer (layer=) or from adata.raw"
         )
     kind = "missing values (NaN)" if np.isnan(value) else "infinite values"
     return f"has {kind}. Remove those genes or cells, or set the values to 0 where nothing was detected"

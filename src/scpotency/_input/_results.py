@@ -16,6 +16,8 @@ from ._loaded import loaded
 def writable(adata: AnnData, *, copy: bool) -> AnnData:
     """Return the object to write results into. Call it after all that can fail."""
     if not copy:
+        if adata.isbacked and adata.is_view:
+            raise ValueError("A subset of a backed object cannot hold results. Pass copy=True, or use the whole file.")
         return adata
     return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
 

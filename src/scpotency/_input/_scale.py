@@ -56,7 +56,7 @@ def infer_scale(sample: sparse.csr_array, *, recorded_base: float | None, marked
     too_large = values.max() > LARGEST_LOG
     bases = list(dict.fromkeys([*BASES.values(), recorded_base]))
     misfits = _ladder_misfits(cells, bases)
-    _refuse_mixed(misfits)
+    _refuse_mixed(cells, misfits)
     count_like = 2 * len(misfits) >= len(cells)
     typical = np.median(misfits, axis=0) if count_like else np.ones(len(bases))
     best = _clear_best(typical, _RUNG_TOLERANCE)
@@ -118,10 +118,14 @@ def _ladder_misfits(cells: list[np.ndarray], bases: list[float | None]) -> np.nd
     return np.reshape(misfits, (-1, len(bases)))
 
 
-def _refuse_mixed(misfits: np.ndarray) -> None:
+def _refuse_mixed(cells: list[np.ndarray], misfits: np.ndarray) -> None:
     ranked = np.sort(misfits, axis=1)
     certain = (ranked[:, 0] < _EXACT) & (ranked[:, 1] > 100 * _EXACT)
-    if np.count_nonzero(np.bincount(misfits[certain].argmin(axis=1)) >= 2) > 1:
+    # Logged TPM has no rungs, but hundreds of distinct small values.
+    logs_among_counts = any(_on_grid(cell, 1) and cell.max() > LARGEST_LOG for cell in cells) and any(
+        cell.max() < LARGEST_LOG and len(np.unique(cell)) > max(200, len(cell) / 2) for cell in cells
+    )
+    if logs_among_counts or np.count_nonzero(np.bincount(misfits[certain].argmin(axis=1)) >= 2) > 1:
         raise UnreadableError(
             "mixes scales, such as counts in some cells and logarithms in others. Bring all cells to one scale"
         )

@@ -1,9 +1,8 @@
 """Correct the on/off states of genes by Entropy Sorting."""
 
-import logging
 import warnings
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -173,22 +172,9 @@ def ffaves(
     return adata if copy else None
 
 
-def _one_bar_at_a_time(steps: Iterator[Cycle], most: int) -> Iterator[Cycle]:
-    """Let the first cycle show the bars of its steps, and then count cycles: such a bar waits for a whole one."""
-    yield next(steps)
-    for _ in progress(range(most - 1), total=most - 1, description="More FFAVES cycles"):
-        level = logger.level
-        logger.setLevel(max(level, logging.WARNING))  # Bars follow the logger.
-        try:
-            step = next(steps)
-        finally:
-            logger.setLevel(level)
-        yield step
-
-
 def _until_done(steps: Iterator[Cycle], max_cycles: int, min_cycles: int) -> Iterator[tuple[int, Cycle]]:
     converged, most = False, max(max_cycles, min_cycles)
-    for number, step in enumerate(_one_bar_at_a_time(steps, most), 1):
+    for number, step in enumerate(progress(islice(steps, most), total=most, description="FFAVES cycles"), 1):
         yield number, step
         converged |= step.converged
         if converged and number >= min_cycles:
