@@ -56,3 +56,8 @@ def _close_figures():
     import matplotlib.pyplot as plt
 
     plt.close("all")
+
+
+def pytest_configure():
+    # Inherited by xdist's workers, whose BLAS threads would otherwise compete for the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
