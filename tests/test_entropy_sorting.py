@@ -580,18 +580,10 @@ def test_top_partners_among_many_genes_fill_the_heat_map():
     np.testing.assert_allclose(image[stored != 0], stored[stored != 0])
 
 
-def test_ffaves_shows_one_progress_bar_at_a_time(adata, monkeypatch):
-    shown, beside = [], []
-
-    def bar(items, *, desc, disable, **_):
-        if not disable:
-            beside.append(len(shown))
-            shown.append(desc)
-        yield from items
-        if not disable:
-            shown.remove(desc)
-
-    monkeypatch.setattr(_threads, "tqdm", bar)
+def test_ffaves_shows_its_steps_only_until_it_counts_cycles(adata, monkeypatch, capsys):
+    monkeypatch.setattr(_threads, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(_threads, "tqdm", partial(_threads.tqdm, mininterval=0))
     scp.pp.ffaves(adata, max_cycles=3)
-    assert len(beside) >= 4
-    assert not any(beside)
+    first_cycle, later = capsys.readouterr().err.split("FFAVES cycles:  33%", 1)
+    assert "FFAVES step" in first_cycle
+    assert "FFAVES step" not in later

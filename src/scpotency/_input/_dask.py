@@ -1,11 +1,10 @@
 """Run the driver's work on the row chunks of a dask array, on local threads or on a cluster."""
 
-import pickle
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
-import cloudpickle
 import dask
 import numpy as np
 from scipy import sparse
@@ -39,21 +38,23 @@ def _slabs(matrix: Any) -> list[tuple[list[Any], int]]:
 
 def _results(slabs: list[tuple[list[Any], int]], work: Callable[[Any, int], T], n_jobs: int | None) -> Iterator[T]:
     client = _client()
+    holder: AbstractContextManager[Callable[..., T]]
     if client is None:
-        threads = thread_count(n_jobs)
-        shared = dask.delayed(work, traverse=False)
+        threads, holder = thread_count(n_jobs), nullcontext(work)
         options = {"scheduler": "threads", "num_workers": threads}
     else:
-        threads = sum(client.nthreads().values())
-        # One task holds the network. Each worker fetches it once, and it can be redone if its worker dies.
-        shared = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
+        from ._cluster import on_workers
+
+        threads, holder = max(1, sum(client.nthreads().values())), on_workers(client, work)
         options = {"scheduler": client}
     # Where one stored chunk spans all rows, every slab of a wave is cut from it and held at once.
     by_columns = len(slabs[0][0]) > 1
-    wave = max(1, threads) if by_columns else max(8 * threads, min(len(slabs) // _WAVES + 1, _LONGEST_WAVE))
-    for first in range(0, len(slabs), wave):
-        tasks = [dask.delayed(_run)(shared, pieces, start) for pieces, start in slabs[first : first + wave]]
-        yield from dask.compute(*tasks, **options)
+    wave = threads if by_columns else max(8 * threads, min(len(slabs) // _WAVES + 1, _LONGEST_WAVE))
+    with holder as function:
+        shared = dask.delayed(function, traverse=False)
+        for first in range(0, len(slabs), wave):
+            tasks = [dask.delayed(_run)(shared, pieces, start) for pieces, start in slabs[first : first + wave]]
+            yield from dask.compute(*tasks, **options)
 
 
 def _run(work: Callable[[Any, int], T], pieces: list[Any], start: int) -> T:
