@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+from threadpoolctl import threadpool_limits
 
 STATIONARY = 1 - 1e-6  # Eigenvalues are stored as float32, so they cannot be told from 1 above this.
 _SLOW = 0.9994
@@ -32,7 +33,8 @@ def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.n
     vectors = (parts[:, None] == largest) * roots[:, None] / np.sqrt(masses[largest])
     values = np.ones(len(largest))
     if len(largest) < count:
-        more_values, more_vectors = _leading(transitions, vectors, count - len(largest))
+        with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads would spin against each other.
+            more_values, more_vectors = _leading(transitions, vectors, count - len(largest))
         order = np.argsort(-more_values)
         values, vectors = np.append(values, more_values[order]), np.hstack([vectors, more_vectors[:, order]])
     return vectors.astype(np.float32), values.astype(np.float32)
