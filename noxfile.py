@@ -93,4 +93,5 @@ def ecosystem(session):
     _install(session)
     session.install("cellrank>=2", "uv")
     session.run("pytest", "tests/test_ecosystem.py")
-    session.run("uv", "run", "--script", "scripts/check_cellxgene.py", shutil.which("scpotency", path=session.bin))
+    program = shutil.which("scpotency", path=session.bin)
+    session.run("uv", "run", "--python", "3.11", "--script", "scripts/check_cellxgene.py", program)
