@@ -13,10 +13,10 @@ import pandas as pd
 from potency_panel import print_table, ranked_sets, spearman, with_means
 from scipy import sparse
 
-from scpotency._core._neighbor_means import Projection, average, log_rows, tapered_graph
-from scpotency._core._potency import DRAW, POWER, WALK_ON, closeness, expected_draw, gene_weights
-from scpotency._input._gene_families import HISTONES, HISTONES_AND_POLYMERASES, POLYMERASES, family_nodes
-from scpotency._input._on_network import read_on_network
+from scpotency._core.geometry.neighbor_means import Projection, average, log_rows, tapered_graph
+from scpotency._core.scores.potency import DRAW, POWER, WALK_ON, closeness, expected_draw, gene_weights
+from scpotency._genes.families import HISTONES, HISTONES_AND_POLYMERASES, POLYMERASES, family_nodes
+from scpotency._network.on_network import read_on_network
 from scpotency.tl._potency import GRAPH_TARGET_SUM, N_NEIGHBORS, N_STEPS, anchored_network
 
 ANCHORS = {"histones": HISTONES, "polymerases": POLYMERASES, "both": HISTONES_AND_POLYMERASES}

@@ -11,7 +11,9 @@ from _tools import best_time, extra_megabytes, resampled
 from scipy import sparse
 
 import scpotency as scp
-from scpotency._input._on_network import read_on_network
+from scpotency._genes.options import GeneOptions
+from scpotency._matrix.options import MatrixOptions
+from scpotency._network.on_network import read_on_network
 
 BASELINE_CELLS = 2048
 COLD_START = """
@@ -51,7 +53,7 @@ def ccat_in_numpy(values, degree):
 
 
 def compare(adata, name, network):
-    matched = read_on_network(adata, network=network).network
+    matched = read_on_network(adata, network, 0, MatrixOptions(), GeneOptions()).network
     first = adata.X[:BASELINE_CELLS]
     baselines = {
         "signalling_entropy": partial(
@@ -81,7 +83,9 @@ def main():
         adata = resampled(name, cells)
         for network in ("consensus", "pc2012"):
             compare(adata, name, network)
-        reading = best_time(lambda adata=adata: read_on_network(adata).network.component)
+        reading = best_time(
+            lambda adata=adata: read_on_network(adata, "consensus", 0, MatrixOptions(), GeneOptions()).network.component
+        )
         print(f"Choosing the matrix and matching genes for {name}: {reading:.3f} s", file=sys.stderr)
     cold = subprocess.run([sys.executable, "-c", COLD_START], capture_output=True, text=True, check=True)
     print(f"\nFirst call on the demo data in a new process: {float(cold.stdout):.2f} s")

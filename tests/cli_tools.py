@@ -14,7 +14,8 @@ import numpy as np
 from scipy import io as scipy_io
 from scipy import sparse
 
-from scpotency._cli import _temporary, main
+from scpotency._cli import main
+from scpotency._io import temporary
 
 
 class Result(NamedTuple):
@@ -68,14 +69,14 @@ def _child(log, arguments, signal_name=None, most_bytes=None):
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
     if signal_name:
         signal.signal(signal.Signals[signal_name], signal.SIG_DFL)  # A shell's background job ignores Ctrl-C.
-        write = _temporary._DiskFile.write
+        write = temporary._DiskFile.write
 
         def write_then_signal(file, data):
             if file.tell() > 500_000:
                 os.kill(os.getpid(), signal.Signals[signal_name])
             return write(file, data)
 
-        _temporary._DiskFile.write = write_then_signal
+        temporary._DiskFile.write = write_then_signal
     main(arguments)
 
 

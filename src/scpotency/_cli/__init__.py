@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import click
 
-from ._demo import demo
-from ._fetch import fetch
-from ._messages import describe, report_error
-from ._run import run
-from ._select_genes import select_genes
-from ._temporary import cleaning_up_on_signals
+from .._io.temporary import cleaning_up_on_signals
+from .demo import demo
+from .fetch import fetch
+from .messages import describe, report_error
+from .run import run
+from .select_genes import select_genes
 
 __all__ = ["main"]
 

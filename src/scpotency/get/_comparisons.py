@@ -5,11 +5,13 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import stored
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 
 __all__ = ["compare_potency", "network_permutation_test", "regulated_heterogeneity"]
 
 
+@shared_parameters
 def compare_potency(
     adata: AnnData, *, key: str = "compare_potency", table: Literal["tests", "groups", "samples"] = "tests"
 ) -> pd.DataFrame:
@@ -19,8 +21,7 @@ def compare_potency(
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
     table
         Which table. Scores in all of them are adjusted for the covariates, if there were any.
 
@@ -48,6 +49,7 @@ def compare_potency(
     return result["table" if table == "tests" else table].reset_index(drop=True)
 
 
+@shared_parameters
 def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogeneity") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.regulated_heterogeneity`.
 
@@ -55,8 +57,7 @@ def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogenei
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -78,6 +79,7 @@ def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogenei
     return table
 
 
+@shared_parameters
 def network_permutation_test(
     adata: AnnData, *, key: str = "network_permutation_test", table: Literal["test", "permutations"] = "test"
 ) -> pd.DataFrame:
@@ -87,8 +89,7 @@ def network_permutation_test(
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
     table
         Which table.
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import in_memory, stored
+from .._results.old import stored
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
 
 __all__ = ["combinatorial_markers", "gene_modules", "rank_genes_entropy_sort"]
 
@@ -18,6 +20,7 @@ _MARKER_COLUMNS = {
 }
 
 
+@shared_parameters
 def gene_modules(adata: AnnData, *, key: str = "gene_module") -> pd.DataFrame:
     """Return the genes that :func:`~scpotency.tl.gene_modules` embedded.
 
@@ -25,8 +28,7 @@ def gene_modules(adata: AnnData, *, key: str = "gene_module") -> pd.DataFrame:
     ----------
     adata
         The object with modules.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -45,6 +47,7 @@ def gene_modules(adata: AnnData, *, key: str = "gene_module") -> pd.DataFrame:
     return pd.DataFrame(columns).dropna(subset="umap1").sort_values("module", kind="stable", ignore_index=True)
 
 
+@shared_parameters
 def rank_genes_entropy_sort(
     adata: AnnData, *, group: str | None = None, n_genes: int | None = None, key: str = "rank_genes_entropy_sort"
 ) -> pd.DataFrame:
@@ -58,8 +61,7 @@ def rank_genes_entropy_sort(
         One group; by default all.
     n_genes
         Only so many of each group's best genes.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -84,6 +86,7 @@ def rank_genes_entropy_sort(
     return pd.concat(tables, ignore_index=True)
 
 
+@shared_parameters
 def combinatorial_markers(adata: AnnData, *, selected: bool = True, key: str = "combinatorial_markers") -> pd.DataFrame:
     """Return the unions of groups from :func:`~scpotency.tl.combinatorial_markers`.
 
@@ -93,8 +96,7 @@ def combinatorial_markers(adata: AnnData, *, selected: bool = True, key: str = "
         The object with markers.
     selected
         Only the markers that were picked, or else every gene that was scored.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

@@ -4,16 +4,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.sorting._equation import conditional_entropy, entropy
-from .._input._results import in_memory
-from .._input._sorting_options import gene_positions
-from .._input._stored_pairs import stored_pairs
+from .._core.sorting.equation import conditional_entropy, entropy
+from .._sorting.options import gene_positions
+from .._sorting.stored_pairs import stored_pairs
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
 
 __all__ = ["entropy_sort_curve", "entropy_sort_scores"]
 
 _CURVE_POINTS = 201
 
 
+@shared_parameters
 def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.DataFrame:
     """Return the pairs that :func:`~scpotency.tl.entropy_sort_scores` stored, without those of a gene with itself.
 
@@ -21,8 +23,7 @@ def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.Data
     ----------
     adata
         The object with scores.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -52,6 +53,7 @@ def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.Data
     return table.iloc[np.lexsort((-abs(values["ess"]), genes))].reset_index(drop=True)
 
 
+@shared_parameters
 def entropy_sort_curve(adata: AnnData, gene: str, partner: str, *, key: str = "entropy_sort") -> pd.DataFrame:
     """Return the entropy sort equation of a pair that :func:`~scpotency.tl.entropy_sort_scores` stored.
 
@@ -61,8 +63,7 @@ def entropy_sort_curve(adata: AnnData, gene: str, partner: str, *, key: str = "e
         The object with scores.
     gene, partner
         The pair, in any order.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

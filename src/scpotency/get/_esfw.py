@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import in_memory, stored
-from .._input._sorting_options import Mask, read_mask
+from .._results.old import stored
+from .._sorting.options import Mask, read_mask
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
 
 __all__ = ["esfw", "esfw_accuracy"]
 
 
+@shared_parameters
 def esfw(adata: AnnData, *, key: str = "esfw") -> pd.DataFrame:
     """Return the genes that :func:`~scpotency.pp.esfw` weighed, best first.
 
@@ -17,8 +20,7 @@ def esfw(adata: AnnData, *, key: str = "esfw") -> pd.DataFrame:
     ----------
     adata
         The object with weights.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -39,6 +41,7 @@ def esfw(adata: AnnData, *, key: str = "esfw") -> pd.DataFrame:
     return table.assign(rank=table.index + 1)
 
 
+@shared_parameters
 def esfw_accuracy(adata: AnnData, *, truth: Mask = "structured", key: str = "esfw") -> pd.DataFrame:
     """Score the weights of :func:`~scpotency.pp.esfw` against genes known to be structured.
 
@@ -48,8 +51,7 @@ def esfw_accuracy(adata: AnnData, *, truth: Mask = "structured", key: str = "esf
         The object with weights.
     truth
         Those genes: a boolean array, or a column of `var`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

@@ -4,15 +4,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._corrections import ffaves_entry, read_corrections, sparse_layer
-from .._input._results import in_memory, stored
-from .._input._sorting_options import Mask, read_mask
+from .._results.old import stored
+from .._sorting.corrections import ffaves_entry, read_corrections, sparse_layer
+from .._sorting.options import Mask, read_mask
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
 
 __all__ = ["ffaves", "ffaves_accuracy", "ffaves_corrections", "ffaves_impute", "ffaves_thresholds"]
 
 _CORRECTIONS = pd.Index(["turned on", "turned off"])
 
 
+@shared_parameters
 def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     """Return the convergence record of :func:`~scpotency.pp.ffaves`.
 
@@ -20,8 +23,7 @@ def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     ----------
     adata
         The corrected object.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -38,6 +40,7 @@ def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     return ffaves_entry(adata, key)["table"].reset_index(drop=True)
 
 
+@shared_parameters
 def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "ffaves") -> pd.DataFrame:
     """List the entries that :func:`~scpotency.pp.ffaves` corrected.
 
@@ -47,8 +50,7 @@ def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "
         The corrected object.
     cycle
         By default the one that FFAVES returned. Others need its `keep_cycles=True`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -66,6 +68,7 @@ def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "
     return _entries(adata, *corrections.coords).assign(correction=correction)
 
 
+@shared_parameters
 def ffaves_accuracy(
     adata: AnnData, *, truth: str = "truth", mask_obs: Mask = None, mask_var: Mask = None, key: str = "ffaves"
 ) -> pd.DataFrame:
@@ -79,8 +82,7 @@ def ffaves_accuracy(
         The layer that is above 0 where a gene is truly on.
     mask_obs, mask_var
         Score only these cells and genes: boolean arrays, or columns of `obs` and `var`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -138,6 +140,7 @@ def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_k
     return table.dropna(subset="fitted").reset_index(drop=True)
 
 
+@shared_parameters
 def ffaves_impute(adata: AnnData, *, key: str = "ffaves_imputed") -> pd.DataFrame:
     """List the entries that :func:`~scpotency.pp.ffaves_impute` filled.
 
@@ -145,8 +148,7 @@ def ffaves_impute(adata: AnnData, *, key: str = "ffaves_imputed") -> pd.DataFram
     ----------
     adata
         The imputed object.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

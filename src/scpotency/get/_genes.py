@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import stored
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 
 __all__ = ["enrichment", "local_entropy", "rank_genes_entropy", "rank_genes_potency"]
 
 
+@shared_parameters
 def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd.DataFrame:
     """Return the genes, from the most positively to the most negatively associated with potency.
 
@@ -16,8 +18,7 @@ def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd
     ----------
     adata
         Holds the result of :func:`scpotency.tl.rank_genes_potency`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -36,6 +37,7 @@ def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd
     return stored(adata, key, made_by="tl.rank_genes_potency")["table"].reset_index(drop=True)
 
 
+@shared_parameters
 def rank_genes_entropy(adata: AnnData, *, key: str = "rank_genes_entropy") -> pd.DataFrame:
     """Return the genes, from the clearest gain of local entropy to the clearest loss.
 
@@ -43,8 +45,7 @@ def rank_genes_entropy(adata: AnnData, *, key: str = "rank_genes_entropy") -> pd
     ----------
     adata
         Holds the result of :func:`scpotency.tl.rank_genes_entropy`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -61,6 +62,7 @@ def rank_genes_entropy(adata: AnnData, *, key: str = "rank_genes_entropy") -> pd
     return stored(adata, key, made_by="tl.rank_genes_entropy")["table"].reset_index(drop=True)
 
 
+@shared_parameters
 def local_entropy(adata: AnnData, *, key: str = "local_entropy") -> pd.DataFrame:
     """Return the local entropies with their labels.
 
@@ -68,8 +70,7 @@ def local_entropy(adata: AnnData, *, key: str = "local_entropy") -> pd.DataFrame
     ----------
     adata
         Holds the result of :func:`scpotency.tl.local_entropy`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -87,6 +88,7 @@ def local_entropy(adata: AnnData, *, key: str = "local_entropy") -> pd.DataFrame
     return pd.DataFrame(np.array(adata.obsm[key]), index=adata.obs_names, columns=pd.Index(genes), copy=False)
 
 
+@shared_parameters
 def enrichment(adata: AnnData, *, key: str = "enrichment") -> pd.DataFrame:
     """Return the gene sets, the most significant first.
 
@@ -94,8 +96,7 @@ def enrichment(adata: AnnData, *, key: str = "enrichment") -> pd.DataFrame:
     ----------
     adata
         Holds the result of :func:`scpotency.tl.enrichment`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

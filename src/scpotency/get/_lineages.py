@@ -1,6 +1,5 @@
 """Tables of SCENT's and LandSCENT's results."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -8,9 +7,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._loaded import loaded
-from .._input._results import in_memory, stored
-from .._input._root_cell import find_root
+from .._results.old import stored
+from .._results.root_cell import find_root
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory, loaded
+from .._utils.log import warn
 
 __all__ = [
     "coexpression_clusters",
@@ -34,6 +35,7 @@ _PAIR_COLUMNS = {
 }
 
 
+@shared_parameters
 def random_matrix_genes(
     adata: AnnData, *, key: str = "random_matrix_genes", table: Literal["genes", "components"] = "genes"
 ) -> pd.DataFrame:
@@ -43,8 +45,7 @@ def random_matrix_genes(
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
     table
         Which table.
 
@@ -68,6 +69,7 @@ def random_matrix_genes(
     return pd.DataFrame({"component": numbers, "eigenvalue": values, "significant": values > result["edge"]})
 
 
+@shared_parameters
 def recipe_landscent(adata: AnnData, *, key: str = "recipe_landscent") -> pd.DataFrame:
     """Return what :func:`scpotency.pp.recipe_landscent` measured.
 
@@ -75,8 +77,7 @@ def recipe_landscent(adata: AnnData, *, key: str = "recipe_landscent") -> pd.Dat
     ----------
     adata
         The filtered cells.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -93,6 +94,7 @@ def recipe_landscent(adata: AnnData, *, key: str = "recipe_landscent") -> pd.Dat
     return stored(adata, key, made_by="pp.recipe_landscent")["table"].reset_index(drop=True)
 
 
+@shared_parameters
 def coexpression_clusters(
     adata: AnnData, *, key: str = "coexpression_cluster", table: Literal["clusters", "fits"] = "clusters"
 ) -> pd.DataFrame:
@@ -102,8 +104,7 @@ def coexpression_clusters(
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
     table
         Which table.
 
@@ -127,6 +128,7 @@ def coexpression_clusters(
     return result["table" if table == "clusters" else table].reset_index(drop=True)
 
 
+@shared_parameters
 def landmarks(
     adata: AnnData, *, key: str = "landmark", table: Literal["landmarks", "pairs"] = "landmarks"
 ) -> pd.DataFrame:
@@ -136,8 +138,7 @@ def landmarks(
     ----------
     adata
         Cells with landmarks.
-    key
-        The `key_added` of that call.
+    {key}
     table
         The `"landmarks"`, most potent first, or all `"pairs"` of a state and a cluster.
 
@@ -161,6 +162,7 @@ def landmarks(
     return chosen.sort_values("mean_score", ascending=False, kind="stable", ignore_index=True)
 
 
+@shared_parameters
 def landmark_graph(
     adata: AnnData, *, key: str = "landmark_graph", table: Literal["edges", "pairs", "nodes", "centroids"] = "edges"
 ) -> pd.DataFrame:
@@ -170,8 +172,7 @@ def landmark_graph(
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
     table
         Which table.
 
@@ -195,7 +196,7 @@ def landmark_graph(
     source = result["params"]["landmarks"]
     if _landmarks_changed(adata, result, source):
         message = f"adata.obs[{source!r}] has changed since this graph was made. Run scp.tl.landmark_graph again."
-        warnings.warn(message, stacklevel=2)
+        warn(message)
     if table == "nodes":
         return nodes
     if table == "centroids":
@@ -205,6 +206,7 @@ def landmark_graph(
     return (pairs if table == "pairs" else pairs[pairs["is_edge"]].drop(columns="is_edge")).reset_index(drop=True)
 
 
+@shared_parameters
 def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
     """Return the root that :func:`scpotency.tl.potency_root` chose.
 
@@ -212,8 +214,7 @@ def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
     ----------
     adata
         Cells with a root, which may have been subset or reordered since.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -235,6 +236,7 @@ def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
     return pd.DataFrame([row | {"index": index}])
 
 
+@shared_parameters
 def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_pseudotime`.
 
@@ -242,8 +244,7 @@ def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
     ----------
     adata
         Cells with pseudotime.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -266,6 +267,7 @@ def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
     return _cells(adata, names)
 
 
+@shared_parameters
 def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
     """Return what :func:`scpotency.tl.scent` found for each cell.
 
@@ -273,8 +275,7 @@ def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
     ----------
     adata
         Cells after that workflow.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -290,16 +291,16 @@ def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
     """
     result = stored(adata, key, made_by="tl.scent or scp.tl.landscent")
     if _landmarks_changed(adata, result, "landmark"):
-        warnings.warn(
+        warn(
             f"A later call has replaced the landmarks of {key!r}, and perhaps its states and clusters. "
-            "Run it again, with copy=True to keep the results of each.",
-            stacklevel=2,
+            "Run it again, with copy=True to keep the results of each."
         )
     params = result["params"]
     names = {params["score"]: "score", "potency_state": "state", params["groupby"]: "cluster", "landmark": "landmark"}
     return _cells(adata, names)
 
 
+@shared_parameters
 def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
     """Return what :func:`scpotency.tl.landscent` found for each cell.
 
@@ -307,8 +308,7 @@ def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
     ----------
     adata
         Cells after that workflow.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

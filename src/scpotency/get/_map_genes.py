@@ -3,11 +3,14 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import in_memory, stored
+from .._results.old import stored
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
 
 __all__ = ["map_genes"]
 
 
+@shared_parameters
 def map_genes(adata: AnnData, *, key: str = "map_genes", summary: bool = False) -> pd.DataFrame:
     """Return the report of :func:`scpotency.pp.map_genes`.
 
@@ -15,8 +18,7 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", summary: bool = False) 
     ----------
     adata
         An object on which `pp.map_genes` has run.
-    key
-        Its `key_added`.
+    {key}
     summary
         Count the features for each kind of match, as they were when the report was made.
 

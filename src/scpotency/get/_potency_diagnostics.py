@@ -3,11 +3,13 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import stored
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 
 __all__ = ["potency_diagnostics"]
 
 
+@shared_parameters
 def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_diagnostics`.
 
@@ -15,8 +17,7 @@ def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> 
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._groups import read_states
-from .._input._landscape import read_landscape
-from .._input._results import stored
+from .._cells.landscape import read_landscape
+from .._obs.groups import read_states
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 
 __all__ = ["potency_heterogeneity", "potency_landscape", "potency_states"]
 
 
+@shared_parameters
 def potency_states(
     adata: AnnData, *, key: str = "potency_state", table: Literal["states", "bic", "cells"] = "states"
 ) -> pd.DataFrame:
@@ -23,8 +25,7 @@ def potency_states(
     ----------
     adata
         Cells with potency states.
-    key
-        The `key_added` of that call.
+    {key}
     table
         Which table.
 
@@ -56,6 +57,7 @@ def potency_states(
     return result["table" if table == "states" else table].reset_index(drop=True)
 
 
+@shared_parameters
 def potency_heterogeneity(adata: AnnData, *, key: str = "potency_heterogeneity") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_heterogeneity`.
 
@@ -63,8 +65,7 @@ def potency_heterogeneity(adata: AnnData, *, key: str = "potency_heterogeneity")
     ----------
     adata
         Cells with that result.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------

@@ -6,8 +6,10 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import obs_column, stored
-from .._input._signature import stored_signature
+from .._genes.signature import stored_signature
+from .._results.old import stored
+from .._results.records import obs_column
+from .._utils.docs import shared_parameters
 
 __all__ = [
     "cell_cycle_scores",
@@ -19,6 +21,7 @@ __all__ = [
 ]
 
 
+@shared_parameters
 def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g2m_score")) -> pd.DataFrame:
     """Return the G1/S and G2/M scores.
 
@@ -26,8 +29,7 @@ def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g
     ----------
     adata
         Holds the result of :func:`scpotency.tl.cell_cycle_scores`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -44,6 +46,7 @@ def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g
     return _scores(adata, key, "tl.cell_cycle_scores")
 
 
+@shared_parameters
 def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd.DataFrame:
     """Return the pluripotency score.
 
@@ -51,8 +54,7 @@ def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd
     ----------
     adata
         Holds the result of :func:`scpotency.tl.pluripotency_score`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -69,6 +71,7 @@ def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd
     return _scores(adata, [key], "tl.pluripotency_score")
 
 
+@shared_parameters
 def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataFrame:
     """Return a signature's score.
 
@@ -76,8 +79,7 @@ def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataF
     ----------
     adata
         Holds the result of :func:`scpotency.tl.score_signature`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -94,6 +96,7 @@ def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataF
     return _scores(adata, [key], "tl.score_signature")
 
 
+@shared_parameters
 def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.DataFrame:
     """Return a signature, as a table that can be saved and passed to :func:`scpotency.tl.score_signature`.
 
@@ -101,8 +104,7 @@ def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.D
     ----------
     adata
         Holds the result of :func:`scpotency.tl.potency_signature`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -121,6 +123,7 @@ def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.D
     return stored_signature(adata, key).reset_index(drop=True)
 
 
+@shared_parameters
 def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFrame:
     """Return the test of a signature.
 
@@ -128,8 +131,7 @@ def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFra
     ----------
     adata
         Holds the result of :func:`scpotency.tl.signature_test`.
-    key
-        The `key_added` of that call.
+    {key}
 
     Returns
     -------
@@ -147,6 +149,7 @@ def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFra
     return stored(adata, key, made_by="tl.signature_test")["table"].reset_index(drop=True)
 
 
+@shared_parameters
 def signature_survival(
     adata: AnnData, *, key: str = "signature_survival", table: Literal["cox", "curves"] = "cox"
 ) -> pd.DataFrame:
@@ -156,8 +159,7 @@ def signature_survival(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.signature_survival`.
-    key
-        The `key_added` of that call.
+    {key}
     table
         Which table.
 

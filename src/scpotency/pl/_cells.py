@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.lines import Line2D
 
-from .._input._groups import Groups
-from .._input._landscape import map_coordinates
-from .._input._loaded import loaded
+from .._cells.landscape import map_coordinates
+from .._obs.groups import Groups
+from .._utils.lazy import loaded
 from ._common import SCORE_COLORS, as_text, axes, group_colors
 
 FAINT = "#D5D8DC"

@@ -5,14 +5,16 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._input._groups import read_groups
-from .._input._results import stored
+from .._obs.groups import read_groups
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 from ._cells import color_by_group, embedding
 from ._common import COLORS, GREY, axes, finish
 
 __all__ = ["coexpression_clusters", "random_matrix_genes", "recipe_landscent"]
 
 
+@shared_parameters
 def recipe_landscent(
     adata: AnnData, *, key: str = "recipe_landscent", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -22,12 +24,9 @@ def recipe_landscent(
     ----------
     adata
         The filtered cells.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -52,6 +51,7 @@ def recipe_landscent(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def random_matrix_genes(
     adata: AnnData, *, key: str = "random_matrix_genes", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -61,12 +61,9 @@ def random_matrix_genes(
     ----------
     adata
         Cells after :func:`scpotency.pp.random_matrix_genes`.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -94,6 +91,7 @@ def random_matrix_genes(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def coexpression_clusters(
     adata: AnnData,
     *,
@@ -108,14 +106,11 @@ def coexpression_clusters(
     ----------
     adata
         Cells after :func:`scpotency.tl.coexpression_clusters`.
-    key
-        The `key_added` of that call.
+    {key}
     basis
         Draw the clusters on this embedding, whichever method found them.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------

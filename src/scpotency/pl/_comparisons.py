@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from .._input._results import stored
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 from ._cells import colors_of
 from ._common import COLORS, GREY, as_text, axes, finish, group_colors
 from ._labels import label_groups, score_name, width_for
@@ -20,6 +21,7 @@ __all__ = ["compare_potency", "network_permutation_test", "regulated_heterogenei
 _MOST_ANNOTATED = 12
 
 
+@shared_parameters
 def compare_potency(
     adata: AnnData,
     *,
@@ -37,14 +39,11 @@ def compare_potency(
     ----------
     adata
         Cells with the results of :func:`scpotency.tl.compare_potency`.
-    key
-        The `key_added` of that call.
+    {key}
     kind
         Which plot.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -82,6 +81,7 @@ def compare_potency(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def regulated_heterogeneity(
     adata: AnnData,
     *,
@@ -96,14 +96,11 @@ def regulated_heterogeneity(
     ----------
     adata
         Cells with the results of :func:`scpotency.tl.regulated_heterogeneity`.
-    key
-        The `key_added` of that call.
+    {key}
     kind
         `"z"` draws the statistic as bars. `"entropy"` draws the bulk beside the cells' mean and standard deviation.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -136,6 +133,7 @@ def regulated_heterogeneity(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def network_permutation_test(
     adata: AnnData, *, key: str = "network_permutation_test", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -145,12 +143,9 @@ def network_permutation_test(
     ----------
     adata
         Cells with the results of :func:`scpotency.tl.network_permutation_test`.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------

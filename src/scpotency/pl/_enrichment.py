@@ -8,8 +8,9 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._core._random_sets import running_sum
-from .._input._results import stored
+from .._core.stats.random_sets import running_sum
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 from ._cells import FAINT
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._notes import say_nothing_found
@@ -19,6 +20,7 @@ __all__ = ["enrichment"]
 _RANDOM_CURVES = 10
 
 
+@shared_parameters
 def enrichment(
     adata: AnnData,
     *,
@@ -34,16 +36,13 @@ def enrichment(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.enrichment`.
-    key
-        The `key_added` of that call.
+    {key}
     gene_set
         Draw the running sum of this set, after `method="rank"`.
     n_sets
         How many bars to draw.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------

@@ -8,8 +8,9 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._input._results import stored
-from .._input._sorting_options import check_counts
+from .._results.old import stored
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
 from ._common import GREY, axes, finish, group_colors
 from ._gene_names import gene_labels
 from ._labels import label_groups, width_for
@@ -17,6 +18,7 @@ from ._labels import label_groups, width_for
 __all__ = ["combinatorial_markers", "gene_modules", "rank_genes_entropy_sort"]
 
 
+@shared_parameters
 def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Plot the genes' UMAP from :func:`~scpotency.tl.gene_modules`, coloured by module.
 
@@ -24,12 +26,9 @@ def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = 
     ----------
     adata
         The object with modules.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -56,6 +55,7 @@ def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = 
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def rank_genes_entropy_sort(
     adata: AnnData,
     *,
@@ -75,12 +75,9 @@ def rank_genes_entropy_sort(
         How many genes for each group.
     gene_symbols
         The column of `var` with names to show.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -104,6 +101,7 @@ def rank_genes_entropy_sort(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def combinatorial_markers(
     adata: AnnData,
     *,
@@ -120,12 +118,9 @@ def combinatorial_markers(
         The object with markers.
     gene_symbols
         The column of `var` with names to show.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------

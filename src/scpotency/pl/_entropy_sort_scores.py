@@ -10,9 +10,10 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 
 from .. import get
-from .._input._results import in_memory
-from .._input._sorting_options import Mask, gene_positions
-from .._input._stored_pairs import stored_pairs
+from .._sorting.options import Mask, gene_positions
+from .._sorting.stored_pairs import stored_pairs
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
 from ._common import COLORS, GREY, axes, finish
 from ._gene_names import gene_labels
 
@@ -22,6 +23,7 @@ _MOST_GENES, _MOST_NAMED = 2000, 40
 _PARTNERS_SHOWN = 7
 
 
+@shared_parameters
 def entropy_sort_scores(
     adata: AnnData,
     *,
@@ -45,12 +47,9 @@ def entropy_sort_scores(
         Put similar genes side by side, or else keep their order.
     gene_symbols
         The column of `var` with names to show.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -111,6 +110,7 @@ def _hubs_and_partners(ess: sparse.csr_array) -> np.ndarray:
     return np.array(list(shown)[:_MOST_NAMED], dtype=int)
 
 
+@shared_parameters
 def entropy_sort_curve(
     adata: AnnData,
     gene: str,
@@ -133,12 +133,9 @@ def entropy_sort_curve(
         The pair, in any order.
     gene_symbols
         The column of `var` with names to show.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------

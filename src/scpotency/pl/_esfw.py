@@ -5,13 +5,15 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._input._sorting_options import Mask
+from .._sorting.options import Mask
+from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._gene_names import gene_labels
 
 __all__ = ["esfw", "esfw_accuracy"]
 
 
+@shared_parameters
 def esfw(
     adata: AnnData,
     *,
@@ -31,12 +33,9 @@ def esfw(
         Name so many of the best genes.
     gene_symbols
         The column of `var` with names to show.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -73,6 +72,7 @@ def esfw(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def esfw_accuracy(
     adata: AnnData, *, truth: Mask = "structured", key: str = "esfw", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -86,10 +86,8 @@ def esfw_accuracy(
         Those genes: a boolean array, or a column of `var`.
     key
         The `key_added` of that call. Draw several on one `ax` to compare them.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {ax}
+    {show}
 
     Returns
     -------

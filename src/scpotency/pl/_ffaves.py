@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from .. import get
-from .._input._corrections import ffaves_entry, read_corrections, sparse_layer
-from .._input._results import stored
-from .._input._sorting_options import Mask
+from .._results.old import stored
+from .._sorting.corrections import ffaves_entry, read_corrections, sparse_layer
+from .._sorting.options import Mask
+from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, axes, finish
 
 __all__ = ["ffaves", "ffaves_accuracy", "ffaves_impute", "ffaves_thresholds"]
@@ -16,6 +17,7 @@ __all__ = ["ffaves", "ffaves_accuracy", "ffaves_impute", "ffaves_thresholds"]
 _CORRECTION_COLORS = {"turned on": COLORS[0], "turned off": COLORS[1]}
 
 
+@shared_parameters
 def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Plot the convergence of :func:`~scpotency.pp.ffaves`: the corrected entries in each cycle.
 
@@ -23,12 +25,9 @@ def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show:
     ----------
     adata
         The corrected object.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -54,6 +53,7 @@ def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show:
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def ffaves_accuracy(
     adata: AnnData,
     *,
@@ -74,12 +74,9 @@ def ffaves_accuracy(
         The layer that is above 0 where a gene is truly on.
     mask_obs, mask_var
         Score only these cells and genes: boolean arrays, or columns of `obs` and `var`.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -106,6 +103,7 @@ def ffaves_accuracy(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def ffaves_thresholds(
     adata: AnnData,
     *,
@@ -122,10 +120,8 @@ def ffaves_thresholds(
         The object with thresholds.
     key, ffaves_key
         The `key_added` of that call, and of FFAVES.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -145,6 +141,7 @@ def ffaves_thresholds(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def ffaves_impute(
     adata: AnnData, *, key: str = "ffaves_imputed", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -154,12 +151,9 @@ def ffaves_impute(
     ----------
     adata
         The imputed object.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------

@@ -8,8 +8,10 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from .. import get
-from .._input._groups import read_groups
-from .._input._results import score_values, stored
+from .._obs.groups import read_groups
+from .._results.old import stored
+from .._results.scores import score_values
+from .._utils.docs import shared_parameters
 from ._cells import color_by_group, color_by_value, colors_of
 from ._common import COLORS, as_text, axes, finish
 from ._labels import label_groups, score_name, width_for
@@ -19,6 +21,7 @@ __all__ = ["cell_cycle_scores", "pluripotency_score", "score_signature"]
 _MOST_DOTS = 300
 
 
+@shared_parameters
 def cell_cycle_scores(
     adata: AnnData,
     *,
@@ -33,14 +36,11 @@ def cell_cycle_scores(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.cell_cycle_scores`.
-    key
-        The `key_added` of that call.
+    {key}
     score
         Column of `obs` to colour by. The default is used only if it is there.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -65,6 +65,7 @@ def cell_cycle_scores(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def pluripotency_score(
     adata: AnnData,
     *,
@@ -80,16 +81,13 @@ def pluripotency_score(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.pluripotency_score`.
-    key
-        The `key_added` of that call.
+    {key}
     score
         Column of `obs` with potency.
     groupby
         Column of `obs` to colour by.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -113,6 +111,7 @@ def pluripotency_score(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def score_signature(
     adata: AnnData,
     *,
@@ -127,14 +126,11 @@ def score_signature(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.score_signature`.
-    key
-        The `key_added` of that call.
+    {key}
     groupby
         Column of `obs` with the groups. Boxes show quartiles, and whiskers the 5th and 95th percentiles.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------

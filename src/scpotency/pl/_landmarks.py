@@ -8,8 +8,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from .. import get
-from .._input._groups import read_groups, state_colors
-from .._input._results import stored
+from .._obs.groups import read_groups, state_colors
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 from ._cells import legend_beside
 from ._common import COLORS, as_text, axes, finish
 from ._gene_names import gene_labels
@@ -30,6 +31,7 @@ _SIDES = (
 )
 
 
+@shared_parameters
 def landmarks(
     adata: AnnData,
     *,
@@ -46,12 +48,9 @@ def landmarks(
         Cells after :func:`scpotency.tl.landmarks`.
     groupby
         Instead, count each landmark's cells by this column of `adata.obs`, such as a time point or cell type.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -92,6 +91,7 @@ def landmarks(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def landmark_heatmap(
     adata: AnnData,
     *,
@@ -111,12 +111,9 @@ def landmark_heatmap(
         Genes for each landmark: of those that peak in it, the ones farthest above the landmarks' mean.
     gene_symbols
         Column of `adata.var` to name the genes by.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -154,6 +151,7 @@ def landmark_heatmap(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def landmark_graph(
     adata: AnnData,
     *,
@@ -172,12 +170,9 @@ def landmark_graph(
         Cells after :func:`scpotency.tl.landmark_graph`.
     groupby
         Add to each node its commonest label in this column of `adata.obs`.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------

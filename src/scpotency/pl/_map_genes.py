@@ -4,11 +4,13 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
+from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
 
 __all__ = ["map_genes"]
 
 
+@shared_parameters
 def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Draw the number of features for each kind of match, and how many of them are in the network.
 
@@ -16,12 +18,10 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None,
     ----------
     adata
         An object on which :func:`scpotency.pp.map_genes` has run.
-    key
-        Its `key_added`.
+    {key}
     ax
         The axes to draw on.
-    show
-        Show the figure; by default as scanpy's settings say.
+    {show}
 
     Returns
     -------

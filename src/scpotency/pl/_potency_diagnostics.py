@@ -5,7 +5,8 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from .._input._results import stored
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._labels import score_name
 
@@ -14,6 +15,7 @@ __all__ = ["potency_diagnostics"]
 _FLAGGED, _OTHER_SCORE = COLORS[1], COLORS[0]
 
 
+@shared_parameters
 def potency_diagnostics(
     adata: AnnData, *, key: str = "potency_diagnostics", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -23,10 +25,8 @@ def potency_diagnostics(
     ----------
     adata
         Cells after :func:`scpotency.tl.potency_diagnostics`.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
+    {key}
+    {ax}
     show
         Show the figure. By default scanpy's `autoshow` setting decides, unless `ax` is given.
 

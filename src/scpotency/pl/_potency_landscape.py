@@ -14,8 +14,8 @@ from matplotlib.colors import Colormap, Normalize, to_hex, to_rgb
 from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from .._input._landscape import ALL_CELLS, Landscape, Layer, read_landscape, score_of_states
-from .._input._results import score_values
+from .._cells.landscape import ALL_CELLS, Landscape, Layer, read_landscape, score_of_states
+from .._results.scores import score_values
 from ._common import SCORE_COLORS, as_text, finish
 from ._labels import score_name
 

@@ -10,9 +10,11 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._core._transforms import unbound
-from .._input._groups import read_states
-from .._input._results import score_values, stored
+from .._core.stats.transforms import unbound
+from .._obs.groups import read_states
+from .._results.old import stored
+from .._results.scores import score_values
+from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish, tidy
 from ._labels import label_groups, score_name, width_for
 
@@ -21,6 +23,7 @@ __all__ = ["potency_heterogeneity", "potency_states"]
 _FORMULAS = {"logit": ", log₂(s / (1 − s))", "fisher": ", log₂((1 + s) / (1 − s))", "none": ""}
 
 
+@shared_parameters
 def potency_states(
     adata: AnnData,
     *,
@@ -35,14 +38,11 @@ def potency_states(
     ----------
     adata
         Cells with the results of :func:`scpotency.tl.potency_states`.
-    key
-        The `key_added` of that call.
+    {key}
     kind
         Draw only this panel. By default both, or the mixture if `ax` is given.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -68,6 +68,7 @@ def potency_states(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def potency_heterogeneity(
     adata: AnnData,
     *,
@@ -82,14 +83,11 @@ def potency_heterogeneity(
     ----------
     adata
         Cells with the results of :func:`scpotency.tl.potency_heterogeneity`.
-    key
-        The `key_added` of that call.
+    {key}
     kind
         Draw only this panel. By default both, or the index if `ax` is given.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------

@@ -8,8 +8,10 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._input._groups import read_groups
-from .._input._results import score_values, stored
+from .._obs.groups import read_groups
+from .._results.old import stored
+from .._results.scores import score_values
+from .._utils.docs import shared_parameters
 from ._cells import FAINT
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._labels import label_groups, score_name, width_for
@@ -21,6 +23,7 @@ _SMALLEST_P = 1e-300
 _MOST_BINS = 200
 
 
+@shared_parameters
 def rank_genes_potency(
     adata: AnnData,
     *,
@@ -36,16 +39,13 @@ def rank_genes_potency(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.rank_genes_potency`.
-    key
-        The `key_added` of that call.
+    {key}
     x
         What to put on the horizontal axis.
     n_labels
         How many of the top genes to name on each side.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -68,6 +68,7 @@ def rank_genes_potency(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def rank_genes_entropy(
     adata: AnnData,
     *,
@@ -83,16 +84,13 @@ def rank_genes_entropy(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.rank_genes_entropy`.
-    key
-        The `key_added` of that call.
+    {key}
     x
         What to put on the horizontal axis.
     n_labels
         How many of the top genes to name on each side.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -111,6 +109,7 @@ def rank_genes_entropy(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def local_entropy(
     adata: AnnData,
     *,
@@ -127,18 +126,15 @@ def local_entropy(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.local_entropy`.
-    key
-        The `key_added` of that call.
+    {key}
     groupby
         Column of `obs` with the groups.
     score
         Column of `obs` that orders the cells, without `groupby`.
     n_genes
         Where more genes are stored, draw those whose means vary most.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------

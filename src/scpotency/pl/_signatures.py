@@ -4,15 +4,17 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._input._groups import state_colors
-from .._input._results import stored
-from .._input._signature import stored_signature
+from .._genes.signature import stored_signature
+from .._obs.groups import state_colors
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._notes import say_nothing_found
 
 __all__ = ["potency_signature", "signature_survival", "signature_test"]
 
 
+@shared_parameters
 def potency_signature(
     adata: AnnData,
     *,
@@ -27,14 +29,11 @@ def potency_signature(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.potency_signature`.
-    key
-        The `key_added` of that call.
+    {key}
     n_genes
         How many up genes, and how many down genes, to draw.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {ax}
+    {show}
 
     Returns
     -------
@@ -63,6 +62,7 @@ def potency_signature(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def signature_test(
     adata: AnnData, *, key: str = "signature_test", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -72,12 +72,9 @@ def signature_test(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.signature_test`.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------
@@ -107,6 +104,7 @@ def signature_test(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def signature_survival(
     adata: AnnData, *, key: str = "signature_survival", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -116,12 +114,9 @@ def signature_survival(
     ----------
     adata
         Holds the result of :func:`scpotency.tl.signature_survival`.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------

@@ -10,10 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
 from .. import get
-from .._core._diffusion import STATIONARY
-from .._input._groups import read_groups
-from .._input._landscape import map_coordinates
-from .._input._results import obs_column, score_values
+from .._cells.landscape import map_coordinates
+from .._core.geometry.diffusion import STATIONARY
+from .._obs.groups import read_groups
+from .._results.records import obs_column
+from .._results.scores import score_values
+from .._utils.docs import shared_parameters
 from ._cells import color_by_group, color_by_value, colors_of
 from ._common import as_text, axes, finish
 from ._labels import score_name
@@ -21,6 +23,7 @@ from ._labels import score_name
 __all__ = ["potency_pseudotime", "potency_root"]
 
 
+@shared_parameters
 def potency_root(
     adata: AnnData,
     *,
@@ -48,8 +51,7 @@ def potency_root(
         The `key_added` of the root.
     ax
         Axes to draw on; made with `projection="3d"` for three dimensions.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {show}
 
     Returns
     -------
@@ -93,6 +95,7 @@ def potency_root(
     return finish(drawn, show=show, ax=ax)
 
 
+@shared_parameters
 def potency_pseudotime(
     adata: AnnData, *, color: str | None = None, key: str = "dpt", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -104,12 +107,9 @@ def potency_pseudotime(
         Cells after :func:`scpotency.tl.potency_pseudotime`.
     color
         Column of `adata.obs`. By default the branches, or else the potency states, or else the score.
-    key
-        The `key_added` of that call.
-    ax
-        Axes to draw on.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {ax}
+    {show}
 
     Returns
     -------

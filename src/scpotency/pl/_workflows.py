@@ -5,8 +5,9 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._input._groups import read_groups
-from .._input._results import stored
+from .._obs.groups import read_groups
+from .._results.old import stored
+from .._utils.docs import shared_parameters
 from ._cells import embedding
 from ._common import finish, tidy
 from ._landmarks import landmark_graph, landmark_heatmap, landmarks
@@ -16,6 +17,7 @@ from ._trajectory import potency_root
 __all__ = ["landscent", "scent"]
 
 
+@shared_parameters
 def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", show: bool | None = None) -> list[Axes]:
     """Draw SCENT's results: states by cluster, the lineage graph and the landmarks' genes.
 
@@ -25,10 +27,8 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
         Cells after :func:`scpotency.tl.scent`.
     groupby
         Add to each node of the graph its commonest label in this column of `adata.obs`.
-    key
-        The `key_added` of that call.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {show}
 
     Returns
     -------
@@ -53,6 +53,7 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
     return finish(panels, show=show)
 
 
+@shared_parameters
 def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = None) -> list[Axes]:
     """Draw LandSCENT's results: cell types, the landscape, the cell states and the diffusion map with its root.
 
@@ -60,10 +61,8 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     ----------
     adata
         Cells after :func:`scpotency.tl.landscent`.
-    key
-        The `key_added` of that call.
-    show
-        Whether to show the figure; by default as scanpy would.
+    {key}
+    {show}
 
     Returns
     -------

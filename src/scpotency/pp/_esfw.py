@@ -1,6 +1,5 @@
 """Select genes by Entropy Sorting."""
 
-import warnings
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -9,20 +8,22 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._core.sorting._binary_weights import binary_weights
-from .._core.sorting._bits import count_on, take_cells
-from .._core.sorting._continuous_weights import cesfw_genes, continuous_weights
-from .._core.sorting._equation import BINARY, CESFW
-from .._core.sorting._scaled import ScaledGenes
-from .._core.sorting._structure import NO_STRUCTURE, has_structure
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed
-from .._input._groups import Groups, read_groups
-from .._input._matrix import select_matrix
-from .._input._results import record, writable
-from .._input._sorting import Threshold, count_nonzero, read_bits, read_columns, read_thresholds
-from .._input._sorting_options import Mask, check_between, check_counts, flavor_code, read_mask
-from .._log import logger
+from .._core.sorting.binary_weights import binary_weights
+from .._core.sorting.bits import count_on, take_cells
+from .._core.sorting.continuous_weights import cesfw_genes, continuous_weights
+from .._core.sorting.equation import BINARY, CESFW
+from .._core.sorting.scaled import ScaledGenes
+from .._core.sorting.structure import NO_STRUCTURE, has_structure
+from .._matrix.source import select_matrix
+from .._obs.groups import Groups, read_groups
+from .._results.old import record
+from .._results.writing import writable
+from .._sorting.options import Mask, flavor_code, read_mask
+from .._sorting.reading import Threshold, count_nonzero, read_bits, read_columns, read_thresholds
+from .._utils.checks import check_between, check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
 
 __all__ = ["esfw"]
 
@@ -162,7 +163,7 @@ def esfw(
     weights[genes] = found.weights
     selected = _select(weights, n_top_genes)
     if selected.any() and not structured:
-        warnings.warn(f"{NO_STRUCTURE} Do not rely on this selection.", stacklevel=2)
+        warn(f"{NO_STRUCTURE} Do not rely on this selection.")
 
     adata = writable(adata, copy=copy)
     adata.var[f"{key_added}_weight"] = weights
@@ -228,7 +229,7 @@ def _within_batches(weigh: _Weigher, batches: Groups) -> _Weighed | None:
         return None
     if not usable.all():
         names = ", ".join(np.compress(~usable, batches.names))
-        warnings.warn(f"Left out batches with too few cells to weigh genes: {names}.", stacklevel=3)
+        warn(f"Left out batches with too few cells to weigh genes: {names}.")
     weights = pd.DataFrame([result.weights for result in weighed])
     quantiles = weights.rank(axis=1, method="max", pct=True).where(weights > 0, 0)
     mean = np.average(quantiles, axis=0, weights=batches.sizes[usable])
@@ -240,8 +241,8 @@ def _select(weights: np.ndarray, n_top_genes: int | None) -> np.ndarray:
     selected = np.zeros(len(weights), bool)
     selected[np.argsort(-weights, kind="stable")[: min(n_positive, n_top_genes or _TOP_GENES)]] = True
     if n_positive == 0:
-        warnings.warn("ESFW found no genes that sort together, and selected none.", stacklevel=3)
+        warn("ESFW found no genes that sort together, and selected none.")
     elif n_positive < (n_top_genes or 0):
-        warnings.warn(f"Only {n_positive:,} genes have a positive weight, so ESFW selected those.", stacklevel=3)
+        warn(f"Only {n_positive:,} genes have a positive weight, so ESFW selected those.")
     logger.info("ESFW selected %s of the %s genes that have a positive weight.", selected.sum(), n_positive)
     return selected

@@ -1,6 +1,5 @@
 """Correct the on/off states of genes by Entropy Sorting."""
 
-import warnings
 from collections.abc import Iterator
 from itertools import count, islice
 from typing import Any
@@ -9,16 +8,18 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core._threads import progress
-from .._core.sorting._bits import count_on, to_csr
-from .._core.sorting._ffaves import Cycle, correctable, cycles
-from .._core.sorting._structure import NO_STRUCTURE, has_structure
-from .._docs import shared_parameters
-from .._input._matrix import select_matrix
-from .._input._results import record, writable
-from .._input._sorting import Threshold, read_bits, read_thresholds
-from .._input._sorting_options import Mask, check_between, check_counts, read_mask
-from .._log import logger
+from .._core.sorting.bits import count_on, to_csr
+from .._core.sorting.ffaves import Cycle, correctable, cycles
+from .._core.sorting.structure import NO_STRUCTURE, has_structure
+from .._matrix.source import select_matrix
+from .._results.old import record
+from .._results.writing import writable
+from .._sorting.options import Mask, read_mask
+from .._sorting.reading import Threshold, read_bits, read_thresholds
+from .._utils.checks import check_between, check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.threads import progress
 
 __all__ = ["ffaves"]
 
@@ -122,7 +123,7 @@ def ffaves(
     structured = has_structure(bits[genes], n_cells, n_jobs=n_jobs)
     if not structured:
         outcome = "Do not rely on these corrections" if original else "FFAVES corrected nothing"
-        warnings.warn(f"{NO_STRUCTURE} {outcome}.", stacklevel=2)
+        warn(f"{NO_STRUCTURE} {outcome}.")
     # The cut-off is relative to the evidence there is, so in noise alone it would pass chance as errors.
     fewest_for_evidence = min_cells if structured or original else n_cells
     settings: dict[str, Any] = {"confidence": confidence, "tolerance": tolerance, "original": original}
@@ -142,10 +143,9 @@ def ffaves(
                 flag * to_csr(of_all_genes(part), n_cells) for flag, part in step.flagged.items()
             )
     if not converged:
-        warnings.warn(
+        warn(
             f"FFAVES did not converge in {len(rows)} cycles: the last changed {rows[-1][-1]:.2g}% of entries, and "
-            f"three in a row must change at most {tolerance}%. The result is stored; raise max_cycles to go on.",
-            stacklevel=2,
+            f"three in a row must change at most {tolerance}%. The result is stored; raise max_cycles to go on."
         )
 
     cycle = cycle or max(1, len(rows) - bool(original))

@@ -1,21 +1,20 @@
 """Give values to the entries that FFAVES turned on."""
 
-import warnings
-
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from .._core._nearest import neighbor_distances
-from .._core.sorting._columns import fill_values
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed
-from .._input._corrections import ffaves_source, sparse_layer
-from .._input._results import record, writable
-from .._input._sorting import count_nonzero, read_columns
-from .._input._sorting_options import check_counts
-from .._log import logger
+from .._core.geometry.nearest import neighbor_distances
+from .._core.sorting.columns import fill_values
+from .._results.old import record
+from .._results.writing import writable
+from .._sorting.corrections import ffaves_source, sparse_layer
+from .._sorting.reading import count_nonzero, read_columns
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed, integer_seed
 
 __all__ = ["ffaves_impute"]
 
@@ -52,8 +51,7 @@ def ffaves_impute(
         The `obsm` entry in which cells are near. By default, components of the corrected genes' on/off states.
     ffaves_key
         The `key_added` of FFAVES.
-    key_added
-        Name of the results.
+    {key_added}
     rng
         Seed or generator for those components.
     {n_jobs}
@@ -93,9 +91,7 @@ def ffaves_impute(
         filled = fill_values(read_columns(source, genes, n_nonzero, n_jobs=n_jobs), on.tocsc() - gaps, gaps, graph)
     known = ~np.isnan(filled)
     if not known.all():
-        warnings.warn(
-            f"{(~known).sum():,} entries were left alone: no cell has a confirmed value of their gene.", stacklevel=2
-        )
+        warn(f"{(~known).sum():,} entries were left alone: no cell has a confirmed value of their gene.")
     cells, columns = gaps.indices[known], np.repeat(genes, np.diff(gaps.indptr))[known]
     imputed = _replaced(source.matrix, cells, columns, filled[known])
     logger.info("Filled %s entries of %s, in %s genes.", len(cells), source.name, len(genes))
@@ -111,7 +107,7 @@ def ffaves_impute(
 def _components(on: sparse.csr_array, rng: Seed) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd
 
-    seed = int(np.random.default_rng(rng).integers(2**31))
+    seed = integer_seed(rng)
     with threadpool_limits(1):  # Sums over threads round differently, which would change neighbours.
         left, sizes, _ = randomized_svd(
             on.astype(np.float32), min(_N_COMPONENTS, *on.shape), n_iter=3, random_state=seed

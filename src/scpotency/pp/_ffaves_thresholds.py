@@ -3,11 +3,12 @@
 import numpy as np
 from anndata import AnnData
 
-from .._core.sorting._columns import best_thresholds
-from .._docs import shared_parameters
-from .._input._corrections import ffaves_source, sparse_layer
-from .._input._results import in_memory, writable
-from .._input._sorting import count_nonzero, read_columns
+from .._core.sorting.columns import best_thresholds
+from .._results.writing import writable
+from .._sorting.corrections import ffaves_source, sparse_layer
+from .._sorting.reading import count_nonzero, read_columns
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
 
 __all__ = ["ffaves_thresholds"]
 

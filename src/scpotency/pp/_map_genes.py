@@ -1,17 +1,18 @@
 """Report how a data set's features map to human genes."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._docs import shared_parameters
-from .._input import _genes
-from .._input._lookup import How
-from .._input._network import place_on_network
-from .._input._results import in_memory, record, writable
-from .._log import logger
+from .._genes.lookup import How
+from .._genes.options import GeneOptions, Orthologs
+from .._network.edges import NetworkInput
+from .._network.matching import place_on_network
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
+from .._utils.log import logger
 from ..datasets._gene_tables import human_symbols
 
 __all__ = ["map_genes"]
@@ -21,10 +22,10 @@ __all__ = ["map_genes"]
 def map_genes(
     adata: AnnData,
     *,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     key_added: str = "map_genes",
     copy: bool = False,
 ) -> AnnData | None:
@@ -63,13 +64,8 @@ def map_genes(
     ('mouse', 'TP53')
     """
     var = in_memory(adata.var)
-    options: dict[str, Any] = {
-        "organism": organism,
-        "gene_symbols": gene_symbols,
-        "orthologs": orthologs,
-        "stated_organism": _genes.stated_organism(adata),
-    }
-    matched, genes = place_on_network(var, network, **options)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    matched, genes = place_on_network(var, network, gene_options)
     mapped = genes.entrez >= 0
     report = pd.DataFrame(
         {

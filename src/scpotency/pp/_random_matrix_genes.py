@@ -1,17 +1,18 @@
 """SCENT's choice of genes."""
 
-import warnings
-
 import numpy as np
 from anndata import AnnData
 
-from .._core._random_matrix import correlation_spectrum, varying_columns
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed, sample_cells, store_genes
-from .._input._expression import TargetSum, read_expression
-from .._input._results import record, writable
-from .._input._scale import ScaleName
-from .._log import logger
+from .._core.stats.random_matrix import correlation_spectrum, varying_columns
+from .._matrix.chosen_genes import sample_cells, store_genes
+from .._matrix.expression import read_expression
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
 
 __all__ = ["random_matrix_genes"]
 
@@ -50,8 +51,7 @@ def random_matrix_genes(
     rng
         Seed of the sample.
     {n_jobs}
-    key_added
-        Name of the results.
+    {key_added}
     {copy}
 
     Returns
@@ -72,9 +72,7 @@ def random_matrix_genes(
     """
     if not 0 < top_fraction <= 1:
         raise ValueError(f"top_fraction is {top_fraction!r}. Give a share above 0 and up to 1, such as 0.05.")
-    expression = read_expression(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=target_sum
-    )
+    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum))
     logs = expression.log_matrix(
         np.arange(len(expression.var)), sample_cells(expression.n_cells, max_cells, rng), n_jobs=n_jobs
     )
@@ -84,17 +82,16 @@ def random_matrix_genes(
 
     varying = varying_columns(logs)
     if len(varying) < 3:
-        warnings.warn("The cells hardly differ in expression, so all expressed genes are chosen.", stacklevel=2)
+        warn("The cells hardly differ in expression, so all expressed genes are chosen.")
         columns, eigenvalues, edge, n_significant = np.unique(logs.indices), np.zeros(1), np.nan, 0
     else:
         spectrum = correlation_spectrum(logs, varying)
         columns = spectrum.top_genes(top_fraction)
         eigenvalues, edge, n_significant = spectrum.eigenvalues, spectrum.edge, spectrum.n_significant
         if not n_significant:
-            warnings.warn(
+            warn(
                 "No component of the expression stands out from noise, so the genes are those of the first. "
-                "Clusters found on them may be chance.",
-                stacklevel=2,
+                "Clusters found on them may be chance."
             )
     logger.info("Chose %s genes; significant components: %s.", len(columns), n_significant)
     result = record(

@@ -1,21 +1,22 @@
 """The cell and gene filter of the LandSCENT paper."""
 
-import warnings
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core._block import ExpressionBlock
-from .._docs import shared_parameters
-from .._input._expression import read_expression
-from .._input._gene_families import MITOCHONDRIAL, family_columns
-from .._input._genes import is_gene, stated_organism
-from .._input._results import in_memory, record
-from .._input._scale import ScaleName
-from .._log import logger
+from .._core.blocks.block import ExpressionBlock
+from .._genes.families import MITOCHONDRIAL, family_columns
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.expression import read_expression
+from .._matrix.features import is_gene
+from .._matrix.options import MatrixOptions
+from .._matrix.scale import ScaleName
+from .._results.old import record
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
+from .._utils.log import logger, warn
 
 __all__ = ["recipe_landscent"]
 
@@ -32,7 +33,7 @@ def recipe_landscent(
     pseudocount: float = 1,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     n_jobs: int | None = None,
     key_added: str = "recipe_landscent",
     copy: bool = False,
@@ -71,13 +72,11 @@ def recipe_landscent(
     """
     if not 0 < max_mito <= 1:
         raise ValueError(f"max_mito is {max_mito!r}. Give a share above 0 and up to 1, such as 0.05 for 5%.")
-    expression = read_expression(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=1
-    )
+    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=1))
     if not copy and (adata.isbacked or not isinstance(adata.obs, pd.DataFrame)):
         raise ValueError("An object on disk cannot lose cells in place. Pass copy=True.")
-    naming = {"organism": organism, "gene_symbols": gene_symbols, "orthologs": orthologs}
-    find = partial(_is_mitochondrial, naming | {"stated_organism": stated_organism(adata)})
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    find = partial(_is_mitochondrial, gene_options)
     mito = find(expression.var)
     n_genes, shares = np.hstack(list(expression.map(partial(_measure, mito), n_jobs=n_jobs, description="Filtering")))
     kept = (n_genes >= min_genes) & (shares < max_mito)
@@ -88,7 +87,7 @@ def recipe_landscent(
             f"{max_mito:g} (median {np.median(shares):.2g}). Lower min_genes or raise max_mito."
         )
     if not mito.any():
-        warnings.warn("The data has no mitochondrial genes, so cells are filtered by min_genes alone.", stacklevel=2)
+        warn("The data has no mitochondrial genes, so cells are filtered by min_genes alone.")
     dropped = mito if expression.var.index.equals(adata.var_names) else find(in_memory(adata.var))
     logger.info("Kept %s of %s cells, and dropped %s mitochondrial genes.", kept.sum(), len(kept), dropped.sum())
     result = record(
@@ -108,8 +107,8 @@ def recipe_landscent(
     return adata if copy else None
 
 
-def _is_mitochondrial(naming: dict[str, Any], var: pd.DataFrame) -> np.ndarray:
-    return family_columns(var, MITOCHONDRIAL, **naming) & is_gene(var)
+def _is_mitochondrial(options: GeneOptions, var: pd.DataFrame) -> np.ndarray:
+    return family_columns(var, MITOCHONDRIAL, options) & is_gene(var)
 
 
 def _measure(mito: np.ndarray, block: ExpressionBlock) -> np.ndarray:

@@ -1,20 +1,21 @@
 """G1/S and G2/M scores."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
-from .._core._set_sums import WeightedGenes, z_weights
-from .._docs import shared_parameters
-from .._input._expression import TargetSum, read_expression
-from .._input._gene_names import GeneNames
-from .._input._profiles import on_logs
-from .._input._results import record, writable
-from .._input._scale import ScaleName
-from .._log import logger
+from .._core.blocks.set_sums import WeightedGenes, z_weights
+from .._genes.gene_names import GeneNames
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.expression import read_expression
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.profiles import on_logs
+from .._matrix.scale import ScaleName
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
 
 __all__ = ["cell_cycle_scores"]
 
@@ -32,7 +33,7 @@ def cell_cycle_scores(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     key_added: tuple[str, str] = ("g1s_score", "g2m_score"),
     n_jobs: int | None = None,
     copy: bool = False,
@@ -73,10 +74,8 @@ def cell_cycle_scores(
     """
     if isinstance(key_added, str) or len(key_added) != 2 or key_added[0] == key_added[1]:
         raise ValueError(f"key_added is {key_added!r}. Give two different names, for G1/S and for G2/M.")
-    expression = read_expression(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=target_sum
-    )
-    names = GeneNames(adata, expression.var, organism, gene_symbols, orthologs)
+    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum))
+    names = GeneNames(expression.var, GeneOptions.of(adata, organism, gene_symbols, orthologs))
     phases = {"G1/S": names.columns(g1s_genes), "G2/M": names.columns(g2m_genes)}
     for phase, columns in phases.items():
         if not len(columns):
@@ -90,9 +89,9 @@ def cell_cycle_scores(
     n_genes = np.count_nonzero(genes.weights, axis=0)
 
     if constant := [phase for phase, count in zip(phases, n_genes, strict=True) if not count]:
-        warnings.warn(f"No {' or '.join(constant)} gene varies between these cells, so the score is NaN.", stacklevel=2)
+        warn(f"No {' or '.join(constant)} gene varies between these cells, so the score is NaN.")
     elif empty := np.isnan(scores[:, 0]).sum():
-        warnings.warn(f"{empty:,} cells have no counts, so their cell-cycle scores are NaN.", stacklevel=2)
+        warn(f"{empty:,} cells have no counts, so their cell-cycle scores are NaN.")
     logger.info("cell_cycle_scores: read %s; %d G1/S and %d G2/M genes", expression.source.name, *n_genes)
     params = {"method": "cell_cycle_scores", **expression.provenance, "organism": names.organism_found}
     adata = writable(adata, copy=copy)

@@ -1,16 +1,16 @@
 """What the per-cell scores share: running a kernel over the cells, and storing the result."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
-from .._core._block import ExpressionBlock
-from .._input._expression import Expression
-from .._input._results import record, writable
-from .._log import logger
+from .._core.blocks.block import ExpressionBlock
+from .._matrix.expression import Expression
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.log import logger, warn
 
 
 def score_cells(
@@ -26,10 +26,9 @@ def store_score(
     """Say how the data was read and which cells have no score, then write `obs` and `uns`."""
     unscored = int(np.isnan(scores).sum())
     if unscored:
-        warnings.warn(
+        warn(
             f"{unscored:,} of {len(scores):,} cells have no counts in the genes scored, or the same value in all of "
-            f"them, so their {method} is NaN. sc.pp.filter_cells removes empty cells.",
-            stacklevel=3,
+            f"them, so their {method} is NaN. sc.pp.filter_cells removes empty cells."
         )
     facts = [f"read {params['matrix']} as {params['scale']}"]
     if "organism" in params:

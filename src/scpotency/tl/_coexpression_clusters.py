@@ -1,6 +1,5 @@
 """Cell types: SCENT's medoids, or LandSCENT's dense regions of an embedding."""
 
-import warnings
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, Literal
@@ -9,17 +8,20 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core import _medoids
-from .._core._nearest import spread_labels
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed, gene_columns, map_logs, sample_cells
-from .._input._expression import Expression, TargetSum, read_expression
-from .._input._results import record, writable
-from .._input._scale import ScaleName
-from .._log import logger
+from .._cells.graph import EMBEDDED_CELLS, CellGraph
+from .._core.geometry import medoids as pam
+from .._core.geometry.nearest import spread_labels
+from .._matrix.chosen_genes import gene_columns, map_logs, sample_cells
+from .._matrix.expression import Expression, read_expression
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._results.old import record
+from .._results.undo import undone_on_error
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
 from ..pp._random_matrix_genes import random_matrix_genes
-from ._cell_graph import EMBEDDED_CELLS, CellGraph
-from ._undo import undone_on_error
 
 __all__ = ["coexpression_clusters"]
 
@@ -84,8 +86,7 @@ def coexpression_clusters(
     rng
         Seed of the samples.
     {n_jobs}
-    key_added
-        Name of the results.
+    {key_added}
     {copy}
 
     Returns
@@ -109,7 +110,7 @@ def coexpression_clusters(
     if max_cells == "auto":
         max_cells = _MEDOID_CELLS if method == "pam" else EMBEDDED_CELLS
     cells = sample_cells(adata.n_obs, max_cells, rng)
-    reading: dict[str, Any] = {"layer": layer, "use_raw": use_raw, "scale": scale, "pseudocount": pseudocount}
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     params: dict[str, Any] = {"method": method, "max_cells": max_cells}
 
     adata = writable(adata, copy=copy)
@@ -119,14 +120,16 @@ def coexpression_clusters(
             if mask_var is None:
                 mask_var = "random_matrix_genes"
                 if mask_var not in adata.var.columns:
-                    random_matrix_genes(adata, **reading, target_sum=target_sum, rng=rng, n_jobs=n_jobs)
-            expression = read_expression(adata, **reading, target_sum=target_sum)
+                    random_matrix_genes(
+                        adata, **matrix_options.arguments, target_sum=target_sum, rng=rng, n_jobs=n_jobs
+                    )
+            expression = read_expression(adata, matrix_options)
             columns = gene_columns(adata, expression, mask_var)
             labels, medoids, fits = _around_medoids(expression, columns, cells, counts, n_jobs)
             params |= {"mask_var": mask_var if isinstance(mask_var, str) else None, "n_genes": len(columns)}
             params |= expression.provenance
         else:
-            graph = CellGraph(adata, reading, use_rep, rng, n_jobs)
+            graph = CellGraph(adata, matrix_options, use_rep, rng, n_jobs)
             params["basis"], points = graph.embedding(basis)
             if method == "hdbscan":
                 size = max(5, len(cells) // 50)
@@ -140,7 +143,7 @@ def coexpression_clusters(
                 fitted = DBSCAN(eps, min_samples=min_samples).fit_predict(points[cells])
                 params |= {"eps": eps, "min_samples": min_samples}
             if (fitted < 0).all():
-                warnings.warn("The embedding has no distinct dense regions, so no cell is peripheral.", stacklevel=2)
+                warn("The embedding has no distinct dense regions, so no cell is peripheral.")
                 fitted[:] = 0
             labels, medoids, fits = spread_labels(fitted, points, cells, n_jobs=n_jobs), None, None
             graph.write(adata)
@@ -157,9 +160,9 @@ def coexpression_clusters(
 
         if len(order) == 1 and not (isinstance(n_clusters, Integral) and n_clusters == 1):
             advice = " Another eps may split them." if method == "dbscan" else ""
-            warnings.warn(f"The cells form one cluster.{advice}", stacklevel=2)
+            warn(f"The cells form one cluster.{advice}")
         if unassigned := (codes < 0).sum():
-            warnings.warn(f"{unassigned:,} cells express none of the chosen genes and have no cluster.", stacklevel=2)
+            warn(f"{unassigned:,} cells express none of the chosen genes and have no cluster.")
         logger.info(
             "Cells in each cluster: %s.", ", ".join(f"{row.cluster} {row.n_cells}" for row in table.itertuples())
         )
@@ -181,23 +184,23 @@ def _around_medoids(
 ) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     """Return each cell's cluster, the medoid cells and the table of fits."""
     logs = expression.log_matrix(columns, cells, n_jobs=n_jobs)
-    usable = _medoids.row_spread(logs) > 0
+    usable = pam.row_spread(logs) > 0
     if not usable.any():
         raise ValueError("No cell expresses the chosen genes. Pass another mask_var.")
     logs, cells = logs[usable], cells[usable]
-    distances = _medoids.correlation_distances(logs)
-    start = _medoids.build(distances, max(counts))
+    distances = pam.correlation_distances(logs)
+    start = pam.build(distances, max(counts))
     if len(counts) == 1 and len(start) < counts[0]:
         raise ValueError(f"n_clusters is {counts[0]}, but only {len(start)} cells differ. Ask for fewer.")
-    fits = [_medoids.partition(distances, start[:count]) for count in counts if count <= len(start)]
-    fits = fits or [_medoids.partition(distances, start)]
+    fits = [pam.partition(distances, start[:count]) for count in counts if count <= len(start)]
+    fits = fits or [pam.partition(distances, start)]
     best = max(fits, key=lambda fit: np.nan_to_num(fit.silhouette))  # One cluster has no silhouette: count it as 0.
 
-    medoids = _medoids.unit_rows(logs[best.medoids])
+    medoids = pam.unit_rows(logs[best.medoids])
     assigned = map_logs(
         expression,
         columns,
-        lambda block, _: _medoids.nearest_medoid(block, medoids),
+        lambda block, _: pam.nearest_medoid(block, medoids),
         n_jobs=n_jobs,
         description="Assigning cells",
     )

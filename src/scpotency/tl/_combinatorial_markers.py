@@ -1,6 +1,5 @@
 """Markers of unions of groups (ES-CCF), and a small set of them that are not redundant (ES-FMG)."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -8,14 +7,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.sorting._markers import best_unions, distinct_markers
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed
-from .._input._groups import read_groups
-from .._input._matrix import select_matrix
-from .._input._results import record, writable
-from .._input._sorting import Threshold, read_group_masses
-from .._input._sorting_options import Mask, check_between, check_counts, flavor_code, read_mask
+from .._core.sorting.markers import best_unions, distinct_markers
+from .._matrix.source import select_matrix
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.writing import writable
+from .._sorting.options import Mask, flavor_code, read_mask
+from .._sorting.reading import Threshold, read_group_masses
+from .._utils.checks import check_between, check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import warn
+from .._utils.seeds import Seed
 
 __all__ = ["combinatorial_markers"]
 
@@ -105,7 +107,7 @@ def combinatorial_markers(
             f"No gene of {source.name} varies in min_cells={min_cells} cells. Use more cells, or lower it."
         )
     if len(genes) < n_markers:
-        warnings.warn(f"Only {len(genes)} genes have enough cells, so all of them are picked.", stacklevel=2)
+        warn(f"Only {len(genes)} genes have enough cells, so all of them are picked.")
     masses = replace(masses, mass=masses.mass[genes], sums=masses.sums[:, genes])
 
     members, ess, ep = best_unions(masses)

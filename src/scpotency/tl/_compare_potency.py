@@ -1,6 +1,5 @@
 """Tell which group of cells is the more potent."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,12 +13,15 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.stats import false_discovery_control
 
-from .._core._adjustment import Slopes, fit_slopes, rank_efficiency, stratum_means
-from .._core._rank_tests import Alternative, Tally, auc, rank_sum_test, replicate_test, without_noise
-from .._docs import shared_parameters
-from .._input._design import design_matrix, read_covariates
-from .._input._groups import read_groups
-from .._input._results import record, score_values, writable
+from .._core.stats.adjustment import Slopes, fit_slopes, rank_efficiency, stratum_means
+from .._core.stats.rank_tests import Alternative, Tally, auc, rank_sum_test, replicate_test, without_noise
+from .._obs.covariates import design_matrix, read_covariates
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import warn
 
 __all__ = ["compare_potency"]
 
@@ -70,8 +72,7 @@ def compare_potency(
         separate sets of samples (rank-sum test). `"auto"` pairs if most samples of the rarer group have both.
     alternative
         `"greater"` tests whether the first group of each pair is the more potent, and `"less"` the opposite.
-    key_added
-        The name of the result.
+    {key_added}
     {copy}
 
     Returns
@@ -134,7 +135,7 @@ def compare_potency(
         results["samples"] = study.table(groups.names, samples.names)
         _warn_of_few_samples(table, alternative)
     if left_out := np.count_nonzero(~complete & ~np.isnan(scores)):
-        warnings.warn(f"{left_out:,} cells lack a covariate or a sample, and were left out.", stacklevel=2)
+        warn(f"{left_out:,} cells lack a covariate or a sample, and were left out.")
 
     params = {"groupby": groupby, "score": score, "covariates": covariates or None, "sample_key": sample_key}
     params |= {"reference": None if reference is None else str(reference), "alternative": alternative}
@@ -282,8 +283,7 @@ def _warn_of_few_samples(table: pd.DataFrame, alternative: Alternative) -> None:
     ]
     tails = 2 if alternative == "two-sided" else 1
     if hopeless := sum(count <= 20 * tails for count in outcomes):
-        warnings.warn(
+        warn(
             f"{hopeless} of {len(table)} comparisons have too few samples for a rank test to give p < 0.05, however "
-            "large the difference. Judge those by 'difference' and the samples' means.",
-            stacklevel=3,
+            "large the difference. Judge those by 'difference' and the samples' means."
         )

@@ -1,6 +1,5 @@
 """Gene-set enrichment of a stored gene ranking."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -9,11 +8,15 @@ import pandas as pd
 from anndata import AnnData
 from scipy import stats
 
-from .._core._random_sets import enrichment_score, random_enrichment
-from .._input._gene_sets import GeneSets, match_gene_sets
-from .._input._results import record, writable
-from .._input._sorting_options import check_counts
-from .._log import logger
+from .._core.stats.random_sets import enrichment_score, random_enrichment
+from .._genes.gene_sets import GeneSets, match_gene_sets
+from .._genes.options import GeneOptions
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
 from ..datasets._gene_sets import entrez_sets
 from ..datasets._organisms import ORGANISMS
 from ._gene_ranking import adjust, stored_ranking
@@ -23,6 +26,7 @@ __all__ = ["enrichment"]
 _LEAST_WEIGHT = 1e-12  # A set whose statistics are all zero still has a running sum.
 
 
+@shared_parameters
 def enrichment(
     adata: AnnData,
     *,
@@ -34,7 +38,7 @@ def enrichment(
     weight: float = 1,
     n_draws: int = 10_000,
     min_size: int = 5,
-    rng: int | np.random.Generator | None = 0,
+    rng: Seed = 0,
     key_added: str = "enrichment",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -68,8 +72,7 @@ def enrichment(
         Leave out sets with fewer tested genes.
     rng
         Seed or generator for the random sets.
-    key_added
-        The name of the result.
+    {key_added}
     n_jobs
         Threads; by default all cores.
     copy
@@ -103,9 +106,7 @@ def enrichment(
     params = {"key": key, "method": method, "min_size": min_size, "n_background": len(genes)}
     results: dict[str, Any] = {}
     if not sets:
-        warnings.warn(
-            f"No gene set has {min_size} or more of the {len(genes):,} genes tested in {key!r}.", stacklevel=2
-        )
+        warn(f"No gene set has {min_size} or more of the {len(genes):,} genes tested in {key!r}.")
     else:
         t = genes["t"].to_numpy()
         if method == "fisher":
@@ -144,7 +145,7 @@ def _members(table: pd.DataFrame, gene_sets: Any, organism: str) -> dict[str, np
                 name: np.flatnonzero(np.isin(entrez, ids)) for name, ids in embedded.items()
             }
         else:
-            found = match_gene_sets(var, source, **options)
+            found = match_gene_sets(var, source, GeneOptions(**options))
         if clashes := [name for name in found if not np.array_equal(found[name], members.get(name, found[name]))]:
             raise ValueError(f"Two different gene sets are named {clashes[0]!r}. Rename one, or test them apart.")
         members |= found
@@ -162,10 +163,9 @@ def _top_genes(genes: pd.DataFrame, direction: str, n_genes: int | None) -> np.n
     on_side, place = (t > 0, place) if direction == "up" else (t < 0, place[::-1])
     chosen = on_side & (genes["significant"].to_numpy() if n_genes is None else place < n_genes)
     if not chosen.any():
-        warnings.warn(
+        warn(
             f"No gene is {'significantly ' * (n_genes is None)}{direction}, so no set is enriched. "
-            "Pass n_genes= to take the top genes anyway, or method='rank'.",
-            stacklevel=3,
+            "Pass n_genes= to take the top genes anyway, or method='rank'."
         )
     return chosen
 

@@ -7,13 +7,15 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from .._core.sorting._equation import CONTINUOUS
-from .._core.sorting._pairs import PairScorer, map_rows
-from .._docs import shared_parameters
-from .._input._matrix import select_matrix
-from .._input._results import record, writable
-from .._input._sorting import Threshold, read_genes
-from .._input._sorting_options import Mask, check_counts, flavor_code, gene_positions, read_mask
+from .._core.sorting.equation import CONTINUOUS
+from .._core.sorting.pairs import PairScorer, map_rows
+from .._matrix.source import select_matrix
+from .._results.old import record
+from .._results.writing import writable
+from .._sorting.options import Mask, flavor_code, gene_positions, read_mask
+from .._sorting.reading import Threshold, read_genes
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
 
 __all__ = ["entropy_sort_scores"]
 

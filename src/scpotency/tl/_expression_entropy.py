@@ -7,13 +7,14 @@ import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from .._core._scores import set_entropy, share_entropy
-from .._docs import shared_parameters
-from .._input._choice import refuse_variable_genes
-from .._input._expression import read_expression
-from .._input._gene_sets import match_gene_sets
-from .._input._genes import stated_organism
-from .._input._scale import ScaleName
+from .._core.scores.cell_scores import set_entropy, share_entropy
+from .._genes.gene_sets import match_gene_sets
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.choice import refuse_variable_genes
+from .._matrix.expression import read_expression
+from .._matrix.options import MatrixOptions
+from .._matrix.scale import ScaleName
+from .._utils.docs import shared_parameters
 from ._cell_score import score_cells, store_score
 
 __all__ = ["expression_entropy"]
@@ -30,7 +31,7 @@ def expression_entropy(
     pseudocount: float = 1,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     key_added: str = "expression_entropy",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -48,8 +49,7 @@ def expression_entropy(
         `"hallmark"`, a GMT file, or a mapping from names to genes. By default, single genes.
     {matrix}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -64,7 +64,7 @@ def expression_entropy(
     >>> scp.tl.expression_entropy(adata)
     >>> scp.tl.expression_entropy(adata, gene_sets="hallmark", key_added="hallmark_entropy")
     """
-    expression = read_expression(adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount)
+    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount))
     if layer is None and use_raw is None:
         refuse_variable_genes(expression.source)
     params = {**expression.provenance, "target_sum": None}  # Shares do not depend on it.
@@ -72,14 +72,8 @@ def expression_entropy(
         outcomes = params["genes_matched"] = int(expression.is_gene.sum())
         kernel = partial(share_entropy, outcomes)
     else:
-        sets = match_gene_sets(
-            expression.var,
-            gene_sets,
-            organism=organism,
-            gene_symbols=gene_symbols,
-            orthologs=orthologs,
-            stated_organism=stated_organism(adata),
-        )
+        gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+        sets = match_gene_sets(expression.var, gene_sets, gene_options)
         members = [columns for columns in sets.values() if len(columns)]
         outcomes = params["gene_sets_matched"] = len(members)
         means = sparse.lil_array((outcomes, len(expression.var)), dtype=np.float32)

@@ -1,6 +1,5 @@
 """Cluster genes by their entropy sort scores."""
 
-import warnings
 from typing import Any, Literal
 
 import numpy as np
@@ -8,14 +7,16 @@ import pandas as pd
 import scanpy as sc
 from anndata import AnnData
 
-from .._core.sorting._pairs import PairScorer, map_rows
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed
-from .._input._matrix import select_matrix
-from .._input._results import record, writable
-from .._input._sorting import Threshold, read_genes
-from .._input._sorting_options import Mask, check_counts, flavor_code, read_mask
-from .._log import logger
+from .._core.sorting.pairs import PairScorer, map_rows
+from .._matrix.source import select_matrix
+from .._results.old import record
+from .._results.writing import writable
+from .._sorting.options import Mask, flavor_code, read_mask
+from .._sorting.reading import Threshold, read_genes
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed, integer_seed
 
 __all__ = ["gene_modules"]
 
@@ -105,12 +106,12 @@ def gene_modules(
 
     scorer = PairScorer(prepared, flavor=code, by_expression=True)
     ess = map_rows(lambda rows: scorer.all_pairs(rows)[2].ess.astype(np.float32), np.arange(len(genes)), n_jobs=n_jobs)
-    seed = int(np.random.default_rng(rng).integers(2**31))
+    seed = integer_seed(rng)
     embedded = _embed(np.concatenate(list(ess)).reshape(len(genes), -1), min(n_neighbors, len(genes) - 1), seed)
     labels = _cluster(embedded, n_modules, min_size, seed)
     sizes = np.bincount(labels[labels >= 0])
     if len(sizes) == 0:
-        warnings.warn(f"HDBSCAN found no modules of {min_size} genes. Lower min_size, or give n_modules.", stacklevel=2)
+        warn(f"HDBSCAN found no modules of {min_size} genes. Lower min_size, or give n_modules.")
     logger.info("Put %s of %s genes into %s modules.", sizes.sum(), len(genes), len(sizes))
     codes, coordinates = np.full(adata.n_vars, -1), np.full((adata.n_vars, 2), np.nan, np.float32)
     codes[genes] = np.append(np.argsort(-sizes, kind="stable").argsort(), -1)[labels]

@@ -1,6 +1,5 @@
 """What the gene rankings share: multiple testing, the order of the table, and saying what was found."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import stats
 
-from .._input._results import stored
-from .._log import logger
+from .._results.old import stored
+from .._utils.log import logger, warn
 from ..datasets._gene_sets import entrez_sets
 
 
@@ -48,17 +47,16 @@ def ranked(table: pd.DataFrame, *, correction: str, alpha: float, untestable: st
         pvalue_adj=adjusted, significant=adjusted < alpha, transcription_factor=np.isin(table["entrez"], factors)
     )
     if (table["entrez"] < 0).all():
-        warnings.warn(
+        warn(
             "No gene was recognised, so none is flagged as a transcription factor. "
-            "Pass gene_symbols=, organism= or orthologs= if you need the flag or the embedded gene sets.",
-            stacklevel=3,
+            "Pass gene_symbols=, organism= or orthologs= if you need the flag or the embedded gene sets."
         )
     tested, found = table["t"].count(), table["t"][table["significant"]]
     if not tested:
-        warnings.warn(f"No gene could be tested: {untestable}.", stacklevel=3)
+        warn(f"No gene could be tested: {untestable}.")
     elif found.empty:
         remedy = " correction='fdr' is less strict." if correction == "bonferroni" else ""
-        warnings.warn(f"None of the {tested:,} genes tested is significant at {alpha:g}.{remedy}", stacklevel=3)
+        warn(f"None of the {tested:,} genes tested is significant at {alpha:g}.{remedy}")
     else:
         logger.info("Of %d genes tested, %d are up and %d down.", tested, (found > 0).sum(), (found < 0).sum())
     return table.sort_values("t", ascending=False, kind="stable", ignore_index=True)

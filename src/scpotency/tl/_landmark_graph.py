@@ -1,26 +1,29 @@
 """SCENT's lineage: partial correlations between landmarks, directed by potency."""
 
-import warnings
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._core._partial_correlation import partial_correlations
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed, gene_columns, map_logs
-from .._input._expression import TargetSum, read_expression
-from .._input._groups import Groups, read_groups
-from .._input._landscape import score_of_states
-from .._input._loaded import loaded
-from .._input._results import obs_column, record, score_values, writable
-from .._input._scale import ScaleName
-from .._log import logger
+from .._cells.landscape import score_of_states
+from .._core.stats.partial_correlation import partial_correlations
+from .._matrix.chosen_genes import gene_columns, map_logs
+from .._matrix.expression import read_expression
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._obs.groups import Groups, read_groups
+from .._results.old import record
+from .._results.records import obs_column
+from .._results.scores import score_values
+from .._results.undo import undone_on_error
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.lazy import loaded
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
 from ..pp._random_matrix_genes import random_matrix_genes
-from ._undo import undone_on_error
 
 __all__ = ["landmark_graph"]
 
@@ -63,8 +66,7 @@ def landmark_graph(
     rng
         Seed for choosing the genes.
     {n_jobs}
-    key_added
-        Name of the result.
+    {key_added}
     {copy}
 
     Returns
@@ -91,16 +93,10 @@ def landmark_graph(
     score = score or score_of_states(adata, landmarks)
     scores = score_values(adata, score)
     params = {"landmarks": landmarks, "score": score, "threshold": threshold}
-    reading: dict[str, Any] = {
-        "layer": layer,
-        "use_raw": use_raw,
-        "scale": scale,
-        "pseudocount": pseudocount,
-        "target_sum": target_sum,
-    }
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
 
     if obs_column(adata, landmarks, argument="landmarks").isna().all():
-        warnings.warn("There is no landmark, so the graph is empty.", stacklevel=2)
+        warn("There is no landmark, so the graph is empty.")
         adata = writable(adata, copy=copy)
         adata.uns[key_added] = record(params, made_from=made_from)
         return adata if copy else None
@@ -118,8 +114,8 @@ def landmark_graph(
         if mask_var is None:
             mask_var = "random_matrix_genes"
             if mask_var not in adata.var.columns:
-                random_matrix_genes(adata, **reading, rng=rng, n_jobs=n_jobs)
-        expression = read_expression(adata, **reading)
+                random_matrix_genes(adata, **matrix_options.arguments, target_sum=target_sum, rng=rng, n_jobs=n_jobs)
+        expression = read_expression(adata, matrix_options)
         columns = gene_columns(adata, expression, mask_var)
         if len(nodes) >= len(columns):
             raise ValueError(f"{len(nodes)} landmarks need more than {len(columns)} genes. Pass a wider mask_var.")
@@ -129,7 +125,7 @@ def landmark_graph(
 
         if not table["is_edge"].any():
             reason = "is one landmark" if len(nodes) == 1 else f"is no partial correlation above {threshold:g}"
-            warnings.warn(f"There {reason}, so the graph has no edge.", stacklevel=2)
+            warn(f"There {reason}, so the graph has no edge.")
         logger.info("%s edges join %s landmarks.", table["is_edge"].sum(), len(nodes))
         adata.uns[key_added] = record(
             params | {"mask_var": mask_var if isinstance(mask_var, str) else None} | expression.provenance,

@@ -1,16 +1,16 @@
 """Landmarks, which LandSCENT calls cell states: well-filled pairs of a potency state and a cluster."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._docs import shared_parameters
-from .._input._groups import read_groups
-from .._input._landscape import score_of_states
-from .._input._results import record, score_values, writable
-from .._log import logger
+from .._cells.landscape import score_of_states
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
 from ._coexpression_clusters import PERIPHERAL
 
 __all__ = ["landmarks"]
@@ -44,8 +44,7 @@ def landmarks(
         Least share, of the cells that have a state, in a landmark. The papers use 1% to 5%.
     min_cells
         Least number of cells in a landmark.
-    key_added
-        Name of the results.
+    {key_added}
     {copy}
 
     Returns
@@ -92,10 +91,9 @@ def landmarks(
     column = pd.Categorical.from_codes(codes, pd.Index(chosen["landmark"].to_numpy()))
 
     if chosen.empty:
-        warnings.warn(
+        warn(
             f"There is no landmark: no pair of a state and a cluster holds {100 * min_fraction:g}% of the cells and "
-            f"at least {min_cells}. Lower min_fraction, or use fewer clusters.",
-            stacklevel=2,
+            f"at least {min_cells}. Lower min_fraction, or use fewer clusters."
         )
     logger.info("%s landmarks hold %s of %s cells.", len(chosen), chosen["n_cells"].sum(), adata.n_obs)
     params = {"states": states, "groupby": groupby, "score": score, "min_fraction": min_fraction}

@@ -1,6 +1,5 @@
 """Local entropy: per cell and gene, and compared between groups."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
@@ -9,17 +8,21 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core._gene_regression import two_sided_p
-from .._core._local_entropy import local_entropies, local_entropy_sums
-from .._core._moderated_t import compare_groups
-from .._docs import shared_parameters
-from .._input._expression import TargetSum
-from .._input._gene_model import read_contrast
-from .._input._gene_names import GeneNames
-from .._input._network import Subnetwork
-from .._input._on_network import MIN_GENES, read_on_network
-from .._input._results import record, writable
-from .._input._scale import ScaleName
+from .._core.scores.local_entropy import local_entropies, local_entropy_sums
+from .._core.stats.gene_regression import two_sided_p
+from .._core.stats.moderated_t import compare_groups
+from .._genes.gene_names import GeneNames
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._network.edges import NetworkInput
+from .._network.matching import Subnetwork
+from .._network.on_network import MIN_GENES, read_on_network
+from .._obs.gene_model import read_contrast
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import warn
 from ._gene_ranking import check_testing, ranked
 
 __all__ = ["local_entropy", "rank_genes_entropy"]
@@ -32,7 +35,7 @@ def local_entropy(
     adata: AnnData,
     genes: str | Sequence[str] | None = None,
     *,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -40,7 +43,7 @@ def local_entropy(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
     key_added: str = "local_entropy",
     n_jobs: int | None = None,
@@ -62,8 +65,7 @@ def local_entropy(
     {matrix}
     {target_sum}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -80,20 +82,10 @@ def local_entropy(
     >>> list(scp.get.local_entropy(adata).columns)
     ['Myc', 'Ctnnb1', 'Apoa1']
     """
-    data = read_on_network(
-        adata,
-        network=network,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        pseudocount=pseudocount,
-        target_sum=target_sum,
-        organism=organism,
-        gene_symbols=gene_symbols,
-        orthologs=orthologs,
-        min_genes=min_genes,
-    )
-    names = GeneNames(adata, data.expression.var, organism, gene_symbols, orthologs)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
+    names = GeneNames(data.expression.var, gene_options)
     component = data.network.component
     if genes is None or (isinstance(genes, str) and genes == "all"):
         columns = _first_columns(component)
@@ -110,7 +102,7 @@ def local_entropy(
     for part in data.expression.map(work, n_jobs=n_jobs, description="Local entropy"):
         values[start : (start := start + len(part))] = part
     if empty := np.isnan(values[:, 0]).sum():
-        warnings.warn(f"{empty:,} cells have no counts in the network, so their local entropy is NaN.", stacklevel=2)
+        warn(f"{empty:,} cells have no counts in the network, so their local entropy is NaN.")
     result = record(data.provenance, table=_describe(columns, names, component))
     adata = writable(adata, copy=copy)
     adata.obsm[key_added] = values
@@ -128,7 +120,7 @@ def rank_genes_entropy(
     correction: Literal["bonferroni", "fdr"] = "fdr",
     alpha: float = 0.05,
     calibrate: bool = True,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -136,7 +128,7 @@ def rank_genes_entropy(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
     key_added: str = "rank_genes_entropy",
     n_jobs: int | None = None,
@@ -167,8 +159,7 @@ def rank_genes_entropy(
     {matrix}
     {target_sum}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -185,20 +176,10 @@ def rank_genes_entropy(
     """
     check_testing(correction, alpha)
     codes, contrast = read_contrast(adata, groupby, group, reference)
-    data = read_on_network(
-        adata,
-        network=network,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        pseudocount=pseudocount,
-        target_sum=target_sum,
-        organism=organism,
-        gene_symbols=gene_symbols,
-        orthologs=orthologs,
-        min_genes=min_genes,
-    )
-    names = GeneNames(adata, data.expression.var, organism, gene_symbols, orthologs)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
+    names = GeneNames(data.expression.var, gene_options)
     genes = _describe(_first_columns(data.network.component), names, data.network.component)
     genes = genes[genes["degree"] > 1]
     if genes.empty:
@@ -243,7 +224,7 @@ def _chosen_columns(genes: list[str], names: GeneNames, component: Subnetwork) -
     if not column_of_node:
         raise ValueError(f"None of the genes {genes[:10]} is both in the data and in the network. Name others.")
     if missing:
-        warnings.warn(f"{len(missing):,} genes are not in the data and the network: {missing[:10]}.", stacklevel=3)
+        warn(f"{len(missing):,} genes are not in the data and the network: {missing[:10]}.")
     return np.array(list(column_of_node.values()))
 
 

@@ -9,17 +9,21 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._core._block import ExpressionBlock
-from .._core._nodes import NodeMap
-from .._core._rank_tests import Tally, auc
-from .._core._threads import thread_map
-from .._docs import shared_parameters
-from .._input._blocks import as_block
-from .._input._expression import TargetSum
-from .._input._groups import read_groups
-from .._input._on_network import MIN_GENES, read_on_network
-from .._input._results import record, writable
-from .._input._scale import ScaleName
+from .._core.blocks.block import ExpressionBlock
+from .._core.blocks.nodes import NodeMap
+from .._core.stats.rank_tests import Tally, auc
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.blocks import as_block
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._network.edges import NetworkInput
+from .._network.on_network import MIN_GENES, read_on_network
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.seeds import Seed
+from .._utils.threads import thread_map
 
 __all__ = ["network_permutation_test"]
 
@@ -33,7 +37,7 @@ def network_permutation_test(
     reference: Any = "rest",
     n_permutations: int = 100,
     max_cells: int | None = 500,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -41,9 +45,9 @@ def network_permutation_test(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
-    rng: int | np.random.Generator | None = 0,
+    rng: Seed = 0,
     key_added: str = "network_permutation_test",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -74,8 +78,7 @@ def network_permutation_test(
     {genes}
     rng
         Seed or generator for the cells and the shuffles.
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -100,19 +103,9 @@ def network_permutation_test(
     for side, cells in enumerate(sides):
         side_of_cell[generator.permutation(cells)[:max_cells]] = side
 
-    data = read_on_network(
-        adata,
-        network=network,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        pseudocount=pseudocount,
-        target_sum=target_sum,
-        organism=organism,
-        gene_symbols=gene_symbols,
-        orthologs=orthologs,
-        min_genes=min_genes,
-    )
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
     walk, component = data.walk(), data.network.component
     n_nodes = len(component.nodes)
     take = partial(_chosen_rows, side_of_cell >= 0, NodeMap(component.node_of_column, n_nodes))

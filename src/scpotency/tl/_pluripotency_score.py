@@ -1,18 +1,19 @@
 """A marker-based pluripotency score, to set beside the marker-free ones."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
-from .._core._set_sums import welch_t
-from .._docs import shared_parameters
-from .._input._expression import TargetSum, read_expression
-from .._input._gene_names import GeneNames
-from .._input._profiles import on_logs
-from .._input._scale import ScaleName
-from .._input._signature import opposed
+from .._core.blocks.set_sums import welch_t
+from .._genes.gene_names import GeneNames
+from .._genes.options import GeneOptions, Orthologs
+from .._genes.signature import opposed
+from .._matrix.expression import read_expression
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.profiles import on_logs
+from .._matrix.scale import ScaleName
+from .._utils.docs import shared_parameters
 from ._cell_score import store_score
 
 __all__ = ["pluripotency_score"]
@@ -31,7 +32,7 @@ def pluripotency_score(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     key_added: str = "pluripotency_score",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -52,8 +53,7 @@ def pluripotency_score(
     {matrix}
     {target_sum}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -70,10 +70,8 @@ def pluripotency_score(
     >>> adata.obs.groupby("label", observed=True)["pluripotency_score"].median().idxmax()
     'Crypt'
     """
-    expression = read_expression(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=target_sum
-    )
-    names = GeneNames(adata, expression.var, organism, gene_symbols, orthologs)
+    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum))
+    names = GeneNames(expression.var, GeneOptions.of(adata, organism, gene_symbols, orthologs))
     genes = opposed(names.columns(up_genes), names.columns(down_genes), names.identity)
     n_up, n_down = np.count_nonzero(genes.weights, axis=0).tolist()
     for side, count in {"up_genes": n_up, "down_genes": n_down}.items():

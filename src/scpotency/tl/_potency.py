@@ -1,31 +1,31 @@
 """The recommended potency score."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._core._block import Block
-from .._core._neighbor_means import FITTED_CELLS, Projection, average, batch_offsets, log_rows, tapered_graph
-from .._core._nodes import NodeMap
-from .._core._potency import DRAW, closeness, expected_draw, gene_weights
-from .._docs import shared_parameters
-from .._input._expression import Expression, TargetSum
-from .._input._gene_families import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, family_nodes
-from .._input._genes import stated_organism
-from .._input._groups import Groups, read_groups
-from .._input._loaded import loaded
-from .._input._network import Subnetwork
-from .._input._on_network import MIN_GENES, OnNetwork, read_on_network
-from .._input._scale import ScaleName
-from .._log import logger
-from ._cell_graph import find_graph, has_our_graph
+from .._cells.graph import find_graph, has_our_graph
+from .._core.blocks.block import Block
+from .._core.blocks.nodes import NodeMap
+from .._core.geometry.neighbor_means import FITTED_CELLS, Projection, average, batch_offsets, log_rows, tapered_graph
+from .._core.scores.potency import DRAW, closeness, expected_draw, gene_weights
+from .._genes.families import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, family_columns, human_members
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.expression import Expression
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._network.edges import NetworkInput
+from .._network.matching import Subnetwork
+from .._network.on_network import MIN_GENES, OnNetwork, read_on_network
+from .._obs.groups import Groups, read_groups
+from .._utils.docs import shared_parameters
+from .._utils.lazy import loaded
+from .._utils.log import logger, warn
 from ._cell_score import store_score
 
 __all__ = ["potency"]
@@ -44,7 +44,7 @@ def potency(
     n_steps: int = N_STEPS,
     neighbors_key: str | None = None,
     n_neighbors: int | None = None,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -52,7 +52,7 @@ def potency(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
     key_added: str = "potency",
     n_jobs: int | None = None,
@@ -87,8 +87,7 @@ def potency(
     target_sum
         Accepted as by the other scores, but without effect: this one does not depend on a cell's total.
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -109,19 +108,10 @@ def potency(
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
     needs_graph = n_steps > 0 or batches is not None
     graph_name, graph = _stored_graph(adata, neighbors_key) if needs_graph and n_neighbors is None else (None, None)
-    genes: dict[str, Any] = {"organism": organism, "gene_symbols": gene_symbols, "orthologs": orthologs}
-    data = read_on_network(
-        adata,
-        network=network,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        pseudocount=pseudocount,
-        target_sum=GRAPH_TARGET_SUM,
-        min_genes=min_genes,
-        **genes,
-    )
-    nodes, adjacency, is_anchor = anchored_network(data, stated_organism=stated_organism(adata), **genes)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, GRAPH_TARGET_SUM)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
+    nodes, adjacency, is_anchor = anchored_network(data, gene_options)
     draw = partial(expected_draw, nodes, gene_weights(closeness(adjacency, is_anchor)), DRAW)
 
     fitted = np.zeros(adata.n_obs, dtype=bool)
@@ -147,10 +137,9 @@ def potency(
         scores[scored] = average(graph, scores[scored], n_steps)
 
     if shallow := int((molecules[scored] < DRAW - 0.01).sum()):
-        warnings.warn(
+        warn(
             f"{shallow:,} of {adata.n_obs:,} cells have fewer than {DRAW} transcripts in the network's genes, so their "
-            "potency is noisy and a little too high. sc.pp.filter_cells removes such cells.",
-            stacklevel=2,
+            "potency is noisy and a little too high. sc.pp.filter_cells removes such cells."
         )
     params = {
         **data.provenance,
@@ -166,10 +155,10 @@ def potency(
     return result
 
 
-def anchored_network(data: OnNetwork, **gene_options: Any) -> tuple[NodeMap, sparse.csr_array, np.ndarray]:
+def anchored_network(data: OnNetwork, gene_options: GeneOptions) -> tuple[NodeMap, sparse.csr_array, np.ndarray]:
     """Return where the columns lie in the whole network, its edges, and which nodes are histones or polymerases."""
     shared, var = data.network.shared, data.expression.var
-    is_anchor = family_nodes(shared, var, HISTONES_AND_POLYMERASES, **gene_options)
+    is_anchor = family_nodes(shared, var, HISTONES_AND_POLYMERASES, gene_options)
     if not is_anchor.any():
         raise ValueError(
             "Potency measures closeness to histones and polymerases (H4C3, POLR2A, ...), and the network has none that "
@@ -177,10 +166,21 @@ def anchored_network(data: OnNetwork, **gene_options: Any) -> tuple[NodeMap, spa
             "or scp.tl.signalling_entropy, which works on any network."
         )
     # The share of mitochondrial transcripts tells how well a cell survived the protocol.
-    is_left_out = family_nodes(shared, var, MITOCHONDRIAL, **gene_options)
+    is_left_out = family_nodes(shared, var, MITOCHONDRIAL, gene_options)
     node_of_column = np.append(np.where(is_left_out[shared.nodes], -1, shared.nodes), -1)[shared.node_of_column]
     whole = Subnetwork.of(shared.network, np.arange(len(is_anchor)))
     return NodeMap(node_of_column, len(is_anchor)), whole.adjacency, is_anchor
+
+
+def family_nodes(shared: Subnetwork, var: pd.DataFrame, family: str, options: GeneOptions) -> np.ndarray:
+    """Mark the family in the whole network, measured or not."""
+    ids = shared.network.ids
+    if ids.dtype != object:
+        return np.isin(ids, human_members(family))
+    found = family_columns(pd.DataFrame(index=ids), family, GeneOptions())
+    nodes = shared.node_of_column[family_columns(var, family, options)]
+    found[shared.nodes[nodes[nodes >= 0]]] = True
+    return found
 
 
 def _check_options(

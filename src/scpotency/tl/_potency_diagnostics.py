@@ -12,20 +12,27 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse, stats
 
-from .._core._block import Block
-from .._core._library import library_facts, rank_correlation, rank_correlation_ratio
-from .._docs import shared_parameters
-from .._input._blocks import require_in_memory
-from .._input._expression import Expression, read_expression
-from .._input._gene_families import MITOCHONDRIAL, RIBOSOMAL, family_columns
-from .._input._genes import stated_organism
-from .._input._groups import read_groups
-from .._input._on_network import MIN_GENES
-from .._input._results import obs_column, record, score_values, writable
-from .._input._scale import ScaleName
-from .._log import logger
+from .._cells.graph import find_graph, has_our_graph
+from .._core.blocks.block import Block
+from .._core.blocks.library import library_facts, rank_correlation, rank_correlation_ratio
+from .._genes.families import MITOCHONDRIAL, RIBOSOMAL, family_columns
+from .._genes.options import GeneOptions, Orthologs
+from .._genes.organism import stated_organism
+from .._matrix.containers import require_in_memory
+from .._matrix.expression import Expression, read_expression
+from .._matrix.options import MatrixOptions
+from .._matrix.scale import ScaleName
+from .._network.edges import NetworkInput
+from .._network.on_network import MIN_GENES
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.records import obs_column
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger
+from .._utils.seeds import Seed, integer_seed
 from ._cell_cycle_scores import cell_cycle_scores
-from ._cell_graph import find_graph, has_our_graph
 from ._diagnosis import COVARIATE, SCORE, SIGNIFICANT, findings, summarise
 from ._potency import potency
 from ._signalling_entropy import ccat, signalling_entropy
@@ -53,17 +60,17 @@ def potency_diagnostics(
     state_key: str | None = None,
     doublet_key: str | None = None,
     run_scrublet: bool = False,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
     pseudocount: float = 1,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
     key_added: str = "potency_diagnostics",
-    rng: int | np.random.Generator | None = 0,
+    rng: Seed = 0,
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
@@ -93,8 +100,7 @@ def potency_diagnostics(
     {network}
     {matrix}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     rng
         Seed for Scrublet.
     {n_jobs}
@@ -122,15 +128,13 @@ def potency_diagnostics(
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key").codes
     top_name, is_top = _top_cells(adata, score, values, state_key)
     doublet_scores, calls = _stored_doublets(adata, doublet_key)
-    expression = read_expression(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=None
-    )
-    genes: dict[str, Any] = {"organism": organism, "gene_symbols": gene_symbols, "orthologs": orthologs}
+    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None))
+    genes = GeneOptions.of(adata, organism, gene_symbols, orthologs)
 
     covariates, unit = _library_covariates(adata, expression, genes, n_jobs)
     if doublet_scores is None and run_scrublet:
         doublet_scores = _scrublet(expression, unit, batches, rng)
-    others = _OtherScores(adata, expression, {**genes, "n_jobs": n_jobs})
+    others = _OtherScores(adata, expression, {**genes.arguments, "n_jobs": n_jobs})
     covariates |= others.cell_cycle()
 
     rows = [(name, COVARIATE, *rank_correlation(values, other)) for name, other in covariates.items()]
@@ -222,13 +226,10 @@ def _numbers(adata: AnnData, key: str) -> np.ndarray:
 
 
 def _library_covariates(
-    adata: AnnData, expression: Expression, genes: dict[str, Any], n_jobs: int | None
+    adata: AnnData, expression: Expression, genes: GeneOptions, n_jobs: int | None
 ) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
     """Return depth, genes detected and the shares, and the value of one count in each cell if there are counts."""
-    marks = [
-        family_columns(expression.var, family, stated_organism=stated_organism(adata), **genes)
-        for family in (RIBOSOMAL, MITOCHONDRIAL)
-    ]
+    marks = [family_columns(expression.var, family, genes) for family in (RIBOSOMAL, MITOCHONDRIAL)]
     facts = partial(library_facts, np.array(marks, dtype=np.float32).T)
     totals, least, n_genes, *sums = np.vstack(list(expression.map(facts, n_jobs=n_jobs, description="Libraries"))).T
     totals[totals == 0] = np.nan
@@ -277,7 +278,7 @@ def _scrublet(expression: Expression, unit: np.ndarray | None, batches: np.ndarr
     counts = sparse.csr_matrix(sparse.vstack(list(expression.map(Block.to_csr))))
     counts.data = (counts.data / np.repeat(unit, np.diff(counts.indptr))).round().astype(np.float32)
     batches = np.zeros(len(unit), dtype=int) if batches is None else batches
-    seed = int(np.random.default_rng(rng).integers(2**31))
+    seed = integer_seed(rng)
     scores = np.full(len(unit), np.nan)
     for batch in np.unique(batches):  # Doublets form within a batch.
         cells = np.flatnonzero(batches == batch)

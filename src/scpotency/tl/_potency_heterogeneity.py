@@ -5,12 +5,15 @@ import pandas as pd
 from anndata import AnnData
 from scipy.special import entr
 
-from .._input._groups import read_groups, read_states
-from .._input._results import record, writable
+from .._obs.groups import read_groups, read_states
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
 
 __all__ = ["potency_heterogeneity"]
 
 
+@shared_parameters
 def potency_heterogeneity(
     adata: AnnData,
     *,
@@ -32,8 +35,7 @@ def potency_heterogeneity(
         Column of `adata.obs` with the groups. By default all cells are one group.
     state_key
         Column of `adata.obs` with the states.
-    key_added
-        Name of the result.
+    {key_added}
     copy
         Return a changed copy instead of writing to `adata`.
 

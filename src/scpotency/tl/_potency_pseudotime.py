@@ -3,7 +3,6 @@
 import warnings
 from contextlib import suppress
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +11,21 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._core._diffusion import STATIONARY, diffusion_map, pseudotime_space
-from .._core._nearest import spread_labels
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed, sample_cells
-from .._input._loaded import loaded
-from .._input._results import record, writable
-from .._input._root_cell import find_root
-from .._input._scale import ScaleName
-from ._cell_graph import CellGraph
+from .._cells.graph import CellGraph
+from .._core.geometry.diffusion import STATIONARY, diffusion_map, pseudotime_space
+from .._core.geometry.nearest import spread_labels
+from .._matrix.chosen_genes import sample_cells
+from .._matrix.options import MatrixOptions
+from .._matrix.scale import ScaleName
+from .._results.old import record
+from .._results.root_cell import find_root
+from .._results.undo import undone_on_error
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.lazy import loaded
+from .._utils.log import warn
+from .._utils.seeds import Seed
 from ._potency_root import potency_root
-from ._undo import undone_on_error
 
 __all__ = ["potency_pseudotime"]
 
@@ -105,7 +108,7 @@ def potency_pseudotime(
         raise ValueError(f"n_branchings is {n_branchings!r}. Give a whole number from 0.")
     if not (isinstance(n_dcs, Integral) and n_dcs >= 2):
         raise ValueError(f"n_dcs is {n_dcs!r}. Give a whole number from 2.")
-    reading: dict[str, Any] = {"layer": layer, "use_raw": use_raw, "scale": scale, "pseudocount": pseudocount}
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
     earlier = dict(adata.uns.get(root_key, {}).get("params", {}))
     neighbors_key = neighbors_key or earlier.get("neighbors_key")
 
@@ -115,9 +118,17 @@ def potency_pseudotime(
         score = score or earlier.get("score", "signalling_entropy")
         if root is None:
             choice = earlier | {"score": score, "neighbors_key": neighbors_key, "key_added": root_key}
-            potency_root(adata, **choice, **reading, n_neighbors=n_neighbors, use_rep=use_rep, rng=rng, n_jobs=n_jobs)
+            potency_root(
+                adata,
+                **choice,
+                **matrix_options.arguments,
+                n_neighbors=n_neighbors,
+                use_rep=use_rep,
+                rng=rng,
+                n_jobs=n_jobs,
+            )
             root = int(adata.uns["iroot"])
-        cell_graph = CellGraph(adata, reading, use_rep, rng, n_jobs)
+        cell_graph = CellGraph(adata, matrix_options, use_rep, rng, n_jobs)
         graph = cell_graph.connectivities(neighbors_key, n_neighbors)
         cell_graph.write(adata)
 
@@ -133,11 +144,10 @@ def potency_pseudotime(
             )
         vectors, eigenvalues = np.asarray(adata.obsm["X_diffmap"]), np.asarray(adata.uns.get("diffmap_evals", []))
         if len(reached) < adata.n_obs:
-            warnings.warn(
+            warn(
                 f"The neighbour graph does not connect {adata.n_obs - len(reached):,} of {adata.n_obs:,} cells to the "
                 "root, so their pseudotime is NaN. They may be another lineage; a graph with more neighbours may join "
-                "them.",
-                stacklevel=2,
+                "them."
             )
             # In the whole graph's map, each further part uses up a component.
             vectors, eigenvalues = diffusion_map(graph[reached][:, reached], n_dcs)
@@ -178,7 +188,7 @@ def _known_root(adata: AnnData, root_key: str, score: str | None) -> int | None:
         return None
     root = find_root(adata, root_key)
     if root is None:
-        warnings.warn(f"The root {stored['cell']!r} is no longer among the cells, so another is chosen.", stacklevel=3)
+        warn(f"The root {stored['cell']!r} is no longer among the cells, so another is chosen.")
     else:
         adata.uns[root_key] = {**stored, "index": root}
     return root
@@ -206,6 +216,6 @@ def _branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs
     with suppress(ValueError, IndexError), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         sc.tl.dpt(scratch, n_dcs=space.shape[1], n_branchings=n_branchings)
     if "dpt_groups" not in scratch.obs:
-        warnings.warn(f"The cells cannot be split at {n_branchings} branchings, so they are one group.", stacklevel=3)
+        warn(f"The cells cannot be split at {n_branchings} branchings, so they are one group.")
         return np.zeros(len(space), dtype=int)
     return spread_labels(pd.factorize(scratch.obs["dpt_groups"])[0], space, cells, n_jobs=n_jobs)

@@ -1,20 +1,22 @@
 """The root of a trajectory, chosen by potency."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
 
-from .._core._root import central_cell, most_potent
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed
-from .._input._groups import read_groups
-from .._input._results import record, score_values, writable
-from .._input._scale import ScaleName
-from .._log import logger
-from ._cell_graph import CellGraph
+from .._cells.graph import CellGraph
+from .._core.geometry.root import central_cell, most_potent
+from .._matrix.options import MatrixOptions
+from .._matrix.scale import ScaleName
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
 
 __all__ = ["potency_root"]
 
@@ -66,8 +68,7 @@ def potency_root(
     rng
         Seed of the sample that those components are fitted on.
     {n_jobs}
-    key_added
-        Name of the result.
+    {key_added}
     {copy}
 
     Returns
@@ -105,8 +106,8 @@ def potency_root(
         most_potent(scores, top_fraction) if method == "central" else np.flatnonzero(scores == np.nanmax(scores))
     )
 
-    reading = {"layer": layer, "use_raw": use_raw, "scale": scale, "pseudocount": pseudocount}
-    graph = CellGraph(adata, reading, use_rep, rng, n_jobs)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
+    graph = CellGraph(adata, matrix_options, use_rep, rng, n_jobs)
     root, group = central_cell(graph.connectivities(neighbors_key, n_neighbors), scores, candidates)
     name = adata.obs_names[root]
     result = record(
@@ -126,7 +127,7 @@ def potency_root(
         n_connected=len(group),
     )
     if len(candidates) > 1 and np.nanmin(scores) == np.nanmax(scores):
-        warnings.warn(f"All cells tie in {score!r}, so the root is merely the best connected cell.", stacklevel=2)
+        warn(f"All cells tie in {score!r}, so the root is merely the best connected cell.")
     if len(candidates) == 1:
         logger.info("The root is %r, the most potent cell.", name)
     else:

@@ -1,20 +1,21 @@
 """Derive a signed signature from a gene ranking."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._input._results import record, writable
-from .._input._signature import SIGNATURE_COLUMNS
-from .._input._sorting_options import check_counts
-from .._log import logger
+from .._genes.signature import SIGNATURE_COLUMNS
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
 from ._gene_ranking import stored_ranking
 
 __all__ = ["potency_signature"]
 
 
+@shared_parameters
 def potency_signature(
     adata: AnnData,
     *,
@@ -33,8 +34,7 @@ def potency_signature(
         The result of :func:`~scpotency.tl.rank_genes_potency`.
     n_genes
         Take at most this many up genes, the most significant first.
-    key_added
-        The name of the result.
+    {key_added}
     copy
         Write to a copy of `adata` and return it.
 
@@ -61,10 +61,9 @@ def potency_signature(
     down = genes[genes["t"] < 0][: len(up)]
     table = pd.concat([up.assign(sign=np.int8(1)), down.assign(sign=np.int8(-1))], ignore_index=True)
     if table.empty:
-        warnings.warn(
+        warn(
             f"No gene is significantly up in {key!r}, so the signature is empty. "
-            "Ranking with correction='fdr' or a larger alpha is less strict.",
-            stacklevel=2,
+            "Ranking with correction='fdr' or a larger alpha is less strict."
         )
     else:
         logger.info(

@@ -1,6 +1,5 @@
 """Potency states: a Gaussian mixture over a score."""
 
-import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Literal
@@ -9,17 +8,21 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core._mixture import Mixture, classify, fit_mixtures, without_outliers
-from .._core._transforms import BOUNDS, ROUNDING, unbound
-from .._input._groups import state_colors
-from .._input._results import record, score_values, writable
-from .._log import logger
+from .._core.stats.mixture import Mixture, classify, fit_mixtures, without_outliers
+from .._core.stats.transforms import BOUNDS, ROUNDING, unbound
+from .._obs.groups import state_colors
+from .._results.old import record
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
 
 __all__ = ["potency_states"]
 
 _TRANSFORM_OF_METHOD = {"signalling_entropy": "logit", "ccat": "fisher"}
 
 
+@shared_parameters
 def potency_states(
     adata: AnnData,
     *,
@@ -49,8 +52,7 @@ def potency_states(
     transform
         `"logit"` is log2(s / (1 - s)) and `"fisher"` is log2((1 + s) / (1 - s)). `"auto"` takes the first for
         signalling entropy and the second for CCAT, under whichever key they were stored, and otherwise `"none"`.
-    key_added
-        Name of the results.
+    {key_added}
     copy
         Return a changed copy instead of writing to `adata`.
 
@@ -108,12 +110,11 @@ def potency_states(
     )
 
     if fitted[0] == fitted[-1]:
-        warnings.warn(f"adata.obs[{score!r}] is constant, or nearly so: there is one state.", stacklevel=2)
+        warn(f"adata.obs[{score!r}] is constant, or nearly so: there is one state.")
     elif n_states is not None and len(kept) < n_states:
-        warnings.warn(
+        warn(
             f"Only {len(kept)} of the {n_states} components are the likeliest for any cell, so there are "
-            f"{len(kept)} states. Leave out n_states to choose their number by BIC.",
-            stacklevel=2,
+            f"{len(kept)} states. Leave out n_states to choose their number by BIC."
         )
     sizes = ", ".join(f"{name} {count:,}" for name, count in zip(names, np.bincount(codes[scored]), strict=True))
     logger.info("Cells in each potency state of %r: %s; %s without a score.", score, sizes, (~scored).sum())

@@ -1,6 +1,5 @@
 """Rank each group's marker genes by entropy sort score."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -8,14 +7,17 @@ import numpy as np
 from anndata import AnnData
 from scipy import special, stats
 
-from .._core.sorting._equation import BINARY, entropy
-from .._core.sorting._markers import mutual_information
-from .._docs import shared_parameters
-from .._input._groups import read_groups
-from .._input._matrix import select_matrix
-from .._input._results import record, writable
-from .._input._sorting import Threshold, read_group_masses
-from .._input._sorting_options import Mask, check_counts, flavor_code, read_mask
+from .._core.sorting.equation import BINARY, entropy
+from .._core.sorting.markers import mutual_information
+from .._matrix.source import select_matrix
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.writing import writable
+from .._sorting.options import Mask, flavor_code, read_mask
+from .._sorting.reading import Threshold, read_group_masses
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import warn
 
 __all__ = ["rank_genes_entropy_sort"]
 
@@ -74,8 +76,7 @@ def rank_genes_entropy_sort(
         Binary: a gene is on above this number, one number for each gene, or column of `var`.
     percentile
         Continuous: each gene is clipped at this percentile, and divided by it.
-    key_added
-        Name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -108,7 +109,7 @@ def rank_genes_entropy_sort(
     small = np.minimum(sizes, n_cells - sizes) < min_cells
     if small.any():
         names = ", ".join(np.compress(small[:, 0], labels.names))
-        warnings.warn(f"Groups with fewer than min_cells={min_cells} cells in or out score 0: {names}.", stacklevel=2)
+        warn(f"Groups with fewer than min_cells={min_cells} cells in or out score 0: {names}.")
 
     pairs = masses.score_groups(by_expression=not (original and code == BINARY))
     ess, ep = (np.where(enough & ~small, score, 0) for score in (pairs.ess, pairs.ep))

@@ -6,16 +6,20 @@ from typing import Any, Literal
 import numpy as np
 from anndata import AnnData
 
-from .._core._gene_regression import two_sided_p
-from .._docs import shared_parameters
-from .._input._design import read_covariates
-from .._input._expression import TargetSum, read_expression
-from .._input._gene_model import as_list, gene_model, group_mask, label_text
-from .._input._gene_names import GeneNames
-from .._input._groups import read_groups
-from .._input._profiles import on_logs
-from .._input._results import record, score_values, writable
-from .._input._scale import ScaleName
+from .._core.stats.gene_regression import two_sided_p
+from .._genes.gene_names import GeneNames
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.expression import read_expression
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.profiles import on_logs
+from .._matrix.scale import ScaleName
+from .._obs.covariates import read_covariates
+from .._obs.gene_model import as_list, gene_model, group_mask, label_text
+from .._obs.groups import read_groups
+from .._results.old import record
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
 from ._gene_ranking import check_testing, ranked
 
 __all__ = ["rank_genes_potency"]
@@ -43,7 +47,7 @@ def rank_genes_potency(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     key_added: str = "rank_genes_potency",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -84,8 +88,7 @@ def rank_genes_potency(
     {matrix}
     {target_sum}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -112,10 +115,8 @@ def rank_genes_potency(
     else:
         predictor, params = score_values(adata, score), {"score": score}
     model = gene_model(adata, np.where(used, predictor, np.nan), covariates, "expressed" if expressed_only else None)
-    expression = read_expression(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=target_sum
-    )
-    genes = GeneNames(adata, expression.var, organism, gene_symbols, orthologs)
+    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum))
+    genes = GeneNames(expression.var, GeneOptions.of(adata, organism, gene_symbols, orthologs))
     described = genes.table()
 
     fits = model.fit(expression.map(on_logs(model.sums), n_jobs=n_jobs, description="Fitting genes"))

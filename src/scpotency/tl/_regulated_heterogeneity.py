@@ -1,27 +1,31 @@
 """Regulated heterogeneity: the signalling entropy of a population against that of its cells."""
 
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse, special
 
-from .._core._block import ExpressionBlock
-from .._core._threads import thread_map
-from .._core._walk import Walk
-from .._docs import shared_parameters
-from .._input._blocks import as_block
-from .._input._expression import TargetSum
-from .._input._groups import Groups, read_groups
-from .._input._network import MatchedNetwork, Subnetwork
-from .._input._on_network import MIN_GENES, OnNetwork, read_on_network
-from .._input._results import record, writable
-from .._input._scale import ScaleName
+from .._core.blocks.block import ExpressionBlock
+from .._core.scores.walk import Walk
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.blocks import as_block
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._network.edges import NetworkInput
+from .._network.matching import MatchedNetwork, Subnetwork
+from .._network.on_network import MIN_GENES, OnNetwork, read_on_network
+from .._obs.groups import Groups, read_groups
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import warn
+from .._utils.seeds import Seed
+from .._utils.threads import thread_map
 from ._cell_score import score_cells
 
 __all__ = ["regulated_heterogeneity"]
@@ -39,7 +43,7 @@ def regulated_heterogeneity(
     bulk: Literal["mean", "thinned"] | AnnData = "mean",
     bulk_scale: ScaleName = "auto",
     n_draws: int = 100,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -47,9 +51,9 @@ def regulated_heterogeneity(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
-    rng: int | np.random.Generator | None = 0,
+    rng: Seed = 0,
     key_added: str = "regulated_heterogeneity",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -80,8 +84,7 @@ def regulated_heterogeneity(
     {genes}
     rng
         Seed or generator for thinning.
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -105,16 +108,9 @@ def regulated_heterogeneity(
     groups = read_groups(adata, groupby)
     if len(groups.names) > _MOST_GROUPS:
         raise ValueError(f"{groupby!r} has {len(groups.names):,} groups, over {_MOST_GROUPS:,}. Pass coarser labels.")
-    read = partial(read_on_network, network=network, organism=organism, orthologs=orthologs, min_genes=min_genes)
-    data = read(
-        adata,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        pseudocount=pseudocount,
-        target_sum=target_sum,
-        gene_symbols=gene_symbols,
-    )
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
     target = data.expression.target_sum
 
     if isinstance(bulk, str):
@@ -130,7 +126,11 @@ def regulated_heterogeneity(
     else:
         rows = _rows_of_groups(bulk, groupby, groups)
         symbols = gene_symbols if gene_symbols in bulk.var.columns else None
-        samples = read(bulk, scale=bulk_scale, target_sum=target, gene_symbols=symbols)
+        bulk_options = (
+            MatrixOptions(scale=bulk_scale, target_sum=target),
+            GeneOptions.of(bulk, organism, symbols, orthologs),
+        )
+        samples = read_on_network(bulk, network, min_genes, *bulk_options)
         walk, bulk_walk = _on_common_component(data, samples, min_genes)
         scores = score_cells(data.expression, walk.signalling_entropy, n_jobs=n_jobs)
         sample_scores = score_cells(samples.expression, bulk_walk.signalling_entropy, n_jobs=n_jobs)
@@ -143,7 +143,7 @@ def regulated_heterogeneity(
         problem = f"No z for {names}: a group needs a bulk with counts, and at least two cells whose scores differ."
         if not len(z):
             raise ValueError(problem)
-        warnings.warn(problem, stacklevel=2)
+        warn(problem)
     fisher = special.chdtrc(2 * len(z), -2 * special.log_ndtr(-z).sum())
 
     params = {"groupby": groupby, "bulk": kind, "n_draws": n_draws if kind == "thinned" else None, **data.provenance}

@@ -1,19 +1,20 @@
 """Score cells or bulk samples with a signature."""
 
-import warnings
 from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
 
-from .._core._set_sums import sign_correlation, up_mean
-from .._docs import shared_parameters
-from .._input._expression import TargetSum
-from .._input._gene_names import GeneNames
-from .._input._profiles import ProfileScale, read_profiles
-from .._input._results import record, writable
-from .._input._signature import match_signature
-from .._log import logger
+from .._core.blocks.set_sums import sign_correlation, up_mean
+from .._genes.gene_names import GeneNames
+from .._genes.options import GeneOptions, Orthologs
+from .._genes.signature import match_signature
+from .._matrix.options import MatrixOptions, ProfileScale, TargetSum
+from .._matrix.profiles import read_profiles
+from .._results.old import record
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
 
 __all__ = ["score_signature"]
 
@@ -31,7 +32,7 @@ def score_signature(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     key_added: str = "signature_score",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -56,8 +57,7 @@ def score_signature(
     {matrix}
     {target_sum}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -75,16 +75,14 @@ def score_signature(
     """
     if method not in ("auto", "correlation", "mean"):
         raise ValueError(f"method is {method!r}. Choose 'auto', 'correlation' or 'mean'.")
-    profiles = read_profiles(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=target_sum
-    )
-    names = GeneNames(adata, profiles.source.var, organism, gene_symbols, orthologs)
+    profiles = read_profiles(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum))
+    names = GeneNames(profiles.source.var, GeneOptions.of(adata, organism, gene_symbols, orthologs))
     match = match_signature(adata, signature, names)
     if method == "auto":
         method = "correlation" if "down" in match.sides else "mean"
 
     if not match.sides:
-        warnings.warn("The signature is empty, so every score is NaN.", stacklevel=2)
+        warn("The signature is empty, so every score is NaN.")
         scores = np.full(adata.n_obs, np.nan)
     else:
         for side in ("up", "down") if method == "correlation" else ("up",):
@@ -95,10 +93,9 @@ def score_signature(
         blocks = profiles.map(match.genes.cell_sums, n_jobs=n_jobs, description="Scoring cells")
         scores = np.concatenate([(sign_correlation if method == "correlation" else up_mean)(sums) for sums in blocks])
         if unscored := np.isnan(scores).sum():
-            warnings.warn(
+            warn(
                 f"{unscored:,} of {len(scores):,} samples have no values for the signature's genes, or the same "
-                "value for all, so their score is NaN.",
-                stacklevel=2,
+                "value for all, so their score is NaN."
             )
     params = {"method": method, **profiles.provenance, "organism": names.organism_found, **match.counts}
     logger.info("score_signature: read %(matrix)s, scale %(scale)s; %(n_up)d up and %(n_down)d down genes", params)

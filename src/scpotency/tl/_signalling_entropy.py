@@ -1,16 +1,16 @@
 """The two scores of SCENT: signalling entropy and its proxy CCAT."""
 
-from typing import Any
-
 import numpy as np
 from anndata import AnnData
 
-from .._core._nodes import NodeMap
-from .._core._scores import degree_correlation
-from .._docs import shared_parameters
-from .._input._expression import TargetSum
-from .._input._on_network import MIN_GENES, read_on_network
-from .._input._scale import ScaleName
+from .._core.blocks.nodes import NodeMap
+from .._core.scores.cell_scores import degree_correlation
+from .._genes.options import GeneOptions, Orthologs
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._network.edges import NetworkInput
+from .._network.on_network import MIN_GENES, read_on_network
+from .._utils.docs import shared_parameters
 from ._cell_score import score_cells, store_score
 
 __all__ = ["ccat", "signalling_entropy"]
@@ -20,7 +20,7 @@ __all__ = ["ccat", "signalling_entropy"]
 def signalling_entropy(
     adata: AnnData,
     *,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -28,7 +28,7 @@ def signalling_entropy(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
     key_added: str = "signalling_entropy",
     n_jobs: int | None = None,
@@ -49,8 +49,7 @@ def signalling_entropy(
     {matrix}
     {target_sum}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -67,19 +66,9 @@ def signalling_entropy(
     >>> adata.obs.groupby("label", observed=True)["signalling_entropy"].median().idxmax()
     'Crypt'
     """
-    data = read_on_network(
-        adata,
-        network=network,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        pseudocount=pseudocount,
-        target_sum=target_sum,
-        organism=organism,
-        gene_symbols=gene_symbols,
-        orthologs=orthologs,
-        min_genes=min_genes,
-    )
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
     walk = data.walk()
     scores = score_cells(data.expression, walk.signalling_entropy, n_jobs=n_jobs)
     params = {**data.provenance, "component_genes": len(walk.degree_of_slot), "max_entropy_rate": walk.log_eigenvalue}
@@ -90,7 +79,7 @@ def signalling_entropy(
 def ccat(
     adata: AnnData,
     *,
-    network: Any = "consensus",
+    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -98,7 +87,7 @@ def ccat(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
+    orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
     key_added: str = "ccat",
     n_jobs: int | None = None,
@@ -116,8 +105,7 @@ def ccat(
     {matrix}
     {target_sum}
     {genes}
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -134,19 +122,9 @@ def ccat(
     >>> adata.obs.groupby("label", observed=True)["ccat"].median().idxmax()
     'Crypt'
     """
-    data = read_on_network(
-        adata,
-        network=network,
-        layer=layer,
-        use_raw=use_raw,
-        scale=scale,
-        pseudocount=pseudocount,
-        target_sum=target_sum,
-        organism=organism,
-        gene_symbols=gene_symbols,
-        orthologs=orthologs,
-        min_genes=min_genes,
-    )
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
     shared = data.network.shared
     degree = shared.full_degree.astype(np.float64)
     if np.ptp(degree) == 0:

@@ -1,6 +1,5 @@
 """A score against survival: Cox's model and Kaplan–Meier curves."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,18 +8,23 @@ import pandas as pd
 from anndata import AnnData
 from scipy import stats
 
-from .._core._cox import fit_cox
-from .._input._design import read_covariates
-from .._input._gene_model import as_list, group_mask, label_text
-from .._input._results import obs_column, record, score_values, writable
-from .._input._sorting_options import check_counts
-from .._log import logger
+from .._core.stats.cox import fit_cox
+from .._obs.covariates import read_covariates
+from .._obs.gene_model import as_list, group_mask, label_text
+from .._results.old import record
+from .._results.records import obs_column
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
 
 __all__ = ["signature_survival"]
 
 _MOST_TERMS = 100
 
 
+@shared_parameters
 def signature_survival(
     adata: AnnData,
     *,
@@ -60,8 +64,7 @@ def signature_survival(
         One label, or several.
     n_quantiles
         The number of groups for the curves and their log-rank test, which are not adjusted for covariates.
-    key_added
-        The name of the result.
+    {key_added}
     copy
         Write to a copy of `adata` and return it.
 
@@ -100,7 +103,7 @@ def signature_survival(
     table = _cox(times, events, terms)
     curves, logrank_pvalue = _kaplan_meier(times, events, scores, n_quantiles)
     if left_out := (chosen & ~used).sum():
-        warnings.warn(f"{left_out:,} samples lack the score, time, event or a covariate: left out.", stacklevel=2)
+        warn(f"{left_out:,} samples lack the score, time, event or a covariate: left out.")
     logger.info(
         "Hazard ratio per standard deviation of %r: %.3g (p = %.2g).", score, *table.loc[0, ["hazard_ratio", "pvalue"]]
     )
@@ -161,10 +164,9 @@ def _cox(times: np.ndarray, events: np.ndarray, terms: pd.DataFrame) -> pd.DataF
     estimate, error = fit_cox(times, events, terms.to_numpy())
     diverged = np.isnan(estimate)
     if diverged.any():
-        warnings.warn(
+        warn(
             f"Cox's model has no finite estimate for {list(terms.columns[diverged])}, which is left NaN. There are too "
-            "few events, or the term orders them perfectly: merge rare labels, or pass fewer covariates.",
-            stacklevel=3,
+            "few events, or the term orders them perfectly: merge rare labels, or pass fewer covariates."
         )
     margin = stats.norm.ppf(0.975) * error
     return pd.DataFrame(

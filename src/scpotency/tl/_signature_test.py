@@ -1,6 +1,5 @@
 """Test a signature against random gene sets."""
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
@@ -10,19 +9,24 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
-from .._core._block import Block
-from .._core._gene_regression import GeneModel
-from .._core._random_sets import random_means
-from .._core._set_sums import WeightedGenes, signed_mean
-from .._docs import shared_parameters
-from .._input._expression import TargetSum
-from .._input._gene_model import as_list, gene_model, read_contrast
-from .._input._gene_names import GeneNames
-from .._input._genes import is_gene
-from .._input._profiles import ProfileScale, read_profiles
-from .._input._results import record, score_values, writable
-from .._input._signature import match_signature
-from .._input._sorting_options import check_counts
+from .._core.blocks.block import Block
+from .._core.blocks.set_sums import WeightedGenes, signed_mean
+from .._core.stats.gene_regression import GeneModel
+from .._core.stats.random_sets import random_means
+from .._genes.gene_names import GeneNames
+from .._genes.options import GeneOptions, Orthologs
+from .._genes.signature import match_signature
+from .._matrix.features import is_gene
+from .._matrix.options import MatrixOptions, ProfileScale, TargetSum
+from .._matrix.profiles import read_profiles
+from .._obs.gene_model import as_list, gene_model, read_contrast
+from .._results.old import record
+from .._results.scores import score_values
+from .._results.writing import writable
+from .._utils.checks import check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import warn
+from .._utils.seeds import Seed
 
 __all__ = ["signature_test"]
 
@@ -48,8 +52,8 @@ def signature_test(
     target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
-    orthologs: Any = None,
-    rng: int | np.random.Generator | None = 0,
+    orthologs: Orthologs | None = None,
+    rng: Seed = 0,
     key_added: str = "signature_test",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -86,8 +90,7 @@ def signature_test(
     {genes}
     rng
         Seed or generator for the random sets.
-    key_added
-        The name of the result.
+    {key_added}
     {n_jobs}
     {copy}
 
@@ -113,11 +116,9 @@ def signature_test(
         predictor, contrast = score_values(adata, score), {"score": score}
     else:
         raise ValueError("Say what to test the signature against: either groupby= (labels) or score= (numbers).")
-    profiles = read_profiles(
-        adata, layer=layer, use_raw=use_raw, scale=scale, pseudocount=pseudocount, target_sum=target_sum
-    )
+    profiles = read_profiles(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum))
     model = gene_model(adata, predictor, as_list(covariates), None if profiles.expression else "measured")
-    names = GeneNames(adata, profiles.source.var, organism, gene_symbols, orthologs)
+    names = GeneNames(profiles.source.var, GeneOptions.of(adata, organism, gene_symbols, orthologs))
     match = match_signature(adata, signature, names)
     if match.sides and not len(match.genes.weights):
         raise names.too_few("signature's genes", 0, 1)
@@ -134,7 +135,7 @@ def signature_test(
     histogram = None
     if own.empty:
         cause = "none of its genes varies, or the samples do not differ" if match.sides else "it is empty"
-        warnings.warn(f"The signature could not be tested: {cause}.", stacklevel=2)
+        warn(f"The signature could not be tested: {cause}.")
     else:
         observed = (own["t"] * own["sign"]).mean()
         null = random_means(genes["t"].to_numpy(), own["sign"].to_numpy(), n_draws, np.random.default_rng(rng), n_jobs)

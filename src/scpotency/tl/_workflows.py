@@ -1,20 +1,22 @@
 """Each paper's whole analysis in one call."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any, Literal
 
-import numpy as np
 from anndata import AnnData
 
-from .._docs import shared_parameters
-from .._input._chosen_genes import Seed
-from .._input._results import obs_column, record, writable
-from .._input._scale import ScaleName
-from .._log import logger
+from .._cells.graph import CellGraph
+from .._matrix.options import MatrixOptions
+from .._matrix.scale import ScaleName
+from .._results.old import record
+from .._results.records import obs_column
+from .._results.undo import undone_on_error
+from .._results.writing import writable
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed, integer_seed
 from ..pp._random_matrix_genes import random_matrix_genes
-from ._cell_graph import CellGraph
 from ._coexpression_clusters import coexpression_clusters
 from ._landmark_graph import landmark_graph
 from ._landmarks import landmarks
@@ -22,7 +24,6 @@ from ._potency_heterogeneity import potency_heterogeneity
 from ._potency_pseudotime import potency_pseudotime
 from ._potency_root import potency_root
 from ._potency_states import potency_states
-from ._undo import undone_on_error
 
 __all__ = ["landscent", "scent"]
 
@@ -91,12 +92,12 @@ def scent(
     >>> scp.tl.scent(adata)
     >>> edges = scp.get.landmark_graph(adata)
     """
-    reading: dict[str, Any] = {"layer": layer, "use_raw": use_raw, "scale": scale, "pseudocount": pseudocount}
-    shared: dict[str, Any] = reading | {"rng": _one_seed(rng), "n_jobs": n_jobs}
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
+    shared: dict[str, Any] = matrix_options.arguments | {"rng": _one_seed(rng), "n_jobs": n_jobs}
     groupby = _own_clusters(adata, groupby)
     adata = writable(adata, copy=copy)
     with undone_on_error(adata):
-        _ensure_score(adata, score, reading | {"n_jobs": n_jobs}, score_options)
+        _ensure_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)
         random_matrix_genes(adata, **shared)
         if groupby is None:
@@ -187,17 +188,17 @@ def landscent(
     >>> adata.obs["label"].iloc[adata.uns["iroot"]]
     'Crypt'
     """
-    reading: dict[str, Any] = {"layer": layer, "use_raw": use_raw, "scale": scale, "pseudocount": pseudocount}
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
     seed = _one_seed(rng)
-    shared: dict[str, Any] = reading | {"rng": seed, "n_jobs": n_jobs, "use_rep": use_rep}
+    shared: dict[str, Any] = matrix_options.arguments | {"rng": seed, "n_jobs": n_jobs, "use_rep": use_rep}
     groupby = _own_clusters(adata, groupby)
     adata = writable(adata, copy=copy)
     with undone_on_error(adata):
         averaging = {"neighbors_key": neighbors_key} if score == "potency" and neighbors_key else {}
-        _ensure_score(adata, score, reading | averaging | {"n_jobs": n_jobs}, score_options)
+        _ensure_score(adata, score, matrix_options.arguments | averaging | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)
         potency_root(adata, score=score, method=root, neighbors_key=neighbors_key, **shared)
-        graph = CellGraph(adata, reading, use_rep, seed, n_jobs)
+        graph = CellGraph(adata, matrix_options, use_rep, seed, n_jobs)
         basis, _ = graph.embedding(basis)
         graph.write(adata)
         if groupby is None:
@@ -211,7 +212,7 @@ def landscent(
 
 def _one_seed(rng: Seed) -> int:
     """Let all steps draw the same sample, so that clusters are fitted on the very cells that t-SNE placed."""
-    return rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**31))
+    return rng if isinstance(rng, int) else integer_seed(rng)
 
 
 def _own_clusters(adata: AnnData, groupby: str | None) -> str | None:
@@ -231,9 +232,8 @@ def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], option
     obs_column(adata, score, argument="score")
     params = adata.uns.get(score, {}).get("params", {})
     if unused := [name for name, value in options.items() if str(params.get(name)) != str(value)]:
-        warnings.warn(
+        warn(
             f"adata.obs[{score!r}] is reused as it is, without regard to {', '.join(unused)}. "
-            "Delete the column to have it computed anew.",
-            stacklevel=3,
+            "Delete the column to have it computed anew."
         )
     logger.info("Reusing adata.obs[%r].", score)

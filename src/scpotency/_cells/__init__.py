@@ -1,0 +1,1 @@
+"""Components, the neighbour graph and embeddings: the user's, or ours."""

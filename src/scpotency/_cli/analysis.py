@@ -1,0 +1,56 @@
+"""The steps of `scpotency run`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from anndata import AnnData
+from anndata.abc import CSCDataset
+
+from .. import tl
+from .._io.stores import layer_name, matrices_of, with_matrices
+from .._io.workspace import Workspace, is_stored
+from .._utils.log import warn
+from .messages import logger
+
+SCORES = ("potency", "signalling_entropy", "ccat")
+
+_MATRIX = ("layer", "use_raw", "scale", "pseudocount", "n_jobs")
+_GENES = ("organism", "gene_symbols", "orthologs")
+_NETWORK = ("network", "min_genes")
+
+
+def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any]) -> AnnData:
+    """Return a new object with the scores, LandSCENT's results, the diagnostics and the genes that follow potency."""
+
+    def given(*names: str) -> dict[str, Any]:
+        return {name: options[name] for name in names if name in options}
+
+    score, scoring = options["score"], given(*_MATRIX, *_GENES, *_NETWORK, "target_sum")
+    named = layer_name(options["layer"]) if "layer" in options else "raw" if options.get("use_raw") else None
+    # The first score tells which matrix is the one to bring near. Only CSC is too slow to wait for that.
+    by_columns = {
+        name: workspace.quick_to_read(matrix)
+        for name, matrix in matrices_of(original).items()
+        if isinstance(matrix, CSCDataset) and named in (name, None)
+    }
+    adata = with_matrices(original, by_columns)
+    tl.signalling_entropy(adata, **scoring)
+    name = adata.uns["signalling_entropy"]["params"]["matrix"]
+    matrix = workspace.quick_to_read(matrices_of(adata)[name])
+    if is_stored(matrix):
+        logger.info("%s stays on disk, and is read in blocks.", name)
+    adata = with_matrices(adata, {name: matrix})
+
+    for other, extra in (("ccat", {}), ("potency", given("batch_key"))):
+        try:
+            getattr(tl, other)(adata, **scoring, **extra)
+        except ValueError as error:  # Not every network suits every score.
+            if other == score:
+                raise
+            warn(f"{other} is left out. {error}")
+    tl.landscent(adata, score=score, **given(*_MATRIX, "basis", "n_states", "rng"))
+    tl.potency_diagnostics(
+        adata, score=score, **given(*_MATRIX, *_GENES, *_NETWORK, "batch_key", "run_scrublet", "rng")
+    )
+    tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum"))
+    return adata

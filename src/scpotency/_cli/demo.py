@@ -1,0 +1,39 @@
+"""`scpotency demo`."""
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from .. import datasets, pl, tl
+from .._io.outputs import Outputs
+from .._io.write_h5ad import write_h5ad
+from .figures import png
+from .messages import plain_spoken
+from .summary import as_lines, by_group
+
+
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="scpotency-demo",
+    show_default=True,
+    help="Folder for the results.",
+)
+@plain_spoken
+def demo(output: Path) -> None:
+    """Score the embedded mouse intestine cells, and draw their landscape."""
+    output.mkdir(parents=True, exist_ok=True)
+    data, picture = output / "intestine.h5ad", output / "landscape.png"
+    with Outputs([data, picture], existing="number") as outputs:
+        adata = datasets.intestine()
+        click.echo(f"{adata.n_obs} mouse intestine cells, from the crypt to the villus tip, V6 (Moor et al. 2018).")
+        tl.signalling_entropy(adata)
+        tl.potency_states(adata)
+        table = by_group(adata.obs["signalling_entropy"], adata.obs["potency_state"], adata.obs["label"])
+        click.echo(f"\n{as_lines(table, groupby='zone', score='signalling entropy')}\n")
+        outputs.write(data, partial(write_h5ad, adata))
+        outputs.write(picture, lambda path: path.write_bytes(png(pl.potency_landscape, adata, dpi=200)))
+        outputs.publish()

@@ -1,0 +1,83 @@
+"""`scpotency select-genes`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import scanpy as sc
+from anndata import AnnData
+
+from .. import pp
+from .._io.stores import layer_name, matrices_of, with_matrices
+from .._io.workspace import is_stored
+from .._io.write_h5ad import with_unique_names, write_h5ad
+from .._io.write_table import write_table
+from .merge import add_results, put
+from .messages import plain_spoken, printable
+from .options import NEW_FILE, files, reading, require_column, resources, started
+
+
+@click.command("select-genes")
+@files
+@click.option("--table", type=NEW_FILE, help="A CSV of the genes, the best first.")
+@click.option("-n", "--n-top-genes", type=click.IntRange(1), metavar="N", help="By default up to 2,000.")
+@click.option(
+    "--flavor",
+    type=click.Choice(["binary", "continuous", "cesfw"]),
+    help="Weigh on/off states or, by default, scaled values. Only binary works with the matrix on disk.",
+)
+@click.option("--ffaves", is_flag=True, help="Correct the on/off states first; implies --flavor binary.")
+@click.option("--threshold", type=float, help="A gene is on above this; implies --flavor binary.  [default: 0]")
+@click.option("--normalize", is_flag=True, help="Continuous, on counts: weigh log1p of counts per 10,000.")
+@click.option("--min-cells", type=click.IntRange(1), metavar="N", help="Leave out genes in fewer cells.")
+@click.option("--batch-key", metavar="COLUMN", help="Weigh genes within each batch.")
+@click.option("--layer", metavar="NAME", help="The layer to read instead of X.")
+@reading
+@resources
+@plain_spoken
+def select_genes(source: Path, output: Path, table: Path | None, ffaves: bool, normalize: bool, **options: Any) -> None:
+    """Weigh and select genes by Entropy Sorting.
+
+    INPUT is as for `run`. No gene is dropped: var["esfw_selected"] marks the selection.
+    """
+    if ffaves or options["threshold"] is not None:
+        if options["flavor"] not in (None, "binary"):
+            raise click.UsageError("--ffaves and --threshold concern on/off states, which only --flavor binary weighs.")
+        options["flavor"] = "binary"
+    if normalize and options["flavor"] == "binary":
+        raise click.UsageError("--normalize has no bearing on on/off states. Leave it out.")
+    with started(source, [output, table], options) as (original, workspace, outputs):
+        require_column(original, options["batch_key"], "--batch-key")
+        options = {name: value for name, value in options.items() if value is not None}
+        name = layer_name(options["layer"]) if "layer" in options else "X"
+        chosen = {key: workspace.quick_to_read(matrix) for key, matrix in matrices_of(original).items() if key == name}
+        if normalize:  # A matrix on disk is refused by ESFW, with its size.
+            chosen = {key: matrix if is_stored(matrix) else _log_normalised(matrix) for key, matrix in chosen.items()}
+        adata = with_matrices(original, chosen)
+        if ffaves:
+            shared = {key: options[key] for key in ("threshold", "layer", "min_cells", "n_jobs") if key in options}
+            pp.ffaves(adata, **shared)
+            for layer in ("ffaves", "ffaves_corrections"):
+                put(original.layers, layer, adata.layers[layer])
+            options |= {"layer": "ffaves", "threshold": 0}
+        pp.esfw(adata, **options)
+        add_results(original, adata)
+        original.var = with_unique_names(original.var, "gene")
+
+        genes = original.var[["esfw_weight", "esfw_selected"]].sort_values(
+            "esfw_weight", ascending=False, kind="stable"
+        )
+        selected = genes.index[genes["esfw_selected"]]
+        click.echo(printable(f"Selected {len(selected):,} genes: {', '.join([*selected[:10], '...'])}"))
+        outputs.write(output, partial(write_h5ad, original))
+        if table:
+            outputs.write(table, partial(write_table, genes, index_label="gene"))
+        outputs.publish()
+
+
+def _log_normalised(counts: Any) -> Any:
+    scratch = AnnData(counts.astype("float32"))
+    sc.pp.normalize_total(scratch, target_sum=1e4)
+    sc.pp.log1p(scratch)
+    return scratch.X

@@ -1,0 +1,36 @@
+"""Scores by group, for the terminal and the report."""
+
+import pandas as pd
+
+from .messages import printable
+
+_MOST_LINES = 40
+
+
+def by_group(scores: pd.Series, states: pd.Series, groups: pd.Series) -> pd.DataFrame:
+    """Return each group's size, the quantiles of its scores, and its share in each state."""
+    labels = pd.Categorical(groups).remove_unused_categories()
+    grouped = pd.Series(scores.to_numpy()).groupby(labels.codes)
+    table = grouped.quantile([0.05, 0.25, 0.5, 0.75, 0.95]).unstack()  # type: ignore[arg-type]
+    table = table.set_axis(["low", "lower", "median", "upper", "high"], axis=1).assign(cells=grouped.size())
+    counts = pd.get_dummies(states.array).groupby(labels.codes).sum()
+    table = table.join(counts.div(counts.sum(axis=1), axis=0))
+    table.insert(0, "group", ["(none)" if code < 0 else str(labels.categories[code]) for code in table.index])
+    return table if labels.ordered else table.sort_values("median", ascending=False, kind="stable")
+
+
+def as_lines(table: pd.DataFrame, *, groupby: str, score: str) -> str:
+    """Lay out `by_group` for the terminal."""
+    shown = table.head(_MOST_LINES)
+    cells = [
+        [printable(text) for text in (groupby, *shown["group"])],
+        ["cells", *map("{:,}".format, shown["cells"])],
+        [f"median {score}", *map("{:.4f}".format, shown["median"])],
+        ["in PS1 (most potent)", *map("{:.0%}".format, shown["PS1"])],
+    ]
+    padded = [
+        [(text.rjust if number else text.ljust)(max(map(len, column))) for text in column]
+        for number, column in enumerate(cells)
+    ]
+    lines = ["  ".join(row) for row in zip(*padded, strict=True)]
+    return "\n".join(lines + [f"... and {len(table) - len(shown):,} more groups"] * (len(table) > len(shown)))

@@ -1,0 +1,1 @@
+"""Blocks of rows, and the sums that are taken over them."""

@@ -1,0 +1,1 @@
+"""Components, neighbours, clusters, densities and diffusion."""

@@ -1,0 +1,73 @@
+"""Diffusion maps, and the space in which diffusion pseudotime is a distance (Haghverdi et al. 2016)."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+from threadpoolctl import threadpool_limits
+
+from ..._utils.log import warn
+
+STATIONARY = 1 - 1e-6  # Eigenvalues are stored as float32, so they cannot be told from 1 above this.
+_SLOW = 0.9994
+_RESTARTS = 40
+
+
+def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the eigenvectors and eigenvalues that `sc.tl.diffmap` defines; a cell without neighbours gets zeros.
+
+    scanpy's own solver fails on such cells, and runs for hours on graphs of many loosely joined clumps.
+    """
+    transitions = sparse.csr_array(graph.maximum(graph.T), dtype=np.float64)
+    _divide_both_ways(transitions, transitions.sum(axis=1))
+    roots = np.sqrt(transitions.sum(axis=1))
+    _divide_both_ways(transitions, roots)
+    if (roots > 0).sum() < 3:  # Too little to decompose: only tell the cells apart.
+        return np.eye(len(roots), 2, dtype=np.float32), np.ones(2, dtype=np.float32)
+    count = min(count, (roots > 0).sum() - 1)
+
+    # Each connected part has a stationary vector that needs no solving, and that a solver would often miss.
+    _, parts = connected_components(transitions, directed=False)
+    masses = np.bincount(parts, roots**2)
+    largest = np.argsort(-masses, kind="stable")[: min(count, (masses > 0).sum())]
+    vectors = (parts[:, None] == largest) * roots[:, None] / np.sqrt(masses[largest])
+    values = np.ones(len(largest))
+    if len(largest) < count:
+        with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads would spin against each other.
+            more_values, more_vectors = _leading(transitions, vectors, count - len(largest))
+        order = np.argsort(-more_values)
+        values, vectors = np.append(values, more_values[order]), np.hstack([vectors, more_vectors[:, order]])
+    return vectors.astype(np.float32), values.astype(np.float32)
+
+
+def pseudotime_space(vectors: np.ndarray, eigenvalues: np.ndarray) -> np.ndarray:
+    """Weigh the components of a connected graph by λ/(1 − λ).
+
+    Distances equal scanpy's, except that it takes any eigenvalue from 0.9994 for stationary. Long trajectories and
+    large data sets have their main axis there, and would lose their order.
+    """
+    values = np.append(0.5, eigenvalues[1:])  # Like scanpy, give the stationary component a weight of 1.
+    space = vectors * (values / np.maximum(1 - values, 1 - STATIONARY))
+    # The symmetric eigenvectors carry each cell's degree, which very large weights would turn into noise.
+    degrees = np.maximum(np.abs(vectors[:, :1]), 1e-12)
+    space[:, values >= _SLOW] *= degrees.mean() / degrees
+    return space
+
+
+def _divide_both_ways(matrix: sparse.csr_array, divisors: np.ndarray) -> None:
+    matrix.data /= divisors[matrix.indices]
+    matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))
+
+
+def _leading(transitions: sparse.csr_array, known: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    size = len(known)
+    rest = LinearOperator((size, size), lambda x: transitions @ x - known @ (known.T @ x), dtype=np.float64)
+    options = {"v0": np.random.default_rng(0).standard_normal(size), "ncv": min(size, 2 * count + 20)}
+    try:
+        return eigsh(rest, count, tol=1e-6, maxiter=_RESTARTS, **options)
+    except ArpackNoConvergence:
+        warn(
+            "The neighbour graph is joined so loosely that its diffusion map is only approximate. "
+            "A graph with more neighbours would mend that."
+        )
+        return eigsh(rest, count, tol=1e-3, **options)

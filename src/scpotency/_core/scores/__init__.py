@@ -1,0 +1,1 @@
+"""The potency scores of single cells."""

@@ -1,0 +1,1 @@
+"""Gene identifiers, organisms, orthologues and gene sets."""

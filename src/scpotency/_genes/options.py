@@ -1,0 +1,34 @@
+"""The options that say how to recognise genes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self, TypeAlias
+
+import pandas as pd
+from anndata import AnnData
+
+from .organism import stated_organism
+
+Orthologs: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[Any, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class GeneOptions:
+    """The public arguments of the same names, and the organism that the object itself states."""
+
+    organism: str = "auto"
+    gene_symbols: str | None = None
+    orthologs: Orthologs | None = None
+    stated_organism: str | None = None
+
+    @classmethod
+    def of(cls, adata: AnnData, organism: str, gene_symbols: str | None, orthologs: Orthologs | None) -> Self:
+        """Gather the options of one call."""
+        stated = stated_organism(adata) if isinstance(adata, AnnData) else None  # The reader refuses other types.
+        return cls(organism, gene_symbols, orthologs, stated)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The `{genes}` arguments, for a function that calls another public one."""
+        return {"organism": self.organism, "gene_symbols": self.gene_symbols, "orthologs": self.orthologs}

@@ -1,1 +1,0 @@
-"""From AnnData to arrays: which matrix, its scale, its genes, and blocks of its rows."""

@@ -1,0 +1,1 @@
+"""Text tables, matrix folders, .h5ad and zarr."""

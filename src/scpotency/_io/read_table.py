@@ -1,0 +1,212 @@
+"""Read a table of expression, some lines at a time."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from .._cli.messages import logger
+from .numbers import SHORT_TEXT, Numbers, is_number
+from .orientation import genes_are_rows, is_counter
+from .text import MISSING, Line, TextTable, add_column, find_table, open_file, split, typed
+from .workspace import Workspace
+
+_BATCH_VALUES = 2**19
+
+# A name made of these words alone labels an annotation, even one that holds numbers.
+_ANNOTATION = re.compile(
+    r"(?:(?:gene|feature|transcript|tx|exon|entrez|ensembl|ncbi|hgnc|probe|symbol|name|id|ref|index|description"
+    r"|chr|chrom|chromosome|start|end|stop|strand|position|length|width|size|effective|cell|sample|barcode|donor"
+    r"|patient|batch|plate|replicate|cluster|clusters|seurat|leiden|louvain|label|group|type|condition|stage|day|time"
+    r"|point|age|total|counts?|n_?counts?|n_?genes?|n_?features?|n_?umis?|_rna|percent[._]mito?|percent[._]mt"
+    r"|(?:umap|t-?sne)_\d|unnamed: 0)[ ._]?)+",
+    re.IGNORECASE,
+)
+_NAMES = re.compile(
+    r"(?:(?:gene|feature|transcript|probe|ensembl|entrez|symbol|cell|barcode|sample|name|id|ref)[ ._]?)*", re.IGNORECASE
+)
+
+
+def read_table(
+    path: Path,
+    workspace: Workspace,
+    *,
+    genes_in: str | None = None,
+    annotations: Collection[str] = (),
+    decimal: str | None = None,
+) -> AnnData:
+    """Return cells × genes. Columns and rows that are not expression become annotations."""
+    with open_file(path) as file:
+        reader = _Reader(find_table(file, path.name), annotations, decimal)
+        matrix = workspace.stack(reader.blocks())
+    rows, columns, corner = reader.row_table(), reader.column_table(), reader.table.header[0]
+    if unknown := set(annotations) - {*reader.table.header, *reader.label_rows}:
+        raise ValueError(f"{path.name} has no column or row {min(unknown)!r}. Check the spelling of --annotation.")
+    by_rows = genes_in == "rows" if genes_in else genes_are_rows(rows, columns, corner, path.name)
+    if extra := [*rows.columns, *columns.columns]:
+        logger.info("Read as annotation, not expression: %s.", ", ".join(extra))
+    logger.info("%s has genes in %s.", path.name, "rows" if by_rows else "columns")
+    if not by_rows:
+        return AnnData(matrix, obs=rows, var=columns)
+    transposed = workspace.transposed(matrix)
+    workspace.discard(matrix)
+    return AnnData(transposed, obs=columns, var=rows)
+
+
+class _Reader:
+    """Sorts a table's columns into labels and values, then collects the labels while it yields the values."""
+
+    def __init__(self, table: TextTable, annotations: Collection[str], decimal: str | None) -> None:
+        self.table, self.annotations = table, annotations
+        self.labels: list[list[str]] = []
+        self.label_rows: dict[str, list[str]] = {}
+        # Rows of labels lie at the top, so the later lines tell what a column holds.
+        lines = [line for line in table.head if not self._is_aside(line)]
+        if not lines:
+            raise ValueError(f"{table.name} has no rows below its header.")
+        sample = np.array([table.fields(line) for line in lines[len(lines) // 2 :][-15:]], dtype=object)
+        self.is_value = np.array([self._holds_values(*column) for column in zip(table.header, sample.T, strict=True)])
+        if self.is_value.all() and len(sample) > 3 and len(set(sample[:, 0])) == len(sample):
+            self._refuse_unknown_corner(sample[:, 0])
+        self._refuse_unnamed(sample)
+        self.names = np.array(table.header, dtype=object)[self.is_value]
+        self._check_header()
+        self.numbers = Numbers.of(table, lines, self.is_value, decimal)
+        self._runs = [(is_value, len(list(run))) for is_value, run in groupby(self.is_value)]
+
+    def blocks(self) -> Iterator[sparse.csr_matrix]:
+        lines = (line for line in self.table.lines() if not self._is_aside(line))
+        while batch := list(islice(lines, max(1, _BATCH_VALUES // len(self.is_value)))):
+            labels, values = self._parse_quickly(batch) or self._parse(batch)
+            self.labels += labels
+            filled = np.flatnonzero(values != 0)
+            indptr = np.searchsorted(filled, np.arange(len(values) + 1) * values.shape[1])
+            yield sparse.csr_matrix((values.ravel()[filled], filled % values.shape[1], indptr), values.shape)
+
+    def row_table(self) -> pd.DataFrame:
+        """Name the rows by one column of labels, and keep the others."""
+        if not self.labels:
+            raise ValueError(f"{self.table.name} has no row of numbers. Name the file with the expression values.")
+        titles = [title for title, is_value in zip(self.table.header, self.is_value, strict=True) if not is_value]
+        found = [column for column in zip(titles, zip(*self.labels, strict=True), strict=True) if any(column[1])]
+        found = found or [("", tuple(str(row + 1) for row in range(len(self.labels))))]
+        best = max(found, key=lambda column: _fitness_as_names(*column))
+        others = [column for column in found if column is not best and (column[0] or not is_counter(column[1]))]
+        return _annotation_table(best[1], others)
+
+    def column_table(self) -> pd.DataFrame:
+        return _annotation_table(self.names, self.label_rows.items())
+
+    def _is_annotation(self, name: str) -> bool:
+        return name in self.annotations or (len(name) < 40 and bool(_ANNOTATION.fullmatch(name.lstrip("# "))))
+
+    def _names_annotation(self, labels: list[str]) -> bool:
+        """Tell a row such as "Total" from a gene that has "exon" among its labels."""
+        first, *others = [label for label in labels if label] or [""]
+        return first in self.annotations or (self._is_annotation(first) and all(map(is_number, others)))
+
+    def _is_aside(self, line: Line) -> bool:
+        return line.text.startswith("#") and len(split(line.text, self.table.separator)) < len(self.table.header) - 1
+
+    def _holds_values(self, name: str, sample: np.ndarray) -> bool:
+        if not name or self._is_annotation(name):
+            return False
+        filled = [text for text in set(sample) if text not in MISSING]
+        # One stray word must not turn a cell into an annotation.
+        return bool(filled) and (all(map(is_number, filled)) or 2 * sum(map(is_number, sample)) > len(sample))
+
+    def _refuse_unknown_corner(self, first: np.ndarray) -> None:
+        if all(text.isdecimal() for text in first) and not is_number(self.table.header[0]):
+            raise ValueError(
+                f"The first column of {self.table.name}, {self.table.header[0]!r}, may hold identifiers or counts. "
+                "Name it with --annotation, or add a first column with the names of the rows."
+            )
+
+    def _refuse_unnamed(self, sample: np.ndarray) -> None:
+        for column in np.flatnonzero(np.array(self.table.header[1:], dtype=object) == "") + 1:
+            if all(map(is_number, sample[:, column])) and len(set(sample[:, column])) < len(sample):
+                raise ValueError(f"Column {column + 1} of {self.table.name} has numbers but no name. Give it one.")
+
+    def _check_header(self) -> None:
+        name, header = self.table.name, self.table.header
+        if len(self.names) < 2:
+            raise ValueError(
+                f"{name} has {'one column' if len(self.names) else 'no columns'} of numbers. Give a matrix with a "
+                "column for each cell or for each gene."
+            )
+        if all(map(is_number, self.names)) and not (
+            self._is_annotation(header[0]) or not header[0] or is_counter(self.names)
+        ):
+            raise ValueError(
+                f"{name} seems to have no header: line {self.table.header_line} holds numbers. Add a line that names "
+                f"the columns. If this is it, pass --annotation {header[0]!r}."
+            )
+
+    def _parse_quickly(self, lines: list[Line]) -> tuple[list[list[str]], np.ndarray] | None:
+        """Parse a batch of regular lines in C, or return `None`."""
+        try:
+            parts, values = self._load(lines, "i4")  # Counts: eight times as fast as NumPy's decimals.
+        except ValueError:
+            try:
+                parts, texts = self._load(lines, SHORT_TEXT)
+                values = self.numbers.convert(texts)
+            except ValueError:
+                return None
+        labels = [[text.strip() for text in row] for row in parts.tolist()]
+        is_odd = any(self._names_annotation(row) or '"' in "".join(row) for row in labels)
+        return None if is_odd else (labels, values.astype(np.float32))
+
+    def _load(self, lines: list[Line], dtype: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels, and the values as `dtype`."""
+        fields = [(f"f{i}", dtype if is_value else "O", (n,)) for i, (is_value, n) in enumerate(self._runs)]
+        separator = None if self.table.separator == " " else self.table.separator
+        with warnings.catch_warnings(action="error"):  # Older NumPy only warns that it reads 1.5 as 1.
+            texts = [line.text for line in lines]
+            parsed = np.loadtxt(texts, fields, comments=None, delimiter=separator, quotechar='"', ndmin=1)
+        labels = [np.empty((len(parsed), 0), object), *(parsed[name] for name, kind, _ in fields if kind == "O")]
+        return np.hstack(labels), np.hstack([parsed[name] for name, kind, _ in fields if kind != "O"])
+
+    def _parse(self, lines: list[Line]) -> tuple[list[list[str]], np.ndarray]:
+        if len(lines) > 1:  # Find the odd lines by halving.
+            halves = lines[: len(lines) // 2], lines[len(lines) // 2 :]
+            (top, above), (bottom, below) = (self._parse_quickly(half) or self._parse(half) for half in halves)
+            return top + bottom, np.vstack([above, below])
+        labels, rows = [], [np.empty((0, len(self.names)), np.float32)]
+        for line in lines:
+            fields = np.array(self.table.fields(line), dtype=object)
+            own, texts = fields[~self.is_value].tolist(), fields[self.is_value].tolist()
+            if texts == self.names.tolist():  # The header again.
+                continue
+            title = next(filter(None, own), "")
+            is_text = not any(map(is_number, texts)) and not MISSING.issuperset(texts)
+            if self._names_annotation(own) or (is_text and line.number <= self.table.head[-1].number):
+                self.label_rows[title if title not in self.label_rows else f"{title} ({line.number})"] = texts
+            else:
+                labels.append(own)
+                rows.append(self.numbers.parse(texts, line.number)[None])
+        return labels, np.vstack(rows)
+
+
+def _fitness_as_names(title: str, labels: Collection[str]) -> tuple[bool, ...]:
+    """Names tell the rows apart, are not their numbers, are titled as names, and are best single words."""
+    some = list(islice(labels, 100))
+    return (
+        2 * len(set(labels)) > len(labels),
+        not is_counter(labels),
+        bool(_NAMES.fullmatch(title)),
+        not all(map(is_number, some)),
+        not all(" " in label for label in some),
+    )
+
+
+def _annotation_table(names: Collection[str], columns: Iterable[tuple[str, Collection[str]]]) -> pd.DataFrame:
+    table = pd.DataFrame(index=pd.Index(list(names), dtype=object))
+    for title, values in columns:
+        add_column(table, title, typed(values))
+    return table

@@ -1,0 +1,100 @@
+"""Write .h5ad that anndata 0.11, R and CELLxGENE read, without loading the matrices that are on disk."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.io import write_elem
+
+from .._utils.log import warn
+from .stores import SLOTS, layers_of
+from .temporary import new_hdf5
+from .workspace import PIECE_VALUES, is_stored
+
+
+def write_h5ad(adata: AnnData, path: Path) -> None:
+    """Write all that `adata` holds."""
+    with new_hdf5(path) as file:
+        file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        for slot in SLOTS:
+            write_elem(file, slot, _portable(getattr(adata, slot)))
+        write_elem(file, "layers", {})
+        for name, layer in layers_of(adata).items():
+            _write_matrix(file["layers"], name, layer)
+        if adata.X is not None:
+            _write_matrix(file, "X", adata.X)
+        if adata.raw is not None:
+            raw = file.create_group("raw")
+            raw.attrs.update({"encoding-type": "raw", "encoding-version": "0.1.0"})
+            _write_matrix(raw, "X", adata.raw.X)
+            write_elem(raw, "var", _portable(adata.raw.var))
+            write_elem(raw, "varm", _portable(adata.raw.varm))
+
+
+def with_unique_names(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """Add a number to repeated names, which CELLxGENE refuses, and keep the names as given in a column."""
+    if frame.index.is_unique:
+        return frame
+    column = "given_name"
+    while column in frame.columns:
+        column += "_"
+    warn(
+        f"{frame.index.duplicated().sum():,} {what} names are repeats, and get -1, -2, ... in the output. "
+        f"The column {column!r} keeps them as they were."
+    )
+    scratch = AnnData(obs=frame[[]])
+    scratch.obs_names_make_unique()
+    return frame.assign(**{column: frame.index.to_numpy()}).set_axis(scratch.obs_names.rename(None))
+
+
+def _write_matrix(group: h5py.Group, name: str, matrix: Any) -> None:
+    if is_stored(matrix):
+        _copy(getattr(matrix, "group", matrix), group, name)
+    else:
+        write_elem(group, name, matrix)
+
+
+def _copy(source: Any, group: h5py.Group, name: str) -> None:
+    if isinstance(source, h5py.HLObject):
+        group.copy(source, name, expand_soft=True, expand_external=True)  # Compressed chunks stay as they are.
+        return
+    if hasattr(source, "dtype"):
+        target = group.create_dataset(name, source.shape, source.dtype)
+        step = source.chunks[0] * max(1, PIECE_VALUES // (source.chunks[0] * max(1, int(np.prod(source.shape[1:])))))
+        for start in range(0, source.shape[0], step):
+            target[start : start + step] = source[start : start + step]
+    else:
+        target = group.create_group(name)
+        for key in ("data", "indices", "indptr"):
+            _copy(source[key], target, key)
+    target.attrs.update(dict(source.attrs))
+
+
+def _portable(value: Any) -> Any:
+    """Avoid the two newer encodings: `None`, which older anndata left out too, and nullable strings."""
+    if isinstance(value, Mapping):
+        return {key: _portable(item) for key, item in value.items() if item is not None}
+    if isinstance(value, pd.DataFrame):
+        columns = {name: _portable(column.array) for name, column in value.items()}
+        index = pd.Index(_portable(value.index.array), dtype=_plain_dtype(value.index), name=value.index.name)
+        series = {name: pd.Series(values, index, _plain_dtype(values), copy=False) for name, values in columns.items()}
+        return pd.DataFrame(series, index, copy=False)
+    if isinstance(value, pd.Categorical):
+        categories = value.categories.astype(_plain_dtype(value.categories))
+        return pd.Categorical.from_codes(value.codes, dtype=pd.CategoricalDtype(categories, value.ordered))
+    if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray) and _is_text(value):
+        text = np.asarray(value, dtype=object)
+        return _portable(pd.Categorical(text)) if text.ndim == 1 and pd.isna(text).any() else text
+    return np.asarray(value) if isinstance(value, pd.arrays.NumpyExtensionArray) else value
+
+
+def _is_text(values: Any) -> bool:
+    return isinstance(values.dtype, pd.StringDtype) or str(values.dtype) == "object" or values.dtype.kind == "T"
+
+
+def _plain_dtype(values: Any) -> Any:
+    return object if _is_text(values) else values.dtype

@@ -1,0 +1,113 @@
+"""Read rows from every kind of matrix that an AnnData can hold."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from anndata.abc import CSCDataset, CSRDataset
+from scipy import sparse
+
+from .._core.blocks.rows import rows_of_sorted_columns
+from .._core.simd.floats import LANES
+
+BLOCK_VALUES = 2**20
+_MOST_ROWS = 1024
+# Where rows can only be had by scanning all columns, take many at a time.
+_SCAN_VALUES = 2**22
+_DISK_SCAN_VALUES = 2**24
+_SAMPLE_CELLS = 256
+_SAMPLE_RUNS = 8
+
+
+def is_dask(matrix: Any) -> bool:
+    """Tell a dask array, without importing dask."""
+    return "dask.array" in sys.modules and isinstance(matrix, sys.modules["dask.array"].Array)
+
+
+def is_in_memory(matrix: Any) -> bool:
+    """Tell NumPy and SciPy matrices from backed and dask ones."""
+    return isinstance(matrix, np.ndarray) or sparse.issparse(matrix)
+
+
+def stored_values(matrix: Any) -> int:
+    """Count the values that the matrix stores; for dask, estimate them."""
+    if sparse.issparse(matrix):
+        return matrix.nnz
+    if isinstance(matrix, CSRDataset | CSCDataset):
+        return matrix.group["data"].shape[0]
+    if is_dask(matrix) and sparse.issparse(matrix._meta):
+        sample = sample_rows(matrix)
+        return sample.nnz * matrix.shape[0] // sample.shape[0]
+    return matrix.shape[0] * matrix.shape[1]
+
+
+def rows_holding(values: int, matrix: Any) -> int:
+    """Return how many rows store about so many values, in whole tiles."""
+    return max(1, values * matrix.shape[0] // max(1, stored_values(matrix)) // LANES) * LANES
+
+
+def rows_per_block(matrix: Any) -> int:
+    """Return the height of a block that is quick to work on and small to hold."""
+    return min(_MOST_ROWS, rows_holding(BLOCK_VALUES, matrix))
+
+
+def rows_per_read(matrix: Any) -> int:
+    """Return how many rows to fetch at once."""
+    if isinstance(matrix, CSCDataset) or is_dask(matrix):
+        return rows_holding(_DISK_SCAN_VALUES, matrix)
+    if _is_csc(matrix) and not matrix.has_sorted_indices:
+        return rows_holding(_SCAN_VALUES, matrix)
+    stored_chunk = getattr(matrix, "chunks", None)
+    if stored_chunk:  # A compressed chunk should be unpacked only once.
+        whole_chunks = -(-rows_per_block(matrix) // stored_chunk[0]) * stored_chunk[0]
+        return min(whole_chunks, rows_holding(_DISK_SCAN_VALUES, matrix))
+    return rows_per_block(matrix)
+
+
+def read_rows(matrix: Any, rows: slice | np.ndarray) -> Any:
+    """Return the rows as a dense array or a CSR matrix. An index array must be sorted."""
+    if isinstance(matrix, CSCDataset):  # anndata would load the whole matrix to slice its rows.
+        width = max(1, _SCAN_VALUES * matrix.shape[1] // max(1, stored_values(matrix)))
+        part = sparse.hstack([matrix[:, left : left + width][rows] for left in range(0, matrix.shape[1], width)])
+    elif _is_csc(matrix) and isinstance(rows, slice) and matrix.has_sorted_indices:
+        indptr, positions = rows_of_sorted_columns(matrix.indptr, matrix.indices, rows.start, rows.stop)
+        parts = matrix.data[positions], matrix.indices[positions] - rows.start, indptr.astype(np.int32)
+        part = sparse.csc_array(parts, shape=(rows.stop - rows.start, matrix.shape[1]))
+    elif is_dask(matrix):
+        part = matrix[rows].compute()
+    else:
+        part = matrix[rows]
+    return part.tocsr() if sparse.issparse(part) else np.asarray(part)
+
+
+def sample_rows(matrix: Any) -> sparse.csr_array:
+    """Return a few hundred rows from all over the matrix, as float64 without repeated or zero entries."""
+    n_rows = matrix.shape[0]
+    if n_rows <= _SAMPLE_CELLS:
+        rows = np.arange(n_rows)
+    else:
+        # On disk each place costs a whole chunk.
+        runs = _SAMPLE_CELLS if is_in_memory(matrix) else _SAMPLE_RUNS
+        length = _SAMPLE_CELLS // runs
+        rows = np.unique(np.linspace(0, n_rows - length, runs).astype(int)[:, None] + np.arange(length))
+    sample = sparse.csr_array(read_rows(matrix, rows).astype(np.float64))
+    sample.sum_duplicates()
+    sample.eliminate_zeros()
+    return sample
+
+
+def require_in_memory(matrix: Any, *, needed_by: str) -> None:
+    """Refuse a backed or dask matrix, saying how much memory it would take."""
+    if is_in_memory(matrix):
+        return
+    values = stored_values(matrix)
+    index_bytes = 0 if values == matrix.shape[0] * matrix.shape[1] else 4
+    size = values * (matrix.dtype.itemsize + index_bytes) / 2**30
+    raise ValueError(
+        f"{needed_by} needs the matrix in memory, where it would take about {size:.2g} GiB. "
+        "Load it with adata.to_memory(), or only some cells with adata[cells].to_memory()."
+    )
+
+
+def _is_csc(matrix: Any) -> bool:
+    return sparse.issparse(matrix) and matrix.format == "csc"

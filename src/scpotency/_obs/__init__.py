@@ -1,0 +1,1 @@
+"""Groups, samples and covariates of cells."""

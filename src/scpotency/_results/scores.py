@@ -1,0 +1,55 @@
+"""Choose the score that an analysis follows, and read it."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._utils.log import logger
+from .kinds import SCORES
+from .records import kind_of, obs_column, params_of
+
+STATE_KEY = "potency_state"
+
+
+def resolve_score(adata: AnnData, score: str | None, *, state_key: str = STATE_KEY, default: str | None = None) -> str:
+    """Return `score` or, for `None`, the score of the stored states, else `potency`, else the only score present.
+
+    `default` is for a caller that computes a score where there is none.
+    """
+    if score is not None:
+        return score
+    of_states = params_of(adata, state_key, "potency_states").get("score")
+    present = [str(name) for name in adata.obs.columns if score_kind(adata, name)]
+    if of_states is not None and of_states in adata.obs.columns:
+        score = str(of_states)
+    elif "potency" in adata.obs.columns and "potency" in present:
+        score = "potency"
+    elif len(present) > 1:
+        raise ValueError(f"adata.obs has several scores: {', '.join(present)}. Choose one with score=.")
+    elif present or default:
+        score = present[0] if present else str(default)
+    else:
+        raise KeyError("adata.obs has no score. Run scp.tl.potency first, or name a column of numbers with score=.")
+    logger.info("Using the score %r.", score)
+    return score
+
+
+def score_kind(adata: AnnData, column: str) -> str | None:
+    """Tell which of our scores a column holds: by its record or, as `ad.concat` drops that, by its name."""
+    kind = kind_of(adata, column)
+    if kind is None and column in SCORES and pd.api.types.is_numeric_dtype(adata.obs.dtypes.get(column)):
+        return column
+    return kind if kind in SCORES else None
+
+
+def score_values(adata: AnnData, score: str) -> np.ndarray:
+    """Return a numeric column of `obs` as float64, NaN where a cell has no score."""
+    column = obs_column(adata, score, argument="score")
+    if not pd.api.types.is_numeric_dtype(column):
+        raise TypeError(f"adata.obs[{score!r}] holds {column.dtype}. Pass a column of numbers as score=.")
+    values = column.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+    if np.isinf(values).any():
+        raise ValueError(f"adata.obs[{score!r}] has infinite values. Set them to NaN to leave those cells out.")
+    if np.isnan(values).all():
+        raise ValueError(f"No cell has a value in adata.obs[{score!r}]. Compute the score on cells with counts.")
+    return values

@@ -1,0 +1,89 @@
+"""Write a result into an AnnData: all of it, or nothing."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+from anndata import AnnData
+
+from .fingerprints import cells_fingerprint, content_hash
+from .kinds import KINDS, SCORES, function_of
+from .records import kind_of
+
+
+def store(
+    adata: AnnData,
+    key: str,
+    kind: str,
+    params: Mapping[str, Any],
+    results: Mapping[str, Any] | None = None,
+    *,
+    columns: Iterable[str | None] = (),
+    sources: Iterable[str] = (),
+    copy: bool = False,
+    **slots: Mapping[str, Any],
+) -> AnnData | None:
+    """Write the record `uns[key]`, and the entries of `slots` (`obs=`, `obsm=`, ...), of which `None` removes one.
+
+    `columns` of `obs` and the records under `sources` are what the result was made from: when they change, it is
+    stale. Returns what a public function returns.
+    """
+    read = list(dict.fromkeys(name for name in columns if name is not None))
+    sources = list(sources)
+    for name in dict.fromkeys([key, *slots.get("obs", {})]):
+        check_key(adata, name, kind)
+    if inputs := set(slots.get("obs", {})) & set(read) or {key} & set(sources):
+        raise ValueError(f"The result would overwrite its input {inputs.pop()!r}. Choose another key_added.")
+
+    record = _storable({"params": params, **(results or {})})
+    record["cells"] = cells_fingerprint(adata, read, for_subsets=KINDS[kind].survives_subsetting)
+    if sources:
+        record["sources"] = sources
+        record["source_fingerprints"] = [adata.uns[name].get("fingerprint", "") for name in sources]
+    record["fingerprint"] = content_hash({"record": record, "obs": slots.get("obs"), "var": slots.get("var")})
+    record |= {"kind": kind, "version": _version()}
+
+    adata = writable(adata, copy=copy)
+    for slot, entries in slots.items():
+        for name, value in entries.items():
+            if value is not None:
+                getattr(adata, slot)[name] = value
+            elif name in getattr(adata, slot):
+                del getattr(adata, slot)[name]
+    adata.uns[key] = record
+    return adata if copy else None
+
+
+def check_key(adata: AnnData, key: str, kind: str) -> None:
+    """Refuse to replace a result of another kind. One score may replace another."""
+    found = kind_of(adata, key)
+    if found not in (None, kind) and not {found, kind} <= set(SCORES):
+        raise ValueError(f"{key!r} holds a result of {function_of(str(found))}. Choose another key_added.")
+
+
+def writable(adata: AnnData, *, copy: bool) -> AnnData:
+    """Return the object to write into, for a function made of several steps."""
+    if copy:
+        return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+    if adata.isbacked and adata.is_view:
+        raise ValueError("A subset of a backed object cannot hold results. Pass copy=True, or use the whole file.")
+    return adata
+
+
+def _storable(value: Any) -> Any:
+    """Keep to what survives saving. `None` is left out, as older readers cannot decode it."""
+    if isinstance(value, Mapping):
+        return {str(key): _storable(item) for key, item in value.items() if item is not None}
+    if isinstance(value, tuple | pd.Index | pd.Series):
+        return list(value)
+    if isinstance(value, PurePath):
+        return value.name
+    return value
+
+
+@cache
+def _version() -> str:
+    return version("scpotency")

@@ -1,0 +1,1 @@
+"""Matrices, options and stored results as Entropy Sorting needs them."""

@@ -1,0 +1,138 @@
+"""Read any non-negative matrix as Entropy Sorting needs it: as bits, as scaled columns, or as masses by group."""
+
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._core.blocks.block import Block
+from .._core.sorting import bits as bit_matrix
+from .._core.sorting.columns import count_by_group, scatter_rows
+from .._core.sorting.equation import BINARY
+from .._core.sorting.markers import GroupMasses
+from .._core.sorting.scaled import ScaledGenes
+from .._core.sorting.tiles import BinaryGenes
+from .._matrix.blocks import map_blocks
+from .._matrix.containers import require_in_memory
+from .._matrix.source import Source
+from .._obs.groups import Groups
+
+Threshold: TypeAlias = float | str | np.ndarray | pd.Series
+
+
+def read_thresholds(source: Source, threshold: Threshold) -> np.ndarray:
+    """Return, for each gene, the value above which it is on."""
+    if isinstance(threshold, str):
+        if threshold not in source.var.columns:
+            raise KeyError(f"threshold={threshold!r} is not a column of var. Give a number, or one for each gene.")
+        threshold = source.var[threshold]
+    if isinstance(threshold, pd.Series) and not threshold.index.equals(source.var.index):
+        threshold = threshold.reindex(source.var.index)
+    # As in NumPy, one number is compared in the matrix's own precision: 0.1 in float32 is not above 0.1.
+    precision = np.float32 if np.ndim(threshold) == 0 and source.matrix.dtype == np.float32 else np.float64
+    values: np.ndarray = np.asarray(threshold, dtype=precision)
+    if values.shape not in ((), (len(source.var),)):
+        raise ValueError(
+            f"threshold has shape {values.shape}. Give one number, or one for each of {len(source.var):,} genes."
+        )
+    if not (values >= 0).all():
+        raise ValueError("threshold is negative or missing for some genes. Give each gene a number from 0.")
+    return np.full(len(source.var), values, dtype=np.float64)
+
+
+def read_bits(source: Source, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
+    """Pack the on/off matrix block by block, from any container."""
+    bits = bit_matrix.empty(*source.matrix.shape[::-1])
+    pack = partial(bit_matrix.pack_block, thresholds=thresholds)
+    for words, packed in map_blocks(source.matrix, pack, n_jobs=n_jobs, description="Reading"):
+        bits[:, words] |= packed
+    return bits
+
+
+def count_above(
+    source: Source, thresholds: np.ndarray, groups: Groups | None = None, *, n_jobs: int | None
+) -> np.ndarray:
+    """Count the cells where each gene is on, block by block: a row for each group, and a last for cells in none."""
+    codes, n_groups = (None, 0) if groups is None else (groups.codes, len(groups.names))
+    counts = np.zeros((n_groups + 1, len(thresholds)), np.int64)
+    count = partial(_count_block, thresholds, codes)
+    for present, part in map_blocks(source.matrix, count, n_jobs=n_jobs, description="Counting"):
+        counts[present] += part
+    return counts
+
+
+def count_nonzero(source: Source, *, needed_by: str, n_jobs: int | None) -> np.ndarray:
+    """Return each gene's number of non-zero values, in a matrix whose columns are about to be held."""
+    require_in_memory(source.matrix, needed_by=needed_by)
+    return count_above(source, np.zeros(len(source.var)), n_jobs=n_jobs)[0]
+
+
+def read_columns(source: Source, genes: np.ndarray, n_nonzero: np.ndarray, *, n_jobs: int | None) -> sparse.csc_array:
+    """Gather some columns, with no copy of the matrix in between."""
+    indptr = np.concatenate([[0], n_nonzero[genes].cumsum()])
+    ends = np.full(len(source.var), -1)
+    ends[genes] = indptr[:-1]
+    cells = np.empty(indptr[-1], np.int32)
+    values = np.empty(indptr[-1], np.float64 if source.matrix.dtype == np.float64 else np.float32)
+    for block in map_blocks(source.matrix, lambda block: block, n_jobs=n_jobs, signed=True):
+        scatter_rows(block.start, block.indptr, block.indices, block.data, ends, cells, values)
+    indptr = indptr.astype(np.int32 if indptr[-1] < 2**31 else np.int64)  # SciPy would widen `cells` to match.
+    return sparse.csc_array((values, cells, indptr), shape=(source.matrix.shape[0], len(genes)))
+
+
+def read_genes(
+    source: Source,
+    mask: np.ndarray,
+    *,
+    flavor: int,
+    threshold: Threshold,
+    percentile: float,
+    min_cells: int,
+    n_jobs: int | None,
+) -> tuple[np.ndarray, Any]:
+    """Return the columns in `mask` that have enough cells, and those genes as `BinaryGenes` or `ScaledGenes`."""
+    if flavor == BINARY:
+        bits, n_cells = read_bits(source, read_thresholds(source, threshold), n_jobs=n_jobs), source.matrix.shape[0]
+        counts = bit_matrix.count_on(bits)
+        genes = np.flatnonzero(mask & (np.minimum(counts, n_cells - counts) >= min_cells))
+        return genes, BinaryGenes(bits[genes], n_cells, n_jobs=n_jobs)
+    n_nonzero = count_nonzero(source, needed_by="Continuous Entropy Sorting, unlike flavor='binary',", n_jobs=n_jobs)
+    genes = np.flatnonzero(mask & (n_nonzero >= min_cells))
+    return genes, ScaledGenes(read_columns(source, genes, n_nonzero, n_jobs=n_jobs), percentile=percentile)
+
+
+def read_group_masses(
+    source: Source,
+    groups: Groups,
+    *,
+    flavor: int,
+    threshold: Threshold,
+    percentile: float,
+    min_cells: int,
+    n_jobs: int | None,
+) -> tuple[GroupMasses, np.ndarray]:
+    """Return every gene's mass in each group, and which genes have enough cells to be scored."""
+    n_cells = source.matrix.shape[0]
+    if groups.sizes.max() == n_cells:
+        raise ValueError(f"All cells are in the group {groups.names[0]!r}. Pass a groupby with two or more groups.")
+    if flavor == BINARY:
+        counts = count_above(source, read_thresholds(source, threshold), groups, n_jobs=n_jobs).astype(np.float64)
+        mass, sums = counts.sum(axis=0), counts[:-1]
+        enough = np.minimum(mass, n_cells - mass) >= min_cells
+    else:
+        everything = np.ones(len(source.var), bool)
+        _, genes = read_genes(
+            source, everything, flavor=flavor, threshold=0, percentile=percentile, min_cells=0, n_jobs=n_jobs
+        )
+        mass, sums = genes.mass, genes.group_sums(groups.codes, len(groups.names))
+        enough = genes.n_expressing >= min_cells
+    return GroupMasses(n_cells, groups.sizes, mass, sums, flavor), enough
+
+
+def _count_block(thresholds: np.ndarray, codes: np.ndarray | None, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    present, rows = np.unique(np.full(block.n_rows, -1) if codes is None else codes[block.rows], return_inverse=True)
+    counts = np.zeros((len(present), block.n_columns), np.int32)
+    count_by_group(block.indptr, block.indices, block.data, thresholds, rows, counts)
+    return present, counts

@@ -1,0 +1,1 @@
+"""What every package uses: shared docstrings, checks, messages, seeds, logging and threads."""

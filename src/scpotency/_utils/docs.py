@@ -1,0 +1,53 @@
+"""Parameter text that several functions share."""
+
+from collections.abc import Callable
+from inspect import cleandoc
+from typing import TypeVar
+
+F = TypeVar("F", bound=Callable)
+
+_SHARED = {
+    "network": """\
+network
+    `"consensus"` or `"string"` (embedded), `"pc2012"` or `"pc2016"` (the papers', downloaded once), an edge
+    table or file, or a labelled adjacency matrix. Direction and weights are not used.
+min_genes
+    Refuse data that shares fewer genes with the network.""",
+    "matrix": """\
+layer
+    The layer to read. By default `X`, or the counts in a layer or in `raw` where `X` does not suit.
+use_raw
+    `True` reads `raw`, `False` reads `X`.
+scale
+    `"linear"`, or the logarithm that was taken of v + `pseudocount`. `"auto"` tells it from the values.
+pseudocount
+    What was added before the logarithm named in `scale`.""",
+    "target_sum": """\
+target_sum
+    Scale each cell to this total, to the `"max"` or `"median"` library, or with `None` not at all.""",
+    "genes": """\
+organism
+    A common or Latin name, or `"auto"` to tell it from the gene identifiers.
+gene_symbols
+    The column of `var` that holds gene identifiers, if not found by itself.
+orthologs
+    Your own table from the data's genes to human genes, for any other organism.""",
+    "score": """\
+score
+    A numeric column of `obs`. By default the score of the stored states, else `"potency"`, else the only score.""",
+    "n_jobs": "n_jobs\n    Threads; by default `sc.settings.n_jobs` if you have set it, and otherwise all cores.",
+    "key_added": "key_added\n    The name of the result.",
+    "key": "key\n    The `key_added` of that call.",
+    "ax": "ax\n    Axes to draw on.",
+    "show": "show\n    Whether to show the figure; by default as scanpy would.",
+    "copy": "copy\n    Write to a copy of `adata` and return it.",
+}
+
+
+def shared_parameters(function: F) -> F:
+    """Replace `{matrix}`, `{copy}` and the like in the docstring."""
+    text = cleandoc(function.__doc__ or "")
+    for name, description in _SHARED.items():
+        text = text.replace(f"{{{name}}}", description)
+    function.__doc__ = text
+    return function
