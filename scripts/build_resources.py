@@ -137,15 +137,15 @@ def build(source: Path, output: Path) -> None:
     packs["genes_human"] = human_members(human)
     human_names = set(name_rows(human.symbol + "|" + human.previous_symbols + "|" + human.aliases).name)
     pairs = dict(list(read_table(source / "orthologs.tsv.gz").groupby("taxon_id")))
-    packs["telltale_symbols"] = {}
+    packs["species_specific_symbols"] = {}
     for name, organism in ORGANISMS.items():
         if name != "human":
             genes = best_orthologues(pairs[str(organism.taxon)])
             packs[f"genes_{name}"] = species_members(genes)
             symbols = set(name_rows(genes.symbol).name)
             with_orthologue = human.symbol[human.entrez.isin(genes.human[genes.symbol != ""])]
-            packs["telltale_symbols"][name] = sorted(symbols - human_names)
-            packs["telltale_symbols"][f"human_not_{name}"] = sorted(set(with_orthologue.str.upper()) - symbols)
+            packs["species_specific_symbols"][name] = sorted(symbols - human_names)
+            packs["species_specific_symbols"][f"human_not_{name}"] = sorted(set(with_orthologue.str.upper()) - symbols)
 
     output.mkdir(parents=True, exist_ok=True)
     for name, members in packs.items():

@@ -24,7 +24,7 @@ def cli() -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A failure is one line, with status 2 for wrong usage and otherwise 1."""
     try:
-        with cleaning_up_on_signals():
+        with cleaning_up_on_signals(report_error):
             cli.main(arguments, prog_name="scpotency", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())

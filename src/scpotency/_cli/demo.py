@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from .. import datasets, pl, tl
-from .._io.outputs import Outputs
 from .._io.write_h5ad import write_h5ad
 from .figures import png
 from .messages import plain_spoken
+from .outputs import Outputs
 from .summary import as_lines, by_group
 
 

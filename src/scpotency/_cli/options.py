@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import click
 from anndata import AnnData
 
-from .._io.outputs import Outputs
 from .._io.read import add_metadata, files_of, read_input
 from .._io.workspace import Workspace
 from .._io.write_h5ad import with_unique_names
 from .messages import logger
+from .outputs import Outputs
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(path_type=Path)

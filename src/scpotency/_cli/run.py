@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from .._io.merge import add_results
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
 from .analysis import SCORES, analyse
-from .merge import add_results
 from .messages import plain_spoken
 from .options import FILE, NEW_FILE, files, reading, require_column, resources, started
 from .summary import as_lines, by_group

@@ -9,11 +9,11 @@ import scanpy as sc
 from anndata import AnnData
 
 from .. import pp
+from .._io.merge import add_results, put
 from .._io.stores import layer_name, matrices_of, with_matrices
 from .._io.workspace import is_stored
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
-from .merge import add_results, put
 from .messages import plain_spoken, printable
 from .options import NEW_FILE, files, reading, require_column, resources, started
 

@@ -8,7 +8,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._utils.lazy import in_memory
-from ..datasets._gene_tables import gene_table, renamed_symbols, telltale_symbols
+from ..datasets._gene_tables import gene_table, renamed_symbols, species_specific_symbols
 from ..datasets._organisms import ORGANISMS
 from .names import MINOR_SHARE, Names
 
@@ -116,7 +116,7 @@ def _by_symbols(names: Names, hint: str | None) -> str | None:
     keys = names.key_set
     if not keys or names.is_numeric:
         return None
-    votes = {name: len(keys.intersection(symbols)) for name, symbols in telltale_symbols().items()}
+    votes = {name: len(keys.intersection(symbols)) for name, symbols in species_specific_symbols().items()}
     human = gene_table("human")
     n_human = len(human.lookup("symbol").keys() & keys)
     if n_human < len(keys) / 4:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._io.table_file import read_fields
+from .._text.table_file import read_fields
 from ..datasets._gene_tables import human_symbols
 from .lookup import How, Matches, look_up
 from .names import Names, as_text, parse_names

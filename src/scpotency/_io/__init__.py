@@ -1,1 +1,1 @@
-"""Text tables, matrix folders, .h5ad and zarr."""
+"""Read and write whole data sets: tables of counts, matrix folders, .h5ad and zarr."""

@@ -1,15 +1,12 @@
 """Tell whether a table's genes are its rows or its columns."""
 
 import re
-import warnings
 from collections.abc import Collection
-from contextlib import suppress
 
 import pandas as pd
-from anndata import AnnData
 
-from .. import get, pp
-from .._cli.messages import unlogged
+from .._genes.mapping import map_genes
+from .._genes.options import GeneOptions
 
 _BARCODE = re.compile(r"[ACGT]{10}")
 _FEATURE = re.compile(r"^ENS[A-Z]*[GT]\d{6}|^chr\w+[-:_]\d+[-_]\d+$")
@@ -48,12 +45,13 @@ def _share_like(pattern: re.Pattern[str], names: pd.Index) -> float:
 def _share_of_genes(axis: pd.DataFrame) -> float:
     if is_counter(axis.index) or len(axis) < _LEAST_GENES:
         return 0
-    scratch = AnnData(var=axis.iloc[:: len(axis) // _SAMPLE + 1].copy())
-    with unlogged(), warnings.catch_warnings(action="ignore"), suppress(ValueError):  # Cells belong to no organism.
-        pp.map_genes(scratch)
-        found = get.map_genes(scratch)["entrez"].nunique()
-        return found / scratch.n_vars if found >= _LEAST_GENES else 0
-    return 0
+    sample = axis.iloc[:: len(axis) // _SAMPLE + 1]
+    try:
+        entrez = map_genes(sample, GeneOptions()).entrez
+    except ValueError:  # Cells belong to no organism.
+        return 0
+    n_genes = len(set(entrez[entrez >= 0]))
+    return n_genes / len(sample) if n_genes >= _LEAST_GENES else 0
 
 
 def _examples(axis: pd.DataFrame) -> str:

@@ -13,13 +13,12 @@ import h5py
 import pandas as pd
 from anndata import AnnData
 
-from .._cli.merge import put
-from .._cli.messages import logger
-from .._utils.log import warn
+from .._text.tables import COMPRESSED, add_column, find_table, open_file, typed
+from .._utils.log import logger, warn
+from .merge import put
 from .read_10x import MATRIX_NAME, find_10x_files, read_10x_folder, read_10x_h5
 from .read_table import read_table
 from .stores import read_store
-from .text import COMPRESSED, add_column, find_table, open_file, typed
 from .workspace import Workspace
 
 _OTHER_FORMATS = {

@@ -13,8 +13,8 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.io import mmread
 
-from .._cli.messages import logger
-from .text import open_file, split
+from .._text.tables import open_file, split
+from .._utils.log import logger
 from .workspace import PIECE_VALUES, Workspace, is_stored, row_blocks, spans
 
 MATRIX_NAME = re.compile(r"(.*?)(?:matrix|counts?)?\.mtx(?:\.gz|\.bz2|\.xz)?", re.IGNORECASE)

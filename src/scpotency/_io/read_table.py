@@ -11,10 +11,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._cli.messages import logger
-from .numbers import SHORT_TEXT, Numbers, is_number
+from .._text.numbers import SHORT_TEXT, Numbers, is_number
+from .._text.tables import MISSING, Line, TextTable, add_column, find_table, open_file, split, typed
+from .._utils.log import logger
 from .orientation import genes_are_rows, is_counter
-from .text import MISSING, Line, TextTable, add_column, find_table, open_file, split, typed
 from .workspace import Workspace
 
 _BATCH_VALUES = 2**19

@@ -5,17 +5,18 @@ import os
 import shutil
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 import h5py
 
-from .._cli.messages import report_error
+from .._utils.log import logger
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _folders: set[Path] = set()
+_reporters: list[Callable[[str], None]] = [logger.error]  # The last one says why the program ends.
 
 
 @contextmanager
@@ -29,9 +30,15 @@ def _handling_signals(handler: Any) -> Iterator[None]:
             signal.signal(number, previous)
 
 
-def cleaning_up_on_signals() -> Any:
+@contextmanager
+def cleaning_up_on_signals(report: Callable[[str], None]) -> Iterator[None]:
     """End at once on Ctrl-C or a kill. An exception would not do: numba's and HDF5's callbacks swallow it."""
-    return _handling_signals(_stop)
+    _reporters.append(report)
+    try:
+        with _handling_signals(_stop):
+            yield
+    finally:
+        _reporters.pop()
 
 
 @contextmanager
@@ -98,7 +105,7 @@ def _abandon(reason: str) -> None:
     for folder in list(_folders):
         shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError, RuntimeError):  # The terminal may be gone, or in the middle of another line.
-        report_error(reason)
+        _reporters[-1](reason)
 
 
 def _stop(number: int, _: object) -> None:

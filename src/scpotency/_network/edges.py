@@ -12,7 +12,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._genes.names import as_text
-from .._io.table_file import open_text, read_fields
+from .._text.table_file import open_text, read_fields
 from .._utils.log import warn
 from ..datasets._networks import NETWORKS, Network
 

@@ -67,15 +67,15 @@ def gene_table(organism: str) -> GeneTable:
 
 
 @cache
-def telltale_symbols() -> dict[str, list[str]]:
+def species_specific_symbols() -> dict[str, list[str]]:
     """Return each organism's upper-case symbols that no human gene has or had."""
-    pack = embedded("telltale_symbols")
+    pack = embedded("species_specific_symbols")
     return {name: pack.lines(name) for name in ORGANISMS if name != "human"}
 
 
 def renamed_symbols(organism: str) -> list[str]:
     """Return the upper-case human symbols whose orthologues in an organism go by other names."""
-    return embedded("telltale_symbols").lines(f"human_not_{organism}")
+    return embedded("species_specific_symbols").lines(f"human_not_{organism}")
 
 
 def human_symbols(entrez: np.ndarray) -> np.ndarray:

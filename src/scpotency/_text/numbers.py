@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from .text import MISSING, Line, TextTable
+from .tables import MISSING, Line, TextTable
 
 SHORT_TEXT = "S28"  # Room for a float64 written in full.
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 import click
 
-from .temporary import cannot_write, temporary_folder, uninterrupted
+from .._io.temporary import cannot_write, temporary_folder, uninterrupted
 
 
 class Outputs(ExitStack):

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._io.stores import SLOTS
 from .._utils.log import warn
+from .stores import SLOTS
 
 _PREFIX = "previous_"
 
