@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -9,6 +10,8 @@ from functools import wraps
 from typing import Any
 
 import click
+
+from .._utils.messages import InPython, Message, Remedy, message_of
 
 logger = logging.getLogger("scpotency.cli")
 
@@ -50,6 +53,25 @@ def in_flags(text: str, flags: Mapping[str, str]) -> str:
     return _ARGUMENT.sub(flag, text)
 
 
+def worded(problem: object, flags: Mapping[str, str]) -> str:
+    """Give the cause, and the remedies that can be followed with these flags."""
+
+    def spelling(name: str, value: object) -> str:
+        if value is False:
+            return flags[name].replace("--", "--no-", 1)
+        return flags[name] if value is None or value is True else f"{flags[name]} {shlex.quote(str(value))}"
+
+    message = message_of(problem)
+    sentences = [message.cause if message.remedies else in_flags(message.cause, flags)]
+    for remedy in message.remedies:
+        if isinstance(remedy, Remedy):
+            if remedy.options.keys() <= flags.keys():
+                sentences.append(remedy.spelled(spelling))
+        elif not isinstance(remedy, InPython):
+            sentences.append(remedy)
+    return " ".join(sentences)
+
+
 def printable(text: str) -> str:
     """Keep names from breaking the line or steering the terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
@@ -63,10 +85,8 @@ def describe(error: BaseException) -> str:
         return "Out of memory. Lower --memory to keep the matrix on disk, or use fewer cells."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    if isinstance(error, KeyError) and error.args:
-        return str(error.args[0])
-    if isinstance(error, ValueError | TypeError | OSError | ImportError):
-        return str(error)
+    if isinstance(error, KeyError | ValueError | TypeError | OSError | ImportError):
+        return message_of(error)
     return f"Unexpected {type(error).__name__}: {error}. --debug shows where."
 
 
@@ -84,13 +104,14 @@ class Transcript(logging.Handler):
         self.warnings: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
+        message = record.msg if isinstance(record.msg, Message) else record.getMessage()
         if record.levelno >= logging.WARNING:
-            self.warn(record.getMessage())
+            self.warn(message)
         elif record.name.startswith("scpotency") and not str(record.msg).startswith(_BETWEEN_STEPS):
-            click.echo(printable(in_flags(record.getMessage(), self.flags)), err=True)
+            click.echo(printable(worded(message, self.flags)), err=True)
 
     def warn(self, message: object, *_: object) -> None:
-        text = in_flags(str(message), self.flags)
+        text = worded(message, self.flags)
         if text not in self.warnings:
             self.warnings.append(text)
             click.echo(f"Warning: {printable(text)}", err=True)
@@ -136,6 +157,6 @@ def plain_spoken(command: Callable[..., None]) -> Callable[..., None]:
         except Exception as error:
             if debug or isinstance(error, click.ClickException | BrokenPipeError):
                 raise
-            raise click.ClickException(in_flags(describe(error), flags)) from error
+            raise click.ClickException(worded(describe(error), flags)) from error
 
     return spoken

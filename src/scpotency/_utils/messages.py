@@ -26,6 +26,10 @@ class Remedy:
         return self.spelled(lambda name, value: f"{name}={'' if value is None else repr(value)}")
 
 
+class OnCommandLine(Remedy):
+    """A remedy about options that only the command line has."""
+
+
 class InPython(str):
     """A remedy that only a Python user can follow."""
 
@@ -38,7 +42,14 @@ class Message(str):
 
     def __new__(cls, cause: str, *remedies: str | Remedy) -> Self:
         """Join the sentences as a Python user reads them."""
-        message = super().__new__(cls, " ".join(map(str, [cause, *remedies])))
+        in_python = [str(remedy) for remedy in remedies if not isinstance(remedy, OnCommandLine)]
+        message = super().__new__(cls, " ".join([cause, *in_python]))
         message.cause = cause
         message.remedies = remedies
         return message
+
+
+def message_of(problem: object) -> Message:
+    """Return what an exception, a warning or a text says. Plain text is all cause."""
+    text = problem.args[0] if isinstance(problem, BaseException) and len(problem.args) == 1 else problem
+    return text if isinstance(text, Message) else Message(str(text))

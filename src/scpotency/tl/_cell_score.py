@@ -8,9 +8,9 @@ from anndata import AnnData
 
 from .._core.blocks.block import ExpressionBlock
 from .._matrix.expression import Expression
-from .._results.old import record
-from .._results.writing import writable
+from .._results.writing import store
 from .._utils.log import logger, warn
+from .._utils.messages import InPython, Message, OnCommandLine
 
 
 def score_cells(
@@ -24,18 +24,16 @@ def store_score(
     adata: AnnData, scores: np.ndarray, *, method: str, params: Mapping[str, Any], key_added: str, copy: bool
 ) -> AnnData | None:
     """Say how the data was read and which cells have no score, then write `obs` and `uns`."""
-    unscored = int(np.isnan(scores).sum())
-    if unscored:
-        warn(
-            f"{unscored:,} of {len(scores):,} cells have no counts in the genes scored, or the same value in all of "
-            f"them, so their {method} is NaN. sc.pp.filter_cells removes empty cells."
+    if n_unscored := np.isnan(scores).sum():
+        cause = (
+            f"{n_unscored:,} of {len(scores):,} cells have no counts in the genes scored, or the same value in all of "
+            f"them, so their {method} is NaN."
         )
+        in_python = InPython("sc.pp.filter_cells removes empty cells.")
+        warn(Message(cause, in_python, OnCommandLine("With 10x input, {min_detected} removes empty cells.")))
     facts = [f"read {params['matrix']} as {params['scale']}"]
     if "organism" in params:
         facts.append(str(params["organism"]))
     facts.append(f"{params['genes_matched']:,} genes" + (f" on {params['network']}" if "network" in params else ""))
     logger.info("%s: %s", method, "; ".join(facts))
-    adata = writable(adata, copy=copy)
-    adata.obs[key_added] = scores
-    adata.uns[key_added] = record({"method": method, **params})
-    return adata if copy else None
+    return store(adata, key_added, method, {"method": method, **params}, obs={key_added: scores}, copy=copy)
