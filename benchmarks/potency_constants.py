@@ -13,7 +13,7 @@ import pandas as pd
 from potency_panel import print_table, ranked_sets, spearman, with_means
 from scipy import sparse
 
-from scpotency._core.geometry.neighbor_means import Projection, average, log_rows, tapered_graph
+from scpotency._core.geometry.neighbor_means import average, fit_projection, log_rows, tapered_graph
 from scpotency._core.scores.potency import DRAW, POWER, WALK_ON, closeness, expected_draw, gene_weights
 from scpotency._genes.families import HISTONES, HISTONES_AND_POLYMERASES, POLYMERASES, family_nodes
 from scpotency._network.on_network import read_on_network
@@ -29,7 +29,7 @@ def correlations(adata):
     nodes, adjacency, _ = anchored_network(data)
     blocks = list(data.expression.map(lambda block: block))
     logs = sparse.vstack([log_rows(np.ones(adata.n_obs, dtype=bool), block) for block in blocks], format="csr")
-    points = np.vstack(list(map(Projection.fit(logs), blocks)))
+    points = np.vstack(list(map(fit_projection(logs), blocks)))
     graph = tapered_graph(points, min(N_NEIGHBORS, adata.n_obs // 4), n_jobs=1)
     found = {}
     for anchors, walk in product(ANCHORS, WALKS):

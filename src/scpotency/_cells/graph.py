@@ -9,6 +9,7 @@ from anndata import AnnData
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from .._core.geometry.components import principal_components
 from .._core.geometry.nearest import gaussian_connectivities, nearest, neighbor_distances
 from .._core.stats.random_matrix import varying_columns
 from .._matrix.chosen_genes import map_logs, sample_cells
@@ -170,8 +171,6 @@ def variable_genes(expression: Expression, n_jobs: int | None) -> np.ndarray:
 
 
 def _principal_components(expression: Expression, rng: Seed, n_jobs: int | None) -> np.ndarray:
-    from sklearn.decomposition import PCA
-
     if expression.target_sum is None:
         raise ValueError(f"{expression.source.name} holds only zeros. Name the expression matrix with layer=.")
     expression = replace(expression, target_sum=expression.target_sum / _PSEUDOCOUNT)
@@ -179,12 +178,12 @@ def _principal_components(expression: Expression, rng: Seed, n_jobs: int | None)
     logs = expression.log_matrix(columns, sample_cells(expression.n_cells, _FITTED_CELLS, rng), n_jobs=n_jobs)
     if min(logs.shape[1] - 1, len(varying_columns(logs))) < 2:
         return np.zeros((expression.n_cells, 2), dtype=np.float32)
-    with threadpool_limits(1):  # Sums over threads round differently, and t-SNE magnifies that.
-        pca = PCA(min(_N_COMPONENTS, min(logs.shape) - 1), svd_solver="arpack", random_state=0).fit(logs)
-        loadings, centre = np.ascontiguousarray(pca.components_.T), pca.components_ @ pca.mean_
-    logger.info("Added %s components of %s variable genes as obsm[%r].", len(centre), len(columns), COMPONENTS_KEY)
+    components = principal_components(logs, min(_N_COMPONENTS, min(logs.shape) - 1))
+    logger.info(
+        "Added %s components of %s variable genes as obsm[%r].", len(components.centre), len(columns), COMPONENTS_KEY
+    )
     blocks = map_logs(
-        expression, columns, lambda block, _: block @ loadings - centre, n_jobs=n_jobs, description="Components"
+        expression, columns, lambda block, _: components.project(block), n_jobs=n_jobs, description="Components"
     )
     return np.vstack(list(blocks), dtype=np.float32)
 

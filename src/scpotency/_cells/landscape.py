@@ -8,7 +8,8 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.geometry.density import Grid
-from .._obs.groups import read_groups, read_states
+from .._obs.groups import read_groups
+from .._obs.states import read_states
 from .._utils.lazy import in_memory
 
 ALL_CELLS = "all"

@@ -1,6 +1,6 @@
 """Groups of cells: their codes, names and colours."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,6 @@ import pandas as pd
 from anndata import AnnData
 
 from .._results.records import obs_column
-from .._utils.lazy import loaded
-
-_STATE_COLORS = ("#cf3327", "#ee8a38", "#e6c45c", "#6db1d6", "#2b5c9e")
 
 
 @dataclass(frozen=True)
@@ -59,30 +56,3 @@ def read_groups(
     recode = np.full(len(names) + 1, -1)
     recode[present] = np.arange(len(present))
     return Groups(recode[codes], [names[code] for code in present])
-
-
-def read_states(adata: AnnData, state_key: str) -> tuple[Groups, list[str]]:
-    """Return every cell's state and the states' colours. A subset of the cells keeps all the states of the fit."""
-    if state_key not in adata.obs.columns:
-        raise KeyError(f"adata.obs has no {state_key!r}. Run scp.tl.potency_states first, or pass the key you gave it.")
-    labels = pd.Categorical(obs_column(adata, state_key, argument="state_key"))
-    own = names = [str(name) for name in labels.categories]
-    entry = adata.uns.get(state_key)
-    if isinstance(entry, Mapping) and "bic" in entry:
-        fitted = [name for name in loaded(entry["table"])["state"] if name != "none"]
-        names = fitted if set(own) <= set(fitted) else own
-    colors = dict(zip(names, state_colors(len(names)), strict=True))
-    if len(given := loaded(adata.uns.get(f"{state_key}_colors", ()))) == len(own):
-        colors.update(zip(own, map(str, given), strict=True))
-    recode = np.array([*map(names.index, own), -1])
-    return Groups(recode[labels.codes], names), list(colors.values())
-
-
-def state_colors(count: int) -> list[str]:
-    """Return colours from the most to the least potent state: warm to cool, and colour-blind-safe."""
-    if count <= len(_STATE_COLORS):
-        return [_STATE_COLORS[round(position)] for position in np.linspace(0, len(_STATE_COLORS) - 1, count)]
-    from matplotlib.colors import LinearSegmentedColormap, to_hex
-
-    ramp = LinearSegmentedColormap.from_list("states", _STATE_COLORS)
-    return [to_hex(ramp(position)) for position in np.linspace(0, 1, count)]

@@ -6,6 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
@@ -39,6 +40,11 @@ def thread_count(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, available + 1 + n_jobs)
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep BLAS on one thread, without searching the loaded libraries each time."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 def progress(items: Iterable[T], *, total: int, description: str | None) -> Iterator[T]:
     """Show a bar once the work has proved long, unless it has no description or the logger is silenced.
 
@@ -70,7 +76,7 @@ def _run_ahead(function: Callable[[T], R], tasks: Sequence[T], threads: int) -> 
     pending: deque[Future[R]] = deque()
     try:
         # Threads that each start their own BLAS threads run at half the speed.
-        with _libraries().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             for task in tasks:
                 pending.append(pool.submit(function, task))
                 if len(pending) > _AHEAD * threads:

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cells.landscape import read_landscape
-from .._obs.groups import read_states
+from .._obs.states import read_states
 from .._results.old import stored
 from .._utils.docs import shared_parameters
 

@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from .. import get
-from .._obs.groups import read_groups, state_colors
+from .._obs.groups import read_groups
+from .._obs.states import state_colors
 from .._results.old import stored
 from .._utils.docs import shared_parameters
 from ._cells import legend_beside

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .._core.stats.transforms import unbound
-from .._obs.groups import read_states
+from .._obs.states import read_states
 from .._results.old import stored
 from .._results.scores import score_values
 from .._utils.docs import shared_parameters

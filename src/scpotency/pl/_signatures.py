@@ -5,7 +5,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._genes.signature import stored_signature
-from .._obs.groups import state_colors
+from .._obs.states import state_colors
 from .._results.old import stored
 from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish

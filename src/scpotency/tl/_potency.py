@@ -12,7 +12,14 @@ from scipy import sparse
 from .._cells.graph import find_graph, has_our_graph
 from .._core.blocks.block import Block
 from .._core.blocks.nodes import NodeMap
-from .._core.geometry.neighbor_means import FITTED_CELLS, Projection, average, batch_offsets, log_rows, tapered_graph
+from .._core.geometry.neighbor_means import (
+    FITTED_CELLS,
+    average,
+    batch_offsets,
+    fit_projection,
+    log_rows,
+    tapered_graph,
+)
 from .._core.scores.potency import DRAW, closeness, expected_draw, gene_weights
 from .._genes.families import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, family_columns, human_members
 from .._genes.options import GeneOptions, Orthologs
@@ -219,7 +226,7 @@ def _coordinates(
     expression: Expression, logs: tuple[sparse.csr_array, ...], usable: np.ndarray, n_jobs: int | None
 ) -> np.ndarray:
     sample = sparse.vstack(logs, format="csr")
-    projection = Projection.fit(sample[usable] if usable.any() else sample)
+    projection = fit_projection(sample[usable] if usable.any() else sample)
     return np.vstack(list(expression.map(projection, n_jobs=n_jobs, description="Placing cells")))
 
 

@@ -5,7 +5,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy.special import entr
 
-from .._obs.groups import read_groups, read_states
+from .._obs.groups import read_groups
+from .._obs.states import read_states
 from .._results.old import record
 from .._results.writing import writable
 from .._utils.docs import shared_parameters

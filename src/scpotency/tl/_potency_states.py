@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._core.stats.mixture import Mixture, classify, fit_mixtures, without_outliers
 from .._core.stats.transforms import BOUNDS, ROUNDING, unbound
-from .._obs.groups import state_colors
+from .._obs.states import state_colors
 from .._results.old import record
 from .._results.scores import score_values
 from .._results.writing import writable

@@ -1,14 +1,15 @@
 """Average a score over similar cells, and find how far batches differ where their cells are alike."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from ..blocks.block import Block
-from ..blocks.logged import log2_plus
-from ..blocks.rows import keep_columns
+from ..blocks.logged import log2_plus, log_columns
+from .components import Components, most_variable, principal_components
 from .nearest import neighbor_distances
 
 FITTED_CELLS = 3000
@@ -25,33 +26,17 @@ def log_rows(wanted: np.ndarray, block: Block) -> sparse.csr_array:
     return rows
 
 
-@dataclass(frozen=True)
-class Projection:
-    """Principal components of the most variable genes, fitted to some cells and applied to blocks of all."""
+def fit_projection(logs: sparse.csr_array) -> Callable[[Block], np.ndarray]:
+    """Return a function that places a block of cells in the components of the sample's most variable genes."""
+    genes = most_variable(logs, _GENES)
+    gene_of_column = np.full(logs.shape[1], -1, np.int32)
+    gene_of_column[genes] = np.arange(len(genes))
+    return partial(_project, principal_components(logs[:, genes], _COMPONENTS), gene_of_column)
 
-    gene_of_column: np.ndarray
-    loadings: np.ndarray
 
-    @classmethod
-    def fit(cls, logs: sparse.csr_array) -> "Projection":
-        """Decompose exactly, so that the order of genes and the seed of a solver cannot matter."""
-        mean, squares = (np.bincount(logs.indices, logs.data**p, logs.shape[1]) / logs.shape[0] for p in (1, 2))
-        genes = np.argsort(mean**2 - squares, kind="stable")[:_GENES]
-        centred = logs[:, genes].toarray() - mean[genes].astype(np.float32)
-        wide = centred.shape[0] < centred.shape[1]
-        gram = centred @ centred.T if wide else centred.T @ centred
-        variances, vectors = linalg.eigh(gram, subset_by_index=(max(0, len(gram) - _COMPONENTS), len(gram) - 1))
-        if wide:
-            vectors = centred.T @ vectors / np.sqrt(np.maximum(variances, 1e-6 * variances[-1] + 1e-12))
-        gene_of_column = np.full(logs.shape[1], -1, np.int32)
-        gene_of_column[genes] = np.arange(len(genes))
-        return cls(gene_of_column, np.ascontiguousarray(vectors, np.float32))
-
-    def __call__(self, block: Block) -> np.ndarray:
-        """Return the cells' coordinates, up to a common shift."""
-        indptr, genes, values = keep_columns(block.indptr, block.indices, block.data, self.gene_of_column)
-        shape = block.n_rows, len(self.loadings)
-        return sparse.csr_array((log2_plus(values, 1.0), genes, indptr.astype(np.int32)), shape) @ self.loadings
+def _project(components: Components, gene_of_column: np.ndarray, block: Block) -> np.ndarray:
+    every_cell = np.broadcast_to(True, block.rows.stop)
+    return components.project(log_columns(gene_of_column, len(components.loadings), every_cell, block))
 
 
 def tapered_graph(points: np.ndarray, count: int, *, n_jobs: int | None) -> sparse.csr_array:
