@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ..jit import kernel
-from ..simd.integers import VALUE_LANES, load, maximum, minimum, store, zeros
+from ..simd.integers import VALUE_LANES, load, store, zeros
+from ..simd.vectors import maximum, minimum
 from .bits import empty
 
 _ONE = 2**26
