@@ -74,7 +74,7 @@ def human_members(genes: pd.DataFrame) -> dict:
 
 
 def best_orthologues(pairs: pd.DataFrame) -> pd.DataFrame:
-    """One row a gene, with its best-supported human gene. A tie goes to the namesake, or else to none."""
+    """One row a gene, with its best-supported human gene. A tie goes to that of the same name, or to none."""
     gene = ["symbol", "entrez", "ensembl"]
     merit = 2 * pairs.support_n.astype(int) + (pairs.symbol.str.upper() == pairs.human_symbol.str.upper())
     best = pairs[merit == merit.groupby([pairs[column] for column in gene]).transform("max")]

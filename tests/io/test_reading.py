@@ -16,7 +16,8 @@ from scipy import sparse
 import scpotency as scp
 from scpotency._io import read_10x, read_table
 from scpotency._io import workspace as workspace_module
-from scpotency._io.read import add_metadata, read_input
+from scpotency._io.annotations import add_metadata
+from scpotency._io.read import read_input
 from scpotency._io.workspace import Workspace, is_stored
 
 
@@ -140,7 +141,7 @@ def test_entrez_ids_name_rows(counts, read_text):
 
 def test_unknown_names_need_the_orientation(counts, read_text):
     table = counts.set_axis([f"contig{i}" for i in range(len(counts))])
-    with pytest.raises(ValueError, match=r"'contig0'.*--genes-in"):
+    with pytest.raises(ValueError, match=r"'contig0'.*genes_in='rows'"):
         read_text(table.to_csv())
     assert_holds(read_text(table.T.to_csv(), genes_in="columns"), table)
 
@@ -189,7 +190,7 @@ def test_decimal_commas(separator, counts, read_text):
 def test_thousands_are_never_guessed(mark, decimal, counts, read_text):
     table = counts.clip(upper=999) * 1000 + 234
     text = table.map(lambda value: f"{value:,}".replace(",", mark)).to_csv(sep=";")
-    with pytest.raises(ValueError, match=r"Line 2 .*234'.*--decimal"):
+    with pytest.raises(ValueError, match=r"Line 2 .*234'.*decimal="):
         read_text(text)
     assert_holds(read_text(text, decimal=decimal), table)
 
@@ -271,7 +272,7 @@ def test_empty_droplets_are_refused_or_dropped(intestine, read, tmp_path):
     real = intestine[:3, :1500].copy()
     droplets = anndata.AnnData(sparse.eye(9, 1500, format="csr"), var=real.var)
     path = write_10x_h5(anndata.concat([droplets, real]), tmp_path / "raw.h5")
-    with pytest.raises(ValueError, match=r"9 of the 12 barcodes.*--min-detected"):
+    with pytest.raises(ValueError, match=r"9 of the 12 barcodes.*min_detected=200"):
         read(path)
     assert_holds(read(path, min_detected=50), real.to_df().T)
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import click
 from anndata import AnnData
 
-from .._io.read import add_metadata, files_of, read_input
+from .._io.annotations import add_metadata
+from .._io.read import files_of, read_input
 from .._io.workspace import Workspace
 from .._io.write_h5ad import with_unique_names
 from .messages import logger

@@ -1,6 +1,5 @@
 """Find the members of gene sets among a data set's features."""
 
-import gzip
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .._text.files import read_lines
 from ..datasets._gene_sets import COLLECTIONS, entrez_sets
 from .link import link_names
 from .mapping import map_genes
@@ -19,7 +19,8 @@ GeneSets = str | PathLike[str] | Mapping[str, Iterable[str | int]]
 
 def match_gene_sets(var: pd.DataFrame, gene_sets: GeneSets, options: GeneOptions) -> dict[str, np.ndarray]:
     """Return each set's columns, ascending. A set of which the data have no gene gets an empty array."""
-    if isinstance(gene_sets, str) and (embedded := entrez_sets(gene_sets)):
+    embedded = entrez_sets(gene_sets) if isinstance(gene_sets, str) else {}
+    if embedded:
         return _columns(map_genes(var, options).entrez, embedded)
 
     if isinstance(gene_sets, str | PathLike):
@@ -29,7 +30,8 @@ def match_gene_sets(var: pd.DataFrame, gene_sets: GeneSets, options: GeneOptions
     members = {str(name): as_text([genes] if isinstance(genes, str) else genes) for name, genes in gene_sets.items()}
     codes, names = pd.factorize(np.array([gene for genes in members.values() for gene in genes], dtype=object))
     link = link_names(var, tuple(names), options)
-    parts = np.split(link.of_name[codes], np.cumsum([len(genes) for genes in members.values()])[:-1])
+    set_ends = np.cumsum([len(genes) for genes in members.values()])
+    parts = np.split(link.of_name[codes], set_ends[:-1])
     return _columns(link.of_feature, dict(zip(members, parts, strict=True)))
 
 
@@ -41,7 +43,10 @@ def _columns(gene_of_column: np.ndarray, sets: Mapping[str, np.ndarray]) -> dict
         genes = np.unique(members)
         starts = np.searchsorted(ordered, genes)
         counts = np.searchsorted(ordered, genes, side="right") - starts
-        columns[name] = np.sort(order[np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())])
+        # A gene may have several columns: list the places from each start on.
+        earlier = counts.cumsum() - counts
+        places = np.repeat(starts - earlier, counts) + np.arange(counts.sum())
+        columns[name] = np.sort(order[places])
     return columns
 
 
@@ -52,18 +57,17 @@ def _read_gmt(path: Path) -> dict[str, list[str]]:
             "or one set in them)."
         )
     sets: dict[str, list[str]] = {}
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip() or line.startswith("#"):
-                continue
-            name, *fields = (field.strip().strip('"') for field in line.split("\t"))
-            if not fields or name in sets:
-                problem = f"repeats the set {name!r}" if fields else "has no tabs"
-                raise ValueError(
-                    f"Line {number} of {path.name} {problem}. A GMT file has one line for each set: "
-                    "its name, a description and its genes, separated by tabs."
-                )
-            sets[name] = [gene for gene in fields[1:] if gene]
+    for number, line in enumerate(read_lines(path), 1):
+        name, *fields = (field.strip().strip('"') for field in line.split("\t"))
+        if not name and not any(fields):
+            continue
+        if not fields or name in sets:
+            problem = f"repeats the set {name!r}" if fields else "has no tabs"
+            raise ValueError(
+                f"Line {number} of {path.name} {problem}. A GMT file has one line for each set: "
+                "its name, a description and its genes, separated by tabs."
+            )
+        sets[name] = [gene for gene in fields[1:] if gene]
     if not sets:
         raise ValueError(f"{path.name} is empty. A GMT file has one line for each gene set.")
     return sets

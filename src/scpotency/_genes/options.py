@@ -1,6 +1,6 @@
 """The options that say how to recognise genes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Self, TypeAlias
@@ -10,7 +10,10 @@ from anndata import AnnData
 
 from .organism import stated_organism
 
-Orthologs: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[Any, Any]
+_HumanGenes: TypeAlias = str | int | Iterable[str | int] | None
+Orthologs: TypeAlias = (
+    str | PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, _HumanGenes] | Mapping[int, _HumanGenes]
+)
 
 
 @dataclass(frozen=True, eq=False)

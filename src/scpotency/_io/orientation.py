@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._genes.mapping import map_genes
 from .._genes.options import GeneOptions
+from .._utils.messages import Message, Remedy
 
 _BARCODE = re.compile(r"[ACGT]{10}")
 _FEATURE = re.compile(r"^ENS[A-Z]*[GT]\d{6}|^chr\w+[-:_]\d+[-_]\d+$")
@@ -26,9 +27,14 @@ def genes_are_rows(rows: pd.DataFrame, columns: pd.DataFrame, corner: str, file:
     says_gene, says_cell = (bool(re.search(words, corner.lower())) for words in ("gene|symbol", "cell|barcode|sample"))
     if says_gene != says_cell:
         return says_gene
+    sides = f"its rows ({_examples(rows)}) or its columns ({_examples(columns)})"
+    cause = f"Cannot tell whether the genes of {file} are {sides}."
     raise ValueError(
-        f"Cannot tell whether the genes of {file} are its rows ({_examples(rows)}) or its columns "
-        f"({_examples(columns)}). Pass --genes-in rows or --genes-in columns."
+        Message(
+            cause,
+            Remedy("Pass {genes_in} if they are its rows.", genes_in="rows"),
+            Remedy("Otherwise pass {genes_in}.", genes_in="columns"),
+        )
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 import h5py
 import numpy as np
@@ -13,9 +13,11 @@ from anndata import AnnData
 from scipy import sparse
 from scipy.io import mmread
 
-from .._text.tables import open_file, split
+from .._text.files import open_bytes, open_text
+from .._text.tables import split
 from .._utils.log import logger
-from .workspace import PIECE_VALUES, Workspace, is_stored, row_blocks, spans
+from .._utils.messages import Message, Remedy
+from .workspace import PIECE_VALUES, Matrix, Workspace, indptr_of, is_stored, row_blocks, spans
 
 MATRIX_NAME = re.compile(r"(.*?)(?:matrix|counts?)?\.mtx(?:\.gz|\.bz2|\.xz)?", re.IGNORECASE)
 
@@ -80,7 +82,7 @@ def read_10x_folder(path: Path, workspace: Workspace, min_detected: int | None) 
     """Read a Matrix Market file with its names, whichever way round it is."""
     matrix_path, *name_paths = find_10x_files(path)
     features, barcodes = map(_read_names, name_paths)
-    with open_file(matrix_path, "rb") as file:
+    with open_bytes(matrix_path) as file:
         banner = file.readline()
         if not re.match(rb"%%MatrixMarket\s+matrix\s+coordinate\s+\w+\s+general", banner, re.IGNORECASE):
             raise ValueError(f"{matrix_path.name} does not begin with '%%MatrixMarket matrix coordinate ... general'.")
@@ -101,11 +103,12 @@ def read_10x_folder(path: Path, workspace: Workspace, min_detected: int | None) 
         matrix = workspace.add_up(piece.T if by_rows else piece for piece in pieces)
     features = features.iloc[-n_genes:]
     titles = ["gene_ids", "name", "feature_types", *(f"column_{n + 1}" for n in features.columns[3:])]
-    var = features.set_axis(["name"] if features.shape[1] == 1 else titles[: features.shape[1]], axis=1)
-    return _cells(matrix, barcodes[0].iloc[-n_cells:], var.set_index("name").rename_axis(None), workspace, min_detected)
+    titles = ["name"] if features.shape[1] == 1 else titles[: features.shape[1]]
+    var = features.set_axis(titles, axis=1).set_index("name").rename_axis(None)
+    return _cells(matrix, barcodes[0].to_numpy()[-n_cells:], var, workspace, min_detected)
 
 
-def _pieces(file: Any, header: bytes, n_values: int, name: str) -> Iterator[sparse.coo_matrix]:
+def _pieces(file: IO[bytes], header: bytes, n_values: int, name: str) -> Iterator[sparse.coo_matrix]:
     found = 0
     while lines := (file.read(8 * PIECE_VALUES) + file.readline()).strip():
         count = lines.count(b"\n") + 1
@@ -122,7 +125,7 @@ def _pieces(file: Any, header: bytes, n_values: int, name: str) -> Iterator[spar
 
 def _read_names(path: Path) -> pd.DataFrame:
     separator = "," if ".csv" in path.suffixes else "\t"
-    with open_file(path) as file:
+    with open_text(path) as file:
         table = pd.DataFrame([split(line, separator) for line in file if line.strip()]).fillna("")
     # R's write.csv numbers the rows.
     numbered = table.shape[1] > 1 and table[0].iloc[-2:].tolist() == [str(len(table) - 2), str(len(table) - 1)]
@@ -133,22 +136,26 @@ def _values(dataset: h5py.Dataset) -> np.ndarray:
     return dataset.asstr("utf-8")[...] if h5py.check_string_dtype(dataset.dtype) else dataset[...]
 
 
-def _cells(matrix: Any, barcodes: Any, var: pd.DataFrame, workspace: Workspace, min_detected: int | None) -> AnnData:
+def _cells(
+    matrix: Matrix, barcodes: np.ndarray, var: pd.DataFrame, workspace: Workspace, min_detected: int | None
+) -> AnnData:
     """Leave out empty droplets, which would otherwise decide the states and the root."""
-    detected = np.diff(matrix.group["indptr"][...] if is_stored(matrix) else matrix.indptr)
+    detected = np.diff(indptr_of(matrix))
     empty = np.count_nonzero(detected < _EMPTY_DROPLET)
     if min_detected is None and 3 * empty > len(detected) and len(var) > 50 * _EMPTY_DROPLET:
-        raise ValueError(
-            f"{empty:,} of the {len(detected):,} barcodes have fewer than {_EMPTY_DROPLET} genes, as in a raw matrix. "
-            "Use the filtered matrix, or keep the cells with --min-detected, such as 200."
+        cause = (
+            f"{empty:,} of the {len(detected):,} barcodes have fewer than {_EMPTY_DROPLET} genes, as in a raw matrix."
         )
+        remedy = Remedy("Or keep only the cells, for example with {min_detected}.", min_detected=200)
+        raise ValueError(Message(cause, "Use the filtered matrix.", remedy))
     keep = detected >= (min_detected or 0)
     if not keep.any():
-        raise ValueError(f"No barcode has {min_detected} genes; the most is {detected.max():,}. Lower --min-detected.")
+        cause = f"No barcode has {min_detected} genes; the most is {detected.max():,}."
+        raise ValueError(Message(cause, Remedy("Lower {min_detected}.")))
     if not keep.all():
         logger.info(f"Kept the {keep.sum():,} of {len(keep):,} barcodes that have {min_detected} genes or more.")
         whole = matrix
         blocks = row_blocks(whole) if is_stored(whole) else [whole]
         matrix = workspace.stack(block[np.diff(block.indptr) >= min_detected] for block in blocks)
         workspace.discard(whole)
-    return AnnData(matrix, obs=pd.DataFrame(index=pd.Index(np.asarray(barcodes)[keep], dtype=object)), var=var)
+    return AnnData(matrix, obs=pd.DataFrame(index=pd.Index(barcodes[keep], dtype=object)), var=var)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._text.numbers import SHORT_TEXT, Numbers, is_number
-from .._text.tables import MISSING, Line, TextTable, add_column, find_table, open_file, split, typed
+from .._text.tables import MISSING, Line, TextTable, open_table
 from .._utils.log import logger
+from .._utils.messages import Message, Remedy
+from .annotations import annotation_table
 from .orientation import genes_are_rows, is_counter
 from .workspace import Workspace
 
@@ -42,12 +44,13 @@ def read_table(
     decimal: str | None = None,
 ) -> AnnData:
     """Return cells × genes. Columns and rows that are not expression become annotations."""
-    with open_file(path) as file:
-        reader = _Reader(find_table(file, path.name), annotations, decimal)
+    with open_table(path) as table:
+        reader = _Reader(table, annotations, decimal)
         matrix = workspace.stack(reader.blocks())
-    rows, columns, corner = reader.row_table(), reader.column_table(), reader.table.header[0]
-    if unknown := set(annotations) - {*reader.table.header, *reader.label_rows}:
-        raise ValueError(f"{path.name} has no column or row {min(unknown)!r}. Check the spelling of --annotation.")
+    rows, columns, corner = reader.row_table(), reader.column_table(), table.header[0]
+    if unknown := set(annotations) - {*table.header, *reader.label_rows}:
+        cause = f"{path.name} has no column or row {min(unknown)!r}."
+        raise ValueError(Message(cause, Remedy("Check the spelling of {annotations}.")))
     by_rows = genes_in == "rows" if genes_in else genes_are_rows(rows, columns, corner, path.name)
     if extra := [*rows.columns, *columns.columns]:
         logger.info("Read as annotation, not expression: %s.", ", ".join(extra))
@@ -67,7 +70,7 @@ class _Reader:
         self.labels: list[list[str]] = []
         self.label_rows: dict[str, list[str]] = {}
         # Rows of labels lie at the top, so the later lines tell what a column holds.
-        lines = [line for line in table.head if not self._is_aside(line)]
+        lines = [line for line in table.head if not table.is_comment(line)]
         if not lines:
             raise ValueError(f"{table.name} has no rows below its header.")
         sample = np.array([table.fields(line) for line in lines[len(lines) // 2 :][-15:]], dtype=object)
@@ -81,7 +84,7 @@ class _Reader:
         self._runs = [(is_value, len(list(run))) for is_value, run in groupby(self.is_value)]
 
     def blocks(self) -> Iterator[sparse.csr_matrix]:
-        lines = (line for line in self.table.lines() if not self._is_aside(line))
+        lines = self.table.lines()
         while batch := list(islice(lines, max(1, _BATCH_VALUES // len(self.is_value)))):
             labels, values = self._parse_quickly(batch) or self._parse(batch)
             self.labels += labels
@@ -98,10 +101,10 @@ class _Reader:
         found = found or [("", tuple(str(row + 1) for row in range(len(self.labels))))]
         best = max(found, key=lambda column: _fitness_as_names(*column))
         others = [column for column in found if column is not best and (column[0] or not is_counter(column[1]))]
-        return _annotation_table(best[1], others)
+        return annotation_table(best[1], others, self.table, self.numbers.decimal)
 
     def column_table(self) -> pd.DataFrame:
-        return _annotation_table(self.names, self.label_rows.items())
+        return annotation_table(self.names, self.label_rows.items(), self.table, self.numbers.decimal)
 
     def _is_annotation(self, name: str) -> bool:
         return name in self.annotations or (len(name) < 40 and bool(_ANNOTATION.fullmatch(name.lstrip("# "))))
@@ -110,9 +113,6 @@ class _Reader:
         """Tell a row such as "Total" from a gene that has "exon" among its labels."""
         first, *others = [label for label in labels if label] or [""]
         return first in self.annotations or (self._is_annotation(first) and all(map(is_number, others)))
-
-    def _is_aside(self, line: Line) -> bool:
-        return line.text.startswith("#") and len(split(line.text, self.table.separator)) < len(self.table.header) - 1
 
     def _holds_values(self, name: str, sample: np.ndarray) -> bool:
         if not name or self._is_annotation(name):
@@ -123,10 +123,9 @@ class _Reader:
 
     def _refuse_unknown_corner(self, first: np.ndarray) -> None:
         if all(text.isdecimal() for text in first) and not is_number(self.table.header[0]):
-            raise ValueError(
-                f"The first column of {self.table.name}, {self.table.header[0]!r}, may hold identifiers or counts. "
-                "Name it with --annotation, or add a first column with the names of the rows."
-            )
+            cause = f"The first column of {self.table.name}, {self.table.header[0]!r}, may hold identifiers or counts."
+            remedy = Remedy("Or name this one with {annotations}.")
+            raise ValueError(Message(cause, "Add a first column with the names of the rows.", remedy))
 
     def _refuse_unnamed(self, sample: np.ndarray) -> None:
         for column in np.flatnonzero(np.array(self.table.header[1:], dtype=object) == "") + 1:
@@ -140,13 +139,11 @@ class _Reader:
                 f"{name} has {'one column' if len(self.names) else 'no columns'} of numbers. Give a matrix with a "
                 "column for each cell or for each gene."
             )
-        if all(map(is_number, self.names)) and not (
-            self._is_annotation(header[0]) or not header[0] or is_counter(self.names)
-        ):
-            raise ValueError(
-                f"{name} seems to have no header: line {self.table.header_line} holds numbers. Add a line that names "
-                f"the columns. If this is it, pass --annotation {header[0]!r}."
-            )
+        has_corner = not header[0] or self._is_annotation(header[0])
+        if all(map(is_number, self.names)) and not has_corner and not is_counter(self.names):
+            cause = f"{name} seems to have no header: line {self.table.header_line} holds numbers."
+            remedy = Remedy("If this is it, pass {annotations}.", annotations=header[0])
+            raise ValueError(Message(cause, "Add a line that names the columns.", remedy))
 
     def _parse_quickly(self, lines: list[Line]) -> tuple[list[list[str]], np.ndarray] | None:
         """Parse a batch of regular lines in C, or return `None`."""
@@ -177,20 +174,17 @@ class _Reader:
             halves = lines[: len(lines) // 2], lines[len(lines) // 2 :]
             (top, above), (bottom, below) = (self._parse_quickly(half) or self._parse(half) for half in halves)
             return top + bottom, np.vstack([above, below])
-        labels, rows = [], [np.empty((0, len(self.names)), np.float32)]
-        for line in lines:
-            fields = np.array(self.table.fields(line), dtype=object)
-            own, texts = fields[~self.is_value].tolist(), fields[self.is_value].tolist()
-            if texts == self.names.tolist():  # The header again.
-                continue
-            title = next(filter(None, own), "")
+        (line,) = lines
+        fields = np.array(self.table.fields(line), dtype=object)
+        labels, texts = fields[~self.is_value].tolist(), fields[self.is_value].tolist()
+        if texts != self.names.tolist():  # Else it is the header again.
             is_text = not any(map(is_number, texts)) and not MISSING.issuperset(texts)
-            if self._names_annotation(own) or (is_text and line.number <= self.table.head[-1].number):
-                self.label_rows[title if title not in self.label_rows else f"{title} ({line.number})"] = texts
-            else:
-                labels.append(own)
-                rows.append(self.numbers.parse(texts, line.number)[None])
-        return labels, np.vstack(rows)
+            is_near_top = line.number <= self.table.head[-1].number
+            if not self._names_annotation(labels) and not (is_text and is_near_top):
+                return [labels], self.numbers.parse(texts, line.number)[None]
+            title = next(filter(None, labels), "")
+            self.label_rows[f"{title} ({line.number})" if title in self.label_rows else title] = texts
+        return [], np.empty((0, len(self.names)), np.float32)
 
 
 def _fitness_as_names(title: str, labels: Collection[str]) -> tuple[bool, ...]:
@@ -203,10 +197,3 @@ def _fitness_as_names(title: str, labels: Collection[str]) -> tuple[bool, ...]:
         not all(map(is_number, some)),
         not all(" " in label for label in some),
     )
-
-
-def _annotation_table(names: Collection[str], columns: Iterable[tuple[str, Collection[str]]]) -> pd.DataFrame:
-    table = pd.DataFrame(index=pd.Index(list(names), dtype=object))
-    for title, values in columns:
-        add_column(table, title, typed(values))
-    return table

@@ -11,7 +11,7 @@ SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "uns")
 
 def read_store(root: Any) -> AnnData:
     """Read the annotations of an HDF5 or zarr group. anndata's backed mode would load the layers, and has no zarr."""
-    parts = {slot: read_elem(root[slot]) for slot in SLOTS if slot in root}
+    parts: dict[str, Any] = {slot: read_elem(root[slot]) for slot in SLOTS if slot in root}
     if "raw/X" in root:
         raw = root["raw"]
         parts["raw"] = {"X": _on_disk(raw["X"]), **{key: read_elem(raw[key]) for key in ("var", "varm") if key in raw}}
@@ -39,9 +39,11 @@ def layer_name(layer: str) -> str:
 def with_matrices(adata: AnnData, replacements: Mapping[str, Any]) -> AnnData:
     """Return an object with these matrices, whose annotations can be replaced without touching those of `adata`."""
     matrices = matrices_of(adata) | dict(replacements)
-    parts = {slot: dict(getattr(adata, slot)) for slot in SLOTS} | {"obs": adata.obs.copy(), "var": adata.var.copy()}
+    parts: dict[str, Any] = {slot: dict(getattr(adata, slot)) for slot in SLOTS}
+    parts |= {"obs": adata.obs.copy(), "var": adata.var.copy()}
     if adata.raw is not None:
-        parts["raw"] = {"X": matrices["raw"], "var": adata.raw.var, "varm": dict(adata.raw.varm)}
+        varm = dict(adata.raw.varm)  # type: ignore[arg-type]
+        parts["raw"] = {"X": matrices["raw"], "var": adata.raw.var, "varm": varm}
     return AnnData(matrices.get("X"), layers={name: matrices[layer_name(name)] for name in layers_of(adata)}, **parts)
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain, count, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
@@ -17,6 +17,9 @@ from .temporary import new_hdf5
 
 PIECE_VALUES = 2**22
 _CHUNK_VALUES = 2**18
+
+# NumPy's or SciPy's, in memory, or HDF5's, zarr's or anndata's, on disk. Their annotations have nothing in common.
+Matrix: TypeAlias = Any
 
 
 @dataclass
@@ -34,7 +37,7 @@ class Workspace:
     def open(self, path: Path) -> h5py.File:
         return self.files.enter_context(h5py.File(path, "r"))
 
-    def stack(self, blocks: Iterable[sparse.csr_matrix]) -> Any:
+    def stack(self, blocks: Iterable[sparse.csr_matrix]) -> Matrix:
         """Put blocks of rows below each other."""
         blocks, held, size = iter(blocks), [], 0
         for block in blocks:
@@ -44,7 +47,7 @@ class Workspace:
                 return self._store(chain(_drained(held), blocks))
         return sparse.vstack(held, format="csr")
 
-    def add_up(self, pieces: Iterable[sparse.coo_matrix]) -> Any:
+    def add_up(self, pieces: Iterable[sparse.coo_matrix]) -> Matrix:
         """Join pieces of the whole matrix's shape, whose entries may come in any order."""
         extents: list[tuple[int, int]] = []
         row_sizes = np.zeros(1, np.int64)
@@ -63,14 +66,14 @@ class Workspace:
         self.discard(pile)
         return matrix
 
-    def discard(self, matrix: Any) -> None:
+    def discard(self, matrix: Matrix) -> None:
         """Free the disk of a matrix that was made here."""
         if is_stored(matrix):
             path = Path(matrix.group.file.filename)
             matrix.group.file.close()
             path.unlink()
 
-    def transposed(self, matrix: Any) -> Any:
+    def transposed(self, matrix: Matrix) -> Matrix:
         """Swap the axes of a CSR matrix, or store a CSC one by rows."""
         if sparse.issparse(matrix):
             return matrix.T.tocsr()
@@ -78,13 +81,13 @@ class Workspace:
         shape = matrix.shape if is_csc else matrix.shape[::-1]
 
         def pieces() -> Iterator[sparse.coo_matrix]:
-            for start, stop in spans(matrix.group["indptr"][...]):
+            for start, stop in spans(indptr_of(matrix)):
                 piece = (matrix[:, start:stop] if is_csc else matrix[start:stop].T).tocoo()
                 yield sparse.coo_matrix((piece.data, (piece.row, piece.col + start)), shape)
 
         return self.add_up(pieces())
 
-    def quick_to_read(self, matrix: Any) -> Any:
+    def quick_to_read(self, matrix: Matrix) -> Matrix:
         """Load a stored matrix if it is small. Otherwise unpack it, by rows, since it is read many times."""
         if not is_stored(matrix):
             return matrix
@@ -96,7 +99,7 @@ class Workspace:
         values = matrix.group["data"] if is_sparse else matrix
         return self.stack(row_blocks(matrix)) if isinstance(values, h5py.Dataset) and values.compression else matrix
 
-    def _store(self, blocks: Iterable[sparse.csr_matrix]) -> CSRDataset:
+    def _store(self, blocks: Iterable[sparse.csr_matrix]) -> Matrix:
         path, row_sizes = self.new_path(), [np.zeros(1, np.int64)]
         with new_hdf5(path) as file:
             group = file.create_group("matrix")
@@ -114,24 +117,28 @@ class Workspace:
         return sparse_dataset(self.open(path)["matrix"])
 
 
-def is_stored(matrix: Any) -> bool:
+def is_stored(matrix: Matrix) -> bool:
     """Tell a matrix on disk from one in memory."""
     return not (sparse.issparse(matrix) or isinstance(matrix, np.ndarray))
 
 
-def size_of(matrix: Any) -> int:
+def indptr_of(matrix: Matrix) -> np.ndarray:
+    """Return the index pointers of a sparse matrix."""
+    return matrix.group["indptr"][...] if is_stored(matrix) else matrix.indptr
+
+
+def size_of(matrix: Matrix) -> int:
     """Return the bytes that the matrix takes in memory."""
     if isinstance(matrix, CSRDataset | CSCDataset):
-        return matrix.group["data"].shape[0] * (matrix.dtype.itemsize + 4)
+        return int(indptr_of(matrix)[-1]) * (matrix.dtype.itemsize + 4)
     return matrix.size * (matrix.dtype.itemsize + 4 * sparse.issparse(matrix))
 
 
-def row_blocks(matrix: Any) -> Iterator[sparse.csr_matrix]:
+def row_blocks(matrix: Matrix) -> Iterator[sparse.csr_matrix]:
     """Yield the rows of a dense or CSR matrix, a few million values at a time."""
-    dense = not isinstance(matrix, CSRDataset)
-    for start, stop in spans(
-        np.arange(matrix.shape[0] + 1) * matrix.shape[1] if dense else matrix.group["indptr"][...]
-    ):
+    is_sparse = isinstance(matrix, CSRDataset)
+    indptr = indptr_of(matrix) if is_sparse else np.arange(matrix.shape[0] + 1) * matrix.shape[1]
+    for start, stop in spans(indptr):
         yield sparse.csr_matrix(matrix[start:stop])
 
 
@@ -141,7 +148,7 @@ def spans(indptr: np.ndarray) -> Iterator[tuple[int, int]]:
     return pairwise(np.unique([0, *cuts, len(indptr) - 1]).tolist())
 
 
-def _stripe(pile: Any, extents: list[tuple[int, int]], start: int, stop: int) -> sparse.csr_matrix:
+def _stripe(pile: Matrix, extents: list[tuple[int, int]], start: int, stop: int) -> sparse.csr_matrix:
     """Gather rows `start` to `stop` from a pile of pieces, each of which covers some extent of rows."""
     entries, offset = [(np.empty(0, pile.dtype), np.empty(0, np.int32), np.empty(0, np.int32))], 0
     for top, bottom in extents:
@@ -154,6 +161,6 @@ def _stripe(pile: Any, extents: list[tuple[int, int]], start: int, stop: int) ->
     return sparse.csr_matrix((data, (row, column)), (stop - start, pile.shape[1]))
 
 
-def _drained(items: list[Any]) -> Iterator[Any]:
+def _drained(items: list[sparse.csr_matrix]) -> Iterator[sparse.csr_matrix]:
     while items:
         yield items.pop(0)

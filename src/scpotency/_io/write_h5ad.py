@@ -32,7 +32,7 @@ def write_h5ad(adata: AnnData, path: Path) -> None:
             raw.attrs.update({"encoding-type": "raw", "encoding-version": "0.1.0"})
             _write_matrix(raw, "X", adata.raw.X)
             write_elem(raw, "var", _portable(adata.raw.var))
-            write_elem(raw, "varm", _portable(adata.raw.varm))
+            write_elem(raw, "varm", _portable(adata.raw.varm))  # type: ignore[arg-type]
 
 
 def with_unique_names(frame: pd.DataFrame, what: str) -> pd.DataFrame:
@@ -64,7 +64,9 @@ def _copy(source: Any, group: h5py.Group, name: str) -> None:
         return
     if hasattr(source, "dtype"):
         target = group.create_dataset(name, source.shape, source.dtype)
-        step = source.chunks[0] * max(1, PIECE_VALUES // (source.chunks[0] * max(1, int(np.prod(source.shape[1:])))))
+        chunk_rows = source.chunks[0]
+        row_values = max(1, int(np.prod(source.shape[1:])))
+        step = chunk_rows * max(1, PIECE_VALUES // (chunk_rows * row_values))
         for start in range(0, source.shape[0], step):
             target[start : start + step] = source[start : start + step]
     else:

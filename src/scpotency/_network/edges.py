@@ -1,10 +1,10 @@
 """Read a user's network: an edge table or file, or a labelled adjacency matrix."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,32 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._genes.names import as_text
-from .._text.table_file import open_text, read_fields
+from .._text.files import format_suffix, read_lines
+from .._text.tables import MISSING, read_fields
 from .._utils.log import warn
 from ..datasets._networks import NETWORKS, Network
 
-_MISSING = ["", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "None", "-"]
+_MISSING = sorted(MISSING | {"None"})
 _END_PAIRS = [("source", "target"), ("from", "to"), ("bait", "prey"), ("tf", "target"), ("ligand", "receptor")]
 _END_STEM = re.compile("gene|prot|node|symbol|entrez|ensembl|interactor|participant|item|name|id|^v?$")
 _SAMPLE = 1000
 
 
+@runtime_checkable
 class _Graph(Protocol):
     """A networkx graph."""
 
-    @property
-    def adj(self) -> Mapping[Any, Any]: ...
+    def edges(self, *, data: str, default: int) -> Iterable[tuple[Hashable, Hashable, float]]: ...
+
+    def adjacency(self) -> object: ...
 
 
-NetworkInput: TypeAlias = str | PathLike[str] | pd.DataFrame | AnnData | np.ndarray | Collection[Any] | _Graph
+_Matrix: TypeAlias = np.ndarray | sparse.sparray | sparse.spmatrix
+_Genes: TypeAlias = Collection[str | int] | pd.Index | pd.Series | np.ndarray
+_NetworkObject: TypeAlias = (
+    pd.DataFrame | AnnData | np.ndarray | tuple[_Matrix, _Genes] | Collection[Sequence[str | float]] | _Graph
+)
+NetworkInput: TypeAlias = str | PathLike[str] | _NetworkObject
 
 
 class _Edges(NamedTuple):
@@ -51,13 +59,10 @@ def read_network(network: NetworkInput) -> tuple[str, Network]:
     else:
         edges = _from_object(network)
 
-    codes, values = pd.factorize(np.concatenate([edges.first, edges.second]))
-    names = np.array([*(name.strip() for name in as_text(values)), ""], dtype=object)
-    names[np.isin(names, _MISSING)] = ""
-    merged, names = pd.factorize(names, sort=True)  # Empty text, which marks a missing end, comes first.
-    ends = merged[codes].reshape(2, -1)
-    n_loose = np.count_nonzero((ends[0] == 0) != (ends[1] == 0))
-    ends = ends[:, (ends[0] != ends[1]) & (ends > 0).all(axis=0)]
+    names, ends = _numbered(edges)
+    is_named = (names != "")[ends]
+    n_loose = np.count_nonzero(is_named[0] != is_named[1])
+    ends = ends[:, (ends[0] != ends[1]) & is_named.all(axis=0)]
     if not ends.size:
         raise ValueError("The network has no edge between two different genes. Give one pair of genes in each row.")
     if n_loose:
@@ -65,35 +70,50 @@ def read_network(network: NetworkInput) -> tuple[str, Network]:
     if edges.weighted:
         warn("The network's weights are not used: every listed edge counts as 1. Remove weak edges beforehand.")
     used = np.bincount(ends.ravel(), minlength=len(names)) > 0
-    return label, Network.from_edges(names[used], *(used.cumsum() - 1)[ends])
+    position = used.cumsum() - 1
+    return label, Network.from_edges(names[used], *position[ends])
 
 
-def _from_object(network: Any) -> _Edges:
+def _numbered(edges: _Edges) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted names, with empty text for a missing one, and two rows of the ends' places among them."""
+    codes, values = pd.factorize(np.concatenate([edges.first, edges.second]))
+    codes[codes < 0] = len(values)  # None and NaN.
+    names = np.array([name.strip() for name in as_text([*values.tolist(), None])], dtype=object)
+    names[np.isin(names, _MISSING)] = ""
+    places, names = pd.factorize(names, sort=True)
+    return names, places[codes].reshape(2, -1)
+
+
+def _from_object(network: _NetworkObject) -> _Edges:
     if isinstance(network, AnnData):
         return _from_matrix(network.X, network.obs_names, network.var_names)
     if isinstance(network, tuple) and len(network) == 2 and getattr(network[0], "ndim", 0) == 2:
         return _from_matrix(network[0], network[1], network[1])
-    if hasattr(network, "adj"):  # A networkx graph.
-        network = list(network.edges(data="weight", default=1))
-    if isinstance(network, list | tuple | set) or (isinstance(network, np.ndarray) and network.ndim == 2):
-        network = pd.DataFrame(network if isinstance(network, np.ndarray) else list(network))
-    if not isinstance(network, pd.DataFrame):
-        raise TypeError(
-            f"network is a {type(network).__name__}. Give a network's name, a file, a DataFrame of edges, "
-            "or a matrix with its gene names: a labelled DataFrame, or the pair (matrix, names)."
-        )
-    if network.shape[1] == len(network) + 1 > 3 and as_text(network.iloc[:, 0]) == as_text(network.columns[1:]):
-        network = network.set_index(network.columns[0])
-    numeric = all(map(pd.api.types.is_numeric_dtype, set(network.dtypes)))
-    if numeric and isinstance(network.columns, pd.RangeIndex):
-        if network.shape[0] == network.shape[1] > 3:
+    if isinstance(network, pd.DataFrame):
+        return _from_frame(network)
+    if isinstance(network, _Graph):
+        return _from_frame(pd.DataFrame(list(network.edges(data="weight", default=1))))
+    if isinstance(network, list | tuple | set):
+        return _from_frame(pd.DataFrame(list(network)))
+    if isinstance(network, np.ndarray) and network.ndim == 2:
+        return _from_frame(pd.DataFrame(network))
+    raise TypeError(
+        f"network is a {type(network).__name__}. Give a network's name, a file, a DataFrame of edges, "
+        "or a matrix with its gene names: a labelled DataFrame, or the pair (matrix, names)."
+    )
+
+
+def _from_frame(frame: pd.DataFrame) -> _Edges:
+    if frame.shape[1] == len(frame) + 1 > 3 and as_text(frame.iloc[:, 0]) == as_text(frame.columns[1:]):
+        frame = frame.set_index(frame.columns[0])
+    numeric = all(map(pd.api.types.is_numeric_dtype, set(frame.dtypes)))
+    if numeric and isinstance(frame.columns, pd.RangeIndex):
+        if frame.shape[0] == frame.shape[1] > 3:
             raise ValueError("The adjacency matrix has no gene names. Pass the pair (matrix, names).")
-    elif numeric and _has_genes_on_both_sides(network):
-        is_sparse = all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in set(network.dtypes))
-        return _from_matrix(
-            network.sparse.to_coo() if is_sparse else network.to_numpy(), network.index, network.columns
-        )
-    return _from_table(network)
+    elif numeric and _has_genes_on_both_sides(frame):
+        is_sparse = all(isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in set(frame.dtypes))
+        return _from_matrix(frame.sparse.to_coo() if is_sparse else frame.to_numpy(), frame.index, frame.columns)
+    return _from_table(frame)
 
 
 def _has_genes_on_both_sides(frame: pd.DataFrame) -> bool:
@@ -103,8 +123,8 @@ def _has_genes_on_both_sides(frame: pd.DataFrame) -> bool:
     return any(square or len(label) > 2 or not label.isdecimal() for label in shared)
 
 
-def _from_matrix(matrix: Any, rows: Any, columns: Any) -> _Edges:
-    rows, columns = np.array(as_text(rows), dtype=object), np.array(as_text(columns), dtype=object)
+def _from_matrix(matrix: _Matrix, row_genes: _Genes, column_genes: _Genes) -> _Edges:
+    rows, columns = (np.array(as_text(genes), dtype=object) for genes in (row_genes, column_genes))
     if matrix.shape != (len(rows), len(columns)):
         raise ValueError(f"The adjacency matrix has shape {matrix.shape}, but {len(rows):,} names. Give one a row.")
     entries = sparse.coo_array(matrix.astype(float) if matrix.dtype == object else matrix)
@@ -118,16 +138,10 @@ def _from_table(table: pd.DataFrame) -> _Edges:
     head = table.head(_SAMPLE)
     numbers = {i: _as_numbers(head.iloc[:, i]) for i in range(table.shape[1])}
     counters = [i for i, values in numbers.items() if table.shape[1] > 2 and _counts_rows(table.columns[i], values)]
-    ends = _named_ends(list(table.columns)) or _likely_ends(
-        head, {i: numbers[i] for i in numbers if i not in counters[:1]}
-    )
-    weighted = any(
-        values is not None
-        and i not in (*ends, *counters)
-        and values.nunique() > 1
-        and not _is_id_column(table.columns[i])
-        for i, values in numbers.items()
-    )
+    candidates = {i: values for i, values in numbers.items() if i not in counters[:1]}
+    ends = _named_ends(list(table.columns)) or _likely_ends(head, candidates)
+    others = [numbers[i] for i in numbers if i not in (*ends, *counters) and not _is_id_column(table.columns[i])]
+    weighted = any(values is not None and values.nunique() > 1 for values in others)
     first, second = (table.iloc[:, i].to_numpy() for i in ends)
     if first.dtype != second.dtype:
         first, second = first.astype(object), second.astype(object)
@@ -151,7 +165,7 @@ def _is_id_column(name: object) -> bool:
     return bool(re.search(r"entrez|(\b|_)ids?(\b|_)", str(name).lower()))
 
 
-def _named_ends(header: list) -> tuple[int, int] | None:
+def _named_ends(header: Sequence[object]) -> tuple[int, int] | None:
     """Find the two columns whose names say that they are an edge's ends: source and target, gene1 and gene2."""
     names = [str(name).lower().strip(" #") for name in header]
     for first, second in _END_PAIRS:
@@ -180,7 +194,7 @@ def _likely_ends(head: pd.DataFrame, numbers: dict[int, pd.Series | None]) -> tu
 
 
 def _from_file(path: Path) -> _Edges:
-    if ".sif" in [suffix.lower() for suffix in path.suffixes[-2:]]:
+    if format_suffix(path) == ".sif":
         return _from_sif(path)
     fields = read_fields(path)
     top = fields.head(_SAMPLE)
@@ -216,13 +230,10 @@ def _recurs(name: str, below: pd.DataFrame) -> bool:
 
 def _from_sif(path: Path) -> _Edges:
     """Read Cytoscape's lines of a source, a relation and its targets. Only without tabs do spaces separate."""
-    with open_text(path) as file:
-        text = file.read()
-    separator = "\t" if "\t" in text else None
-    rows = [
-        [field.strip('" ') for field in line.split(separator)] for line in text.splitlines() if not line.startswith("#")
-    ]
-    pairs = [(row[0], target) for row in rows for target in row[2:]]
+    lines = read_lines(path)
+    separator = "\t" if any("\t" in line for line in lines) else None
+    rows = ([field.strip('" ') for field in line.split(separator)] for line in lines)
+    pairs = [(row[0], target) for row in rows for target in row[2:] if target]
     if not pairs:
         raise ValueError(f"{path.name} has no edges. Each line of a SIF file holds a gene, a relation and more genes.")
     first, second = np.array(pairs, dtype=object).T

@@ -1,21 +1,20 @@
 """Find the table in a text file: its separator, its header and its lines."""
 
-import bz2
 import csv
-import gzip
-import lzma
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import pandas as pd
 
-COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"}
+from .files import open_text, refuse_binary
+
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "-"})
 
 _SEPARATORS = "\t;,| "
 _HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_LETTERS = 500, 30, 2**20
@@ -44,7 +43,14 @@ class TextTable:
     rest: Iterator[Line]
 
     def lines(self) -> Iterator[Line]:
-        return chain(self.head, self.rest)
+        """Yield the lines below the header, once."""
+        return (line for line in chain(self.head, self.rest) if not self.is_comment(line))
+
+    def is_comment(self, line: Line) -> bool:
+        """Tell a comment from a row whose name begins with #."""
+        return line.text.startswith("#") and len(split(line.text.rstrip(_SEPARATORS), self.separator)) < max(
+            2, len(self.header) - 1
+        )
 
     def fields(self, line: Line) -> list[str]:
         """Split a line, which must fit the header."""
@@ -57,45 +63,41 @@ class TextTable:
         return (fields + [""] * width)[:width]
 
 
-def open_file(path: Path, mode: str = "rt") -> IO[Any]:
-    """Open a file, compressed or not. Text is UTF-8."""
-    return COMPRESSED.get(path.suffix.lower(), open)(path, mode, encoding="utf-8-sig" if "t" in mode else None)
+@contextmanager
+def open_table(path: Path) -> Iterator[TextTable]:
+    """Open a table that has a header, to read it some lines at a time."""
+    with open_text(path) as file:
+        table = _find_table(file, path.name, needs_header=True)
+        if not table.head:
+            raise ValueError(f"{path.name} has one line. A table needs a header and rows.")
+        yield table
 
 
-def find_table(file: IO[str], name: str) -> TextTable:
-    """Read the first lines, passing over titles, comments and empty rows."""
-    lines, head, letters = _lines(file, name), [], 0
-    for line in lines:
-        head.append(line)
-        letters += len(line.text)
-        if len(head) >= (_HEAD_LINES if letters < _HEAD_LETTERS else _FEWEST_HEAD_LINES):
-            break
-    if len(head) < 2:
-        raise ValueError(f"{name} has {'one line' if head else 'no lines'}. A table needs a header and rows.")
-    sample = [line.text.replace("\n", " ") for line in head[len(head) // 2 :][-9:]]
-    shapes = {mark: Counter(len(split(text, mark)) for text in sample).most_common(1)[0] for mark in _SEPARATORS}
-    fitting = [mark for mark, (width, times) in shapes.items() if width > 1 and 2 * times > len(sample)]
-    if not fitting:
-        raise ValueError(f"{name} is no table: its lines need the same columns, between tabs, commas or semicolons.")
-    # Names may hold other marks, and numbers a comma, but fewer than there are columns.
-    separator = max(fitting, key=lambda mark: shapes[mark][0] * (2 if mark in "\t;" else 0.4 if mark == " " else 1))
-    width = shapes[separator][0]
-    filled = max(sum(map(bool, split(text, separator))) for text in sample)
-
-    for start, line in enumerate(head):
-        header = split(line.text, separator)
-        is_title = sum(map(bool, header)) < max(filled // 2 + (filled > 2), 1) or len(header) < width - 1
-        # Of several comments, only the last can be a header.
-        is_comment = line.text.startswith("#") and (len(header) > width or _is_comment(head[start + 1 : start + 2]))
-        if not is_title and not is_comment and not any(header[width:]):
-            break
-    else:
-        raise ValueError(f"{name} has no header with a name for each of its {width:,} columns. Add one.")
-    if len(header) == width - 1:  # R leaves out the name of the first column. Or only the rows end in a separator.
-        header = ["", *header] if any(split(text, separator)[-1] for text in sample) else [*header, ""]
-    elif width > 2 and header[0] and not header[-1] and all(split(text, separator)[-1] for text in sample):
-        header = ["", *header[:-1]]  # The same, after a spreadsheet saved it.
-    return TextTable(name, separator, header[:width], line.number, head[start + 1 :], lines)
+def read_fields(path: Path) -> pd.DataFrame:
+    """Return a long table of genes as text, with any header as its first row. Short lines are filled up."""
+    with open_text(path, "replace") as file:
+        table = _find_table(file, path.name, needs_header=False)
+        rows = [split(line.text, table.separator) for line in table.head]
+        width = max(map(len, [table.header, *rows]))
+        file.seek(0)
+        for _ in range(table.header_line - 1):
+            file.readline()
+        try:
+            fields = pd.read_csv(
+                file,
+                sep=r"\s+" if table.separator == " " else table.separator,
+                names=range(width),
+                index_col=False,
+                dtype=object,
+                na_filter=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            raise ValueError(f"{path.name} is not a table: {error} Give every line the same columns.") from error
+    fields.iloc[0, : len(table.header)] = table.header
+    is_comment = fields[0].to_numpy().astype("U1") == "#"
+    is_comment[0] = False
+    return fields[~is_comment] if is_comment.any() else fields
 
 
 def split(text: str, separator: str) -> list[str]:
@@ -108,37 +110,96 @@ def split(text: str, separator: str) -> list[str]:
     return list(map(str.strip, fields))
 
 
-def typed(values: Any) -> Any:
-    """Return a column of text as numbers if nothing is lost by that, and otherwise as categories."""
-    text = pd.Series(values, dtype=object)
-    numbers = pd.to_numeric(text.mask(text.isin(MISSING)), errors="coerce")
-    known = text[~text.isin(MISSING)]
-    if (
-        0 < numbers.count() == len(known)
-        and numbers.nunique() == known.nunique()
-        and not known.str.match(r"\+|0\d").any()
-    ):
-        return numbers.to_numpy()
-    return pd.Categorical(text.mask(text == ""))
+def _find_table(file: IO[str], name: str, *, needs_header: bool) -> TextTable:
+    """Read the first lines, passing over titles, comments and empty rows."""
+    lines = _lines(file, name)
+    head = _head(lines)
+    if not head:
+        raise ValueError(f"{name} has no lines. Check that the file is complete.")
+    texts = [line.text.replace("\n", " ") for line in head]
+    texts = [text for text in texts if not text.startswith("#")] or texts
+    sample = texts[len(texts) // 2 :][-9:]
+    separator, width = _find_separator(texts, sample, name)
+    rows = [split(text, separator) for text in sample]
+    filled = max(sum(map(bool, row)) for row in rows)
+    least_filled = max(filled // 2 + (filled > 2), 1) if needs_header else 1 + (filled > 2)
+
+    for start, (line, below) in enumerate(pairwise([*head, Line(0, "")])):
+        header = split(line.text, separator)
+        is_narrow = len(header) < (width - 1 if needs_header else min(map(len, rows)) - 1)
+        is_title = is_narrow or sum(map(bool, header)) < least_filled or _is_short_title(header, width, line, below)
+        # Of several comments, only the last can be a header.
+        is_comment = line.text.startswith("#") and (len(header) > width or below.text.startswith("#"))
+        if not is_title and not is_comment and not (needs_header and any(header[width:])):
+            header = _aligned(header, rows, width)
+            return TextTable(name, separator, header, line.number, head[start + 1 :], lines)
+    raise ValueError(f"{name} has no header with a name for each of its {width:,} columns. Add one.")
 
 
-def add_column(table: pd.DataFrame, title: str, values: object) -> None:
-    """Add a column under a name that is free, and that HDF5 allows."""
-    title = title.replace("/", "_").strip("._") or "annotation"
-    while title in table.columns:
-        title += "_"
-    table[title] = values
+def _find_separator(texts: list[str], sample: list[str], name: str) -> tuple[str, int]:
+    """Return the mark between the columns, and their number. Other marks may occur within names and numbers."""
+    widths, ranks = {}, {}
+    for mark in _SEPARATORS:
+        counts = Counter(len(split(text, mark)) for text in sample)
+        if 2 * counts.pop(1, 0) < len(sample):
+            widths[mark], times = counts.most_common(1)[0]
+            is_regular = 2 * times > len(sample)
+            ranks[mark] = (mark == "\t", is_regular, widths[mark] * (0.4 if mark == " " else 1))
+    if not widths:
+        raise ValueError(
+            f"{name} is no table: its lines need the same two or more columns, between tabs, commas or semicolons."
+        )
+
+    def is_within_fields(mark: str) -> bool:
+        """Whether a line, such as the header, lacks the mark and yet has the columns of the next by another."""
+        pairs = [pair for pair in pairwise(texts) if mark not in pair[0]]
+        rivals = [rival for rival in widths if rival not in (mark, " ")]
+        return any(all(len(split(text, rival)) == widths[rival] for text in pair) for rival in rivals for pair in pairs)
+
+    ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    separator = next((mark for mark in ranked if not is_within_fields(mark)), ranked[0])
+    return separator, widths[separator]
 
 
-def _is_comment(lines: list[Line]) -> bool:
-    return any(line.text.startswith("#") for line in lines)
+def _is_short_title(fields: list[str], width: int, line: Line, below: Line) -> bool:
+    """Tell a title from R's header, which also is one name short, but has no prose and no gap below it."""
+    names = [field for field in fields if field]
+    if len(names) != width - 1 or not fields[0]:
+        return False
+    has_gap = below.number > line.number + 1
+    is_prose = " " in names[0] and not line.text.startswith('"')
+    return (
+        line.text.startswith(("#", "sep="))
+        or (width == 2 and (is_prose or len(fields) == 2))
+        or (width <= 3 and has_gap and is_prose)
+    )
+
+
+def _aligned(header: list[str], rows: list[list[str]], width: int) -> list[str]:
+    """Give the header a name for each column. R leaves out the first."""
+    last_is_filled = [len(row) == width and bool(row[-1]) for row in rows]
+    if len(header) == width - 1:  # Or the rows end in a separator, or their last field is optional.
+        is_from_r = any(last_is_filled) and all(len(row) != width - 1 for row in rows)
+        return ["", *header] if is_from_r else [*header, ""]
+    if width > 2 and len(header) == width and header[0] and not header[-1] and all(last_is_filled):
+        return ["", *header[:-1]]  # R's header, after a spreadsheet saved it.
+    return header if any(header[width:]) else header[:width]
+
+
+def _head(lines: Iterator[Line]) -> list[Line]:
+    head, letters = [], 0
+    for line in lines:
+        head.append(line)
+        letters += len(line.text)
+        if len(head) >= (_HEAD_LINES if letters < _HEAD_LETTERS else _FEWEST_HEAD_LINES):
+            break
+    return head
 
 
 def _lines(file: IO[str], name: str) -> Iterator[Line]:
     numbered = enumerate(file, 1)
     for number, text in numbered:
-        if "\0" in text:
-            raise ValueError(f"{name} is not UTF-8 text. Save it as UTF-8 CSV or TSV.")
+        refuse_binary(text, name)
         if '"' in text and text.count('"') % 2 and _OPEN_QUOTE.search(text):  # A field with a line break.
             for _, more in islice(numbered, _LONGEST_QUOTE):
                 text += more

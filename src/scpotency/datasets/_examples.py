@@ -42,7 +42,7 @@ def intestine() -> AnnData:
         counts,
         obs=pd.DataFrame({"label": pd.Categorical(zones, sorted(set(zones)), ordered=True)}, index=cells),
         var=pd.DataFrame(index=genes),
-        obsm={"X_tsne": np.loadtxt(pack.lines("tsne"), dtype=np.float32)},
+        obsm={"X_tsne": np.loadtxt(pack.lines("tsne"), dtype=np.float32)},  # type: ignore[dict-item]
     )
 
 
@@ -91,7 +91,7 @@ def breast_potency() -> AnnData:
         {"signalling_entropy": entropy, "published_state": pd.Categorical(states.astype(int), ordered=True)},
         index=[f"cell{i:04}" for i in range(len(entropy))],
     )
-    return AnnData(obs=obs, obsm={"X_tsne": np.ascontiguousarray(tsne)})
+    return AnnData(obs=obs, obsm={"X_tsne": np.ascontiguousarray(tsne)})  # type: ignore[dict-item]
 
 
 def pbmc_sorted() -> AnnData:

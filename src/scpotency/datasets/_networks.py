@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .._utils.checks import check_choice
 from ._download import REGISTRY, cache_folder, download
 from ._packing import Pack, embedded, pattern_members, write_pack
 from ._r_files import read_adjacency
@@ -79,11 +80,8 @@ def ppi_network(name: str = "consensus") -> pd.DataFrame:
 
 def named_network(name: str) -> Network:
     """Return one of `NETWORKS`."""
-    if name in EMBEDDED_NETWORKS:
-        return _embedded_network(name)
-    if name in PAPERS_NETWORKS:
-        return _papers_network(name, cache_folder())
-    raise ValueError(f"There is no network {name!r}. Choose one of: {', '.join(NETWORKS)}.")
+    check_choice("name", name, NETWORKS)
+    return _embedded_network(name) if name in EMBEDDED_NETWORKS else _papers_network(name, cache_folder())
 
 
 def network_members(network: Network) -> dict[str, np.ndarray]:

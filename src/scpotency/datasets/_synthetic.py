@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-__all__ = ["entropy_sorting_synthetic"]
+from .._utils.seeds import Seed
 
 _TYPES = 5
 _CELLS_PER_TYPE = 200
@@ -19,7 +19,7 @@ _NOISE_GENES = 500
 _DROPOUT = 0.3
 
 
-def entropy_sorting_synthetic(*, rng: int | np.random.Generator | None = 0) -> AnnData:
+def entropy_sorting_synthetic(*, rng: Seed = 0) -> AnnData:
     """Simulate five cell types with dropout, leaky genes, batches and multiplets (Radley et al. 2022, Fig. 4).
 
     About 1,000 structured genes are on in all or part of one type, or in two types. Another 50 are weakly enriched in
