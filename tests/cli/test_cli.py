@@ -17,8 +17,9 @@ from cli_tools import call, call_with_mishap, succeed, write_10x_folder
 from scipy import sparse
 
 import scpotency as scp
-from scpotency._cli.messages import in_flags
+from scpotency._cli.messages import worded
 from scpotency._io.write_table import write_table
+from scpotency._utils.messages import InPython, Message, OnCommandLine, Remedy
 
 MARKUP = "</script><img src=x onerror=alert(1)> $\\frac$"
 FORMULA = "=SUM(A1)"
@@ -268,11 +269,11 @@ def test_fetch_of_embedded_and_unknown_names():
     [
         (("run", "--groupby", "zone"), 1, "choose one of: label."),
         (("run", "--min-genes", 99_999), 1, "--min-genes"),
-        (("run", "--organism", "unicorn"), 1, "--organism unicorn"),
-        (("run", "--pseudocount", 2), 1, "--pseudocount describes a logarithm. Name it too, with --scale log1p"),
+        (("run", "--organism", "unicorn"), 1, "no gene table for the organism 'unicorn'"),
+        (("run", "--pseudocount", 2), 1, "With --pseudocount, name the logarithm too, with --scale (log1p"),
         (("run", "--basis", "umap"), 1, "among the embeddings: X_tsne."),
         (("run", "--layer", "counts"), 1, "no layer 'counts'"),
-        (("run", "--use-raw"), 1, "--use-raw, but raw is not set. Leave --use-raw out, or pass --layer."),
+        (("run", "--use-raw"), 1, "The data have no raw matrix. Leave --use-raw out, or pass --layer."),
         (("run", "--report", "nowhere/a.html"), 1, "Cannot write to nowhere"),
         (("run", "--table", "out.h5ad"), 1, "two outputs"),
         (("run", "--table", "."), 1, "folder"),
@@ -291,7 +292,22 @@ def test_errors_are_one_line_and_leave_nothing(arguments, status, message, plain
 
 def test_file_names_are_not_taken_for_arguments():
     text = "min_genes.csv and runs/layer=2/adata.h5ad lack 'min_genes'."
-    assert in_flags(text, {"min_genes": "--min-genes", "layer": "--layer"}) == text
+    assert worded(ValueError(text), {"min_genes": "--min-genes", "layer": "--layer"}) == text
+
+
+def test_each_interface_gets_the_remedies_that_it_can_follow():
+    message = Message(
+        "Cause.",
+        "Plain.",
+        Remedy("Pass {layer} or {use_raw}.", layer="my counts", use_raw=False),
+        Remedy("Lower {max_cells}."),
+        InPython("Call it."),
+        OnCommandLine("Raise {memory}."),
+    )
+    assert message == "Cause. Plain. Pass layer='my counts' or use_raw=False. Lower max_cells=. Call it."
+    flags = {"layer": "--layer", "use_raw": "--use-raw", "memory": "--memory"}
+    for problem in (message, KeyError(message), UserWarning(message)):
+        assert worded(problem, flags) == "Cause. Plain. Pass --layer 'my counts' or --no-use-raw. Raise --memory."
 
 
 def test_replacing_takes_force_and_never_hits_the_input(plain, tmp_path):

@@ -156,7 +156,7 @@ def test_named_column_wins():
     var = var_of(SYMBOLS, mine=SYMBOLS[::-1])
     assert map_genes(var).entrez.tolist() == THREE
     assert map_genes(var, gene_symbols="mine").entrez.tolist() == THREE[::-1]
-    with pytest.raises(KeyError, match="which has: mine"):
+    with pytest.raises(KeyError, match="which have: mine"):
         map_genes(var, gene_symbols="other")
 
 
@@ -227,7 +227,7 @@ def test_stated_organism_settles_only_what_names_do_not():
 
 
 def test_organism_errors_and_warnings(mouse_names):
-    with pytest.raises(ValueError, match=r"organism='axolotl'.*orthologs="):
+    with pytest.raises(ValueError, match=r"organism 'axolotl'.*orthologs="):
         entrez(SYMBOLS, organism="axolotl")
     with pytest.warns(UserWarning, match="look like mouse"):
         entrez(mouse_names, organism="human")
@@ -305,6 +305,19 @@ def test_report_survives_saving_and_changes_no_later_mapping(intestine, tmp_path
     assert sum(bar.get_width() for bar in scp.pl.map_genes(back).patches) == back.n_vars
     back.var_names = [f"g{i}x" for i in range(back.n_vars)]
     assert (map_genes(back.var).entrez == -1).all()
+
+
+def test_report_counts_the_genes_that_are_left_and_needs_no_record(intestine):
+    scp.pp.map_genes(intestine)
+    three = intestine[:, ["Trp53", "Actb", "Gnb2l1"]].copy()
+    joined = anndata.concat([three[:5], three[5:]], merge="same")
+    for adata in (three, joined):
+        summary = scp.get.map_genes(adata, summary=True)
+        assert summary.to_numpy().tolist() == [["symbol", 2, 2], ["human gene of the same name", 1, 1]]
+        assert sum(bar.get_width() for bar in scp.pl.map_genes(adata).patches) == 3
+    del three.var["map_genes_match"]
+    with pytest.raises(KeyError, match=r"scp\.pp\.map_genes again"):
+        scp.get.map_genes(three)
 
 
 def test_report_when_nothing_matches():

@@ -301,7 +301,7 @@ def test_raw_has_the_identifiers_that_var_gained_later(cells, expected):
     adata.raw = adata.copy()
     adata.X, adata.var["mine"] = -adata.X, cells.var_names
     np.testing.assert_array_equal(score(adata, gene_symbols="mine"), expected)
-    with pytest.raises(KeyError, match=r"(?s)adata\.raw.*use_raw=False"):
+    with pytest.raises(KeyError, match=r"(?s)those of raw.*use_raw=False"):
         score(adata[:, :2000].copy(), gene_symbols="mine")
 
 

@@ -1,5 +1,10 @@
 """The per-cell scores, against R SCENT and against their definitions written out."""
 
+import math
+import statistics
+from collections import defaultdict
+from itertools import combinations, pairwise
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -62,6 +67,55 @@ def test_scores_equal_their_definitions(seed):
     np.testing.assert_allclose(adata.obs["ccat"], correlations, atol=2e-6)
     entropy = stats.entropy(counts, axis=1) / np.log(adata.n_vars)
     np.testing.assert_allclose(adata.obs["expression_entropy"], entropy, atol=2e-6)
+
+
+def scent_step_by_step(cell, edges, total):
+    """SR, CCAT and the component's size for one cell, given as (gene, linear value) pairs, in plain loops."""
+    factor = 1 if total is None else total / sum(value for _, value in cell)  # Genes outside the network count too.
+    v = defaultdict(float)
+    for gene, value in cell:
+        v[gene] += factor * value
+    partners = defaultdict(set)
+    for a, b in edges:
+        partners[a].add(b)
+        partners[b].add(a)
+    shared = [gene for gene in v if gene in partners]
+    ccat = statistics.correlation([math.log2(v[g] + 1) for g in shared], [len(partners[g]) for g in shared])
+
+    adjacency = np.array([[b in partners[a] for b in shared] for a in shared], dtype=float)
+    kept = largest_component(adjacency)
+    x = {shared[i]: math.log2(v[shared[i]] + 1.1) for i in kept}
+    s = {i: sum(x[j] for j in partners[i] if j in x) for i in x}
+    rate = 0
+    for i in x:
+        steps = [x[j] / s[i] for j in partners[i] if j in x]
+        stationary = x[i] * s[i] / sum(x[j] * s[j] for j in x)
+        rate += stationary * -sum(p * math.log(p) for p in steps)
+    return rate / math.log(np.linalg.eigvalsh(adjacency[np.ix_(kept, kept)])[-1]), ccat, len(kept)
+
+
+@pytest.mark.filterwarnings("ignore:Variable names are not unique")
+@pytest.mark.parametrize("stored_as", ["counts", "log2(v + 1.1)"])
+@pytest.mark.parametrize("target_sum", [1e4, 500, "max", "median", None])
+def test_scores_follow_the_papers_where_data_and_network_only_overlap(stored_as, target_sum):
+    rng = np.random.default_rng(0)
+    core = [f"core{i}x" for i in range(20)]
+    edges = [*pairwise(core), *(pair for pair in combinations(core, 2) if rng.random() < 0.2)]
+    # An unmeasured hub adds to its partners' degrees, and is all that joins the island to the rest.
+    edges += [("unmeasured", gene) for gene in [*core[:6], "isle1x"]] + [("isle1x", "isle2x")]
+    genes = [*core, "isle1x", "isle2x", "outside", core[0]]  # The last repeats a gene.
+    counts = rng.poisson(rng.gamma(0.7, 6, (5, len(genes))) * np.arange(1, 6)[:, None]).astype(float)
+    assert (counts == 0).any()
+    adata = anndata.AnnData(counts if stored_as == "counts" else np.log2(counts + 1.1), var=pd.DataFrame(index=genes))
+    for function in (scp.tl.signalling_entropy, scp.tl.ccat):
+        function(adata, network=pd.DataFrame(edges, columns=["a", "b"]), target_sum=target_sum)
+
+    libraries = counts.sum(axis=1)
+    total = {"max": max(libraries), "median": statistics.median(libraries)}.get(target_sum, target_sum)
+    expected = np.array([scent_step_by_step(list(zip(genes, cell, strict=True)), edges, total) for cell in counts])
+    np.testing.assert_allclose(adata.obs[["signalling_entropy", "ccat"]], expected[:, :2], atol=2e-6, rtol=0)
+    params = adata.uns["signalling_entropy"]["params"]
+    assert (params["genes_matched"], params["component_genes"], expected[0, 2]) == (22, 20, 20)
 
 
 @pytest.mark.parametrize("seed", range(4))

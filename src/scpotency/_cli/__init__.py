@@ -8,7 +8,7 @@ import click
 from .._io.temporary import cleaning_up_on_signals
 from .demo import demo
 from .fetch import fetch
-from .messages import describe, report_error
+from .messages import report_error
 from .run import run
 from .select_genes import select_genes
 
@@ -29,5 +29,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
-        report_error(describe(error))
+        report_error(error.format_message())
         sys.exit(error.exit_code)

@@ -9,10 +9,13 @@ from anndata.abc import CSCDataset
 from .. import tl
 from .._io.stores import layer_name, matrices_of, with_matrices
 from .._io.workspace import Workspace, is_stored
+from .._results import kinds
+from .._results.records import params_of
 from .._utils.log import warn
+from .._utils.messages import Message, message_of
 from .messages import logger
 
-SCORES = ("potency", "signalling_entropy", "ccat")
+SCORES = [name for name in kinds.SCORES if name != "expression_entropy"]  # The report has no place for it.
 
 _MATRIX = ("layer", "use_raw", "scale", "pseudocount", "n_jobs")
 _GENES = ("organism", "gene_symbols", "orthologs")
@@ -25,7 +28,8 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
     def given(*names: str) -> dict[str, Any]:
         return {name: options[name] for name in names if name in options}
 
-    score, scoring = options["score"], given(*_MATRIX, *_GENES, *_NETWORK, "target_sum")
+    score = options["score"]
+    scoring = given(*_MATRIX, *_GENES, *_NETWORK, "target_sum")
     named = layer_name(options["layer"]) if "layer" in options else "raw" if options.get("use_raw") else None
     # The first score tells which matrix is the one to bring near. Only CSC is too slow to wait for that.
     by_columns = {
@@ -35,7 +39,7 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
     }
     adata = with_matrices(original, by_columns)
     tl.signalling_entropy(adata, **scoring)
-    name = adata.uns["signalling_entropy"]["params"]["matrix"]
+    name = params_of(adata, "signalling_entropy", "signalling_entropy")["matrix"]
     matrix = workspace.quick_to_read(matrices_of(adata)[name])
     if is_stored(matrix):
         logger.info("%s stays on disk, and is read in blocks.", name)
@@ -47,10 +51,10 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
         except ValueError as error:  # Not every network suits every score.
             if other == score:
                 raise
-            warn(f"{other} is left out. {error}")
+            message = message_of(error)
+            warn(Message(f"{other} is left out. {message.cause}", *message.remedies))
     tl.landscent(adata, score=score, **given(*_MATRIX, "basis", "n_states", "rng"))
-    tl.potency_diagnostics(
-        adata, score=score, **given(*_MATRIX, *_GENES, *_NETWORK, "batch_key", "run_scrublet", "rng")
-    )
+    diagnosing = given(*_MATRIX, *_GENES, *_NETWORK, "batch_key", "run_scrublet", "rng")
+    tl.potency_diagnostics(adata, score=score, **diagnosing)
     tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum"))
     return adata

@@ -13,6 +13,7 @@ def png(plot: Callable[..., Any], *arguments: Any, dpi: int = 150, **options: An
 
     plt.switch_backend("agg")
     figure = np.ravel(plot(*arguments, show=False, **options))[0].figure
-    figure.savefig(image := BytesIO(), format="png", dpi=dpi)
+    image = BytesIO()
+    figure.savefig(image, format="png", dpi=dpi)
     plt.close(figure)
     return image.getvalue()

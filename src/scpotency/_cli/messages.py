@@ -1,7 +1,6 @@
 """Say things in one line each, and in terms of flags and files instead of Python's."""
 
 import logging
-import re
 import shlex
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -15,46 +14,9 @@ from .._utils.messages import InPython, Message, Remedy, message_of
 
 logger = logging.getLogger("scpotency.cli")
 
-# Remedies that only exist in Python, and what to do here instead.
-_PHRASES = {
-    r"Load it with adata\.to_memory\(\).*": "Raise --memory above that.",
-    r"sc\.pp\.filter_cells removes": "With 10x input, --min-detected removes",
-    r"(?: \(|\. )scp\.pp\.map_genes shows what matched\)?": "",
-    r"or scp\.tl\.signalling_entropy,": "or --score signalling_entropy,",
-    r",? or pass a DataFrame| correction='fdr' is less strict\.": "",
-    r'(?<= )"(log1p|log2|log10)"': r"\1",
-    r"^adata(?= )": "The input",
-    r"Compute it first, or choose": "Add it with --metadata, or choose",
-    r"\badata\.obs\[('[^']*')\]": r"the column \1",
-    r"\badata\.obs\b": "the cell annotations",
-    r"\badata\.var\b": "the gene annotations",
-    r"\badata\.(?=X|raw|obsm|obsp|uns|layers)": "",
-    r"(?<![\w/.'-])adata(?![\w/.'-])": "the input",
-    r"\buse_raw=False": "--no-use-raw",
-    r"run sc\.pp\.scrublet first, or pass": "pass",
-    r" in tl\.": " in Python's scp.tl.",
-}
-_BETWEEN_STEPS = "Reusing adata.obs"  # A step finds the score that this same run computed.
-_ARGUMENT = re.compile(r"""(?<![\w/'"=-])([a-z_]+)(?:=(?:(True)|(["'])(.*?)\3|(\d[\d.]*(?<!\.)))?|(?<=[a-z]))""")
-
-
-def in_flags(text: str, flags: Mapping[str, str]) -> str:
-    """Turn `min_genes=3` into `--min-genes 3`, for the arguments that `flags` names."""
-
-    def flag(match: re.Match[str]) -> str:
-        name, value = match[1], match[4] or match[5]
-        is_argument = "=" in match[0] or ("_" in name and not re.match(r"""[\w/'"-]|\.\w""", text[match.end() :]))
-        return match[0] if name not in flags or not is_argument else f"{flags[name]} {value or ''}".rstrip()
-
-    if "use_raw" not in flags:
-        text = text.replace(" or use_raw=True", "")
-    for phrase, replacement in _PHRASES.items():
-        text = re.sub(phrase, replacement, text)
-    return _ARGUMENT.sub(flag, text)
-
 
 def worded(problem: object, flags: Mapping[str, str]) -> str:
-    """Give the cause, and the remedies that can be followed with these flags."""
+    """Give the cause of an error, warning or log line, and the remedies that these flags let a user follow."""
 
     def spelling(name: str, value: object) -> str:
         if value is False:
@@ -62,14 +24,14 @@ def worded(problem: object, flags: Mapping[str, str]) -> str:
         return flags[name] if value is None or value is True else f"{flags[name]} {shlex.quote(str(value))}"
 
     message = message_of(problem)
-    sentences = [message.cause if message.remedies else in_flags(message.cause, flags)]
+    sentences = [message.cause]
     for remedy in message.remedies:
-        if isinstance(remedy, Remedy):
-            if remedy.options.keys() <= flags.keys():
-                sentences.append(remedy.spelled(spelling))
-        elif not isinstance(remedy, InPython):
+        if isinstance(remedy, str) and not isinstance(remedy, InPython):
             sentences.append(remedy)
-    return " ".join(sentences)
+        elif isinstance(remedy, Remedy) and remedy.options.keys() <= flags.keys():
+            sentences.append(remedy.spelled(spelling))
+    notes = [worded(note, flags) for note in getattr(problem, "__notes__", []) if isinstance(note, Message)]
+    return " ".join(sentences + notes)
 
 
 def printable(text: str) -> str:
@@ -77,16 +39,13 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def describe(error: BaseException) -> str:
-    """Name the cause."""
-    if isinstance(error, click.ClickException):
-        return error.format_message()
+def _describe(error: Exception, flags: Mapping[str, str]) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Lower --memory to keep the matrix on disk, or use fewer cells."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, KeyError | ValueError | TypeError | OSError | ImportError):
-        return message_of(error)
+        return worded(error, flags)
     return f"Unexpected {type(error).__name__}: {error}. --debug shows where."
 
 
@@ -107,7 +66,7 @@ class Transcript(logging.Handler):
         message = record.msg if isinstance(record.msg, Message) else record.getMessage()
         if record.levelno >= logging.WARNING:
             self.warn(message)
-        elif record.name.startswith("scpotency") and not str(record.msg).startswith(_BETWEEN_STEPS):
+        elif record.name.startswith("scpotency") and not isinstance(record.msg, InPython):
             click.echo(printable(worded(message, self.flags)), err=True)
 
     def warn(self, message: object, *_: object) -> None:
@@ -157,6 +116,6 @@ def plain_spoken(command: Callable[..., None]) -> Callable[..., None]:
         except Exception as error:
             if debug or isinstance(error, click.ClickException | BrokenPipeError):
                 raise
-            raise click.ClickException(worded(describe(error), flags)) from error
+            raise click.ClickException(_describe(error, flags)) from error
 
     return spoken

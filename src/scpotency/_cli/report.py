@@ -12,29 +12,28 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get, pl, pp
+from .._results.kinds import SCORES
+from .._results.records import Record, params_of, stored
 from .figures import png
-from .messages import Transcript, in_flags, unlogged
+from .messages import unlogged
 
-_SCORE_NAMES = {"potency": "potency", "signalling_entropy": "signalling entropy", "ccat": "CCAT"}
 _MOST_GROUPS, _TOP_GENES, _MOST_DOTS = 200, 15, 6000
 _ALL_CELLS_COLOR = "#9bb2cb"
 
 
 def render(
-    adata: AnnData,
-    source: str,
-    groups: pd.Series,
-    summary: pd.DataFrame,
-    options: Mapping[str, Any],
-    transcript: Transcript,
+    adata: AnnData, source: str, groups: pd.Series, summary: pd.DataFrame, options: Mapping[str, Any], notes: list[str]
 ) -> str:
     """Return the page for the results of `analyse`; `summary` is that of `by_group`."""
-    score, basis = options["score"], adata.uns["landscent"]["params"]["basis"]
+    score = options["score"]
+    basis = params_of(adata, "landscent", "landscent")["basis"]
+    entropy_params = params_of(adata, "signalling_entropy", "signalling_entropy")
     states = get.potency_states(adata).query("state != 'none'")
     colors = dict(zip(states["state"], map(str, adata.uns["potency_state_colors"]), strict=True))
     genes = get.rank_genes_potency(adata).dropna(subset="t")
     significant = genes[genes["significant"]]
-    root = adata.uns["potency_root"]
+    root = stored(adata, "potency_root", "potency_root")
+    root_group = groups.iloc[root["index"]]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
@@ -42,16 +41,15 @@ def render(
     return environment.get_template("report.html").render(
         source=source,
         version=version("scpotency"),
-        notes=transcript.warnings,
+        notes=notes,
         n_cells=adata.n_obs,
         n_unscored=int(adata.obs[score].isna().sum()),
         score=score,
-        score_name=_SCORE_NAMES[score],
-        scores=[name for name in _SCORE_NAMES if name in adata.uns and name in adata.obs],
-        params=adata.uns[score]["params"],
-        entropy_params=adata.uns["signalling_entropy"]["params"],
+        score_name=SCORES[score].label,
+        params=params_of(adata, score, score),
+        entropy_params=entropy_params,
         fixed_states="n_states" in options,
-        matches=_matches(adata, options),
+        matches=_matches(adata, entropy_params, options),
         groupby=groups.name,
         groups=summary.head(_MOST_GROUPS).to_dict("records"),
         n_groups=len(summary),
@@ -62,14 +60,14 @@ def render(
         basis=basis,
         landscape=_landscape(adata, score, basis, colors),
         root=root,
-        root_group=None if pd.isna(label := groups.iloc[root["index"]]) else label,
+        root_group=None if pd.isna(root_group) else root_group,
         root_state=adata.obs["potency_state"].iloc[root["index"]],
         root_images=[_image(pl.potency_root, adata, basis=basis, color=color) for color in (score, "dpt_pseudotime")],
         n_tested=len(genes),
         rising=significant.query("t > 0").to_dict("records"),
         falling=significant.query("t < 0")[::-1].to_dict("records"),
         n_top=_TOP_GENES,
-        findings=[in_flags(text, transcript.flags) for text in get.potency_diagnostics(adata).attrs["summary"]],
+        findings=get.potency_diagnostics(adata).attrs["summary"],
         diagnostics_image=_image(pl.potency_diagnostics, adata),
     )
 
@@ -78,9 +76,8 @@ def _image(plot: Callable[..., Any], adata: AnnData, **options: Any) -> str:
     return f"data:image/png;base64,{b64encode(png(plot, adata, **options)).decode()}"
 
 
-def _matches(adata: AnnData, options: Mapping[str, Any]) -> list[dict[Any, Any]]:
+def _matches(adata: AnnData, params: Record, options: Mapping[str, Any]) -> list[dict[Any, Any]]:
     """Count the kinds of match among the genes that were scored, which may be those of `raw`."""
-    params = adata.uns["signalling_entropy"]["params"]
     var = adata.raw.var if params["matrix"] == "raw" else adata.var
     scratch = AnnData(var=var.copy(), uns={"organism": params.get("organism", "")})
     chosen = {name: options[name] for name in ("network", "organism", "gene_symbols", "orthologs") if name in options}
@@ -105,7 +102,8 @@ def _landscape(adata: AnnData, score: str, basis: str, colors: Mapping[str, str]
     ]
     scores, root = adata.obs[score].to_numpy(), adata.uns["iroot"]
     scored = np.flatnonzero(~np.isnan(scores))
-    shown = np.append(np.random.default_rng(0).permutation(scored)[:_MOST_DOTS], root)  # The root comes last.
+    sample = np.random.default_rng(0).permutation(scored)[:_MOST_DOTS]
+    shown = np.append(sample, root)  # The script marks the last dot as the root.
     points = np.asarray(adata.obsm[basis])[shown]
     limits = np.quantile(scores[scored], [0.005, 0.995])
     return {

@@ -9,6 +9,7 @@ import click
 from .._io.merge import add_results
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
+from .._utils.lazy import in_memory
 from .analysis import SCORES, analyse
 from .messages import plain_spoken
 from .options import FILE, NEW_FILE, files, reading, require_column, resources, started
@@ -32,7 +33,7 @@ def _target_sum(text: str) -> float | str:
 @click.option(
     "--score",
     type=click.Choice(SCORES),
-    default=SCORES[0],
+    default="potency",
     show_default=True,
     help="The score that states, root and genes follow.",
 )
@@ -86,13 +87,14 @@ def run(
         outputs.write(output, partial(write_h5ad, original))
         if table:
             results = [name for name in (*SCORES, "potency_state", _CLUSTERS, "dpt_pseudotime") if name in adata.obs]
-            cells = adata.obs[results].assign(root=adata.obs_names == adata.obs_names[adata.uns["iroot"]])
+            cells = in_memory(adata.obs)[results].assign(root=adata.obs_names == adata.obs_names[adata.uns["iroot"]])
             if groupby:
                 cells.insert(0, f"previous_{groupby}" if groupby in cells else groupby, groups)
             outputs.write(table, partial(write_table, cells, index_label="cell"))
         if report:
             from .report import render
 
-            page = render(adata, source.resolve().name, groups, summary, options, click.get_current_context().obj)
+            notes = click.get_current_context().obj.warnings
+            page = render(adata, source.resolve().name, groups, summary, options, notes)
             outputs.write(report, lambda path: path.write_text(page, encoding="utf-8", errors="replace"))
         outputs.publish()

@@ -65,9 +65,8 @@ def select_genes(source: Path, output: Path, table: Path | None, ffaves: bool, n
         add_results(original, adata)
         original.var = with_unique_names(original.var, "gene")
 
-        genes = original.var[["esfw_weight", "esfw_selected"]].sort_values(
-            "esfw_weight", ascending=False, kind="stable"
-        )
+        genes = original.var[["esfw_weight", "esfw_selected"]]
+        genes = genes.sort_values("esfw_weight", ascending=False, kind="stable")
         selected = genes.index[genes["esfw_selected"]]
         click.echo(printable(f"Selected {len(selected):,} genes: {', '.join([*selected[:10], '...'])}"))
         outputs.write(output, partial(write_h5ad, original))

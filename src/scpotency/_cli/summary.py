@@ -33,4 +33,6 @@ def as_lines(table: pd.DataFrame, *, groupby: str, score: str) -> str:
         for number, column in enumerate(cells)
     ]
     lines = ["  ".join(row) for row in zip(*padded, strict=True)]
-    return "\n".join(lines + [f"... and {len(table) - len(shown):,} more groups"] * (len(table) > len(shown)))
+    if len(table) > len(shown):
+        lines.append(f"... and {len(table) - len(shown):,} more groups")
+    return "\n".join(lines)

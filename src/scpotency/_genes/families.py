@@ -1,9 +1,9 @@
 """Families of genes that their symbols reveal."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,6 @@ def human_members(family: str) -> np.ndarray:
     return table.entrez[_fits(table.symbols, family) & (table.entrez > 0)]
 
 
-def _fits(names: Any, family: str) -> np.ndarray:
+def _fits(names: Iterable[object], family: str) -> np.ndarray:
     fits = re.compile(family, re.IGNORECASE).fullmatch
     return np.array([fits(str(name)) is not None for name in names], dtype=bool)

@@ -1,11 +1,12 @@
 """A matrix's genes, with the user's options for recognising them."""
 
+from collections.abc import Collection
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._utils.messages import Message, Remedy
 from .gene_sets import GeneSets, match_gene_sets
 from .mapping import UNKNOWN_ORGANISM, GeneMap, map_genes
 from .options import GeneOptions
@@ -49,7 +50,7 @@ class GeneNames:
         """Return each set's columns."""
         return match_gene_sets(self.var, gene_sets, self._options)
 
-    def columns(self, genes: Any) -> np.ndarray:
+    def columns(self, genes: str | Collection[str | int]) -> np.ndarray:
         """Return the columns of a list of genes, or of the embedded sets of that name."""
         if not isinstance(genes, str) and not len(genes):
             return np.empty(0, np.intp)
@@ -58,7 +59,9 @@ class GeneNames:
     def too_few(self, what: str, found: int, needed: int) -> ValueError:
         """Return the error for a gene set that the data lack."""
         examples = ", ".join(repr(str(name)) for name in self.var.index[:3])
-        return ValueError(
+        cause = (
             f"The data ({examples}, ...; organism: {self.organism_found}) have {found} of the {what}, and need at "
-            f"least {needed}. Use all measured genes, or pass gene_symbols=, organism= or orthologs=."
+            f"least {needed}."
         )
+        remedy = Remedy("Use all measured genes, or pass {gene_symbols}, {organism} or {orthologs}.")
+        return ValueError(Message(cause, remedy))

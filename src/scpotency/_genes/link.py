@@ -33,19 +33,15 @@ def link_names(var: pd.DataFrame, given: tuple[str, ...], options: GeneOptions) 
         genes = map_genes(var, options)
     except OrganismError:
         # The data's own names need no table. Of mixed genomes, only the exact name says which is meant.
-        link = _by_text(columns, names, unmapped(columns, is_gene(var)), exact=_has_namesakes(columns))
+        is_mixed = any(len(column.genomes) > 1 or column.n_case_variants for column in columns)
+        link = _by_text(columns, names, unmapped(columns, is_gene(var)), exact=is_mixed)
         if (link.of_feature < 0).all():
             raise
         return link
     # Identifiers that no table knows, such as those of proteins, may be in any column.
     others = [_by_text([column], names, genes) for column in columns if column not in genes.sources]
-    return max(
-        [_by_gene(names, genes), *others], key=lambda link: len(np.unique(link.of_feature[link.of_feature >= 0]))
-    )
-
-
-def _has_namesakes(columns: Sequence[Names]) -> bool:
-    return any(len(names.genomes) > 1 or names.n_cased_twins > 0 for names in columns)
+    links = [_by_gene(names, genes), *others]
+    return max(links, key=lambda link: len(np.unique(link.of_feature[link.of_feature >= 0])))
 
 
 def _by_text(columns: Sequence[Names], names: Names, genes: GeneMap, *, exact: bool = False) -> Link:

@@ -25,7 +25,7 @@ class How(IntEnum):
     ALIAS = 5
     REPAIRED_NAME = 6
     DATE = 7
-    HUMAN_NAMESAKE = 8
+    HUMAN_GENE_OF_THE_SAME_NAME = 8
     HUMAN_ALIAS = 9
     NO_ORTHOLOGUE = 10
     AMBIGUOUS = 11
@@ -76,11 +76,13 @@ def look_up(names: Names, organism: str) -> Matches:
             entrez[retired], how[retired] = names.numbers[retired], How.ENTREZ_ID
     if names.key_set and (how == How.UNKNOWN).any():
         search("symbol", names.keys, How.SYMBOL)
-        if len(where := np.flatnonzero(how == How.AMBIGUOUS)):
+        where = np.flatnonzero(how == How.AMBIGUOUS)
+        if len(where):
             settle(where, _rows(table.by_exact_symbol, [names.words[i] for i in where]), How.SYMBOL)
         if not ORGANISMS[organism].id_prefix:
             search("ensembl", names.keys, How.ENSEMBL_ID)
-        if left := [i for i in np.flatnonzero(how == How.UNKNOWN).tolist() if names.keys[i]]:
+        left = [i for i in np.flatnonzero(how == How.UNKNOWN).tolist() if names.keys[i]]
+        if left:
             speller = _Speller(organism, names)
             row[left], entrez[left], how[left] = np.array([speller.find(names.keys[i]) for i in left]).T
 
@@ -112,7 +114,7 @@ class _Speller:
         if self._is_human:
             self._lookups += [(human("previous"), How.PREVIOUS_SYMBOL.value), (human("alias"), How.ALIAS.value)]
         elif ORGANISMS[organism].mammal:
-            self._lookups += [(human(kind), How.HUMAN_NAMESAKE.value) for kind in ("symbol", "previous")]
+            self._lookups += [(human(kind), How.HUMAN_GENE_OF_THE_SAME_NAME.value) for kind in ("symbol", "previous")]
             self._lookups += [(human("alias"), How.HUMAN_ALIAS.value)]
 
     def find(self, key: str) -> _Match:
@@ -127,9 +129,10 @@ class _Speller:
         if symbol is not None and not key[0].isalpha():
             return self._respelled([symbol], How.DATE, aliases=True) if symbol else _AMBIGUOUS
         # Beside PC, the name PC-1 is its repeat and not the alias of ENPP1.
-        if base in self._present and (match := self._respelled([base], How.REPAIRED_NAME, aliases=False)) != _UNKNOWN:
-            return match
-        if (match := self._as_written(key, aliases=True)) != _UNKNOWN:
+        match = self._respelled([base], How.REPAIRED_NAME, aliases=False) if base in self._present else _UNKNOWN
+        if match == _UNKNOWN:
+            match = self._as_written(key, aliases=True)
+        if match != _UNKNOWN:
             return match
         if symbol is not None:
             return self._respelled([symbol], How.DATE, aliases=True) if symbol else _AMBIGUOUS
@@ -152,9 +155,12 @@ class _Speller:
         return _UNKNOWN
 
     def _as_written(self, key: str, *, aliases: bool) -> _Match:
-        for lookup, how in self._lookups if aliases else self._lookups[:-1] or self._lookups:
-            if (row := lookup.get(key)) is not None:
-                if row == AMBIGUOUS:
-                    return _AMBIGUOUS
-                return (-1, gene_table("human").entrez[row], how) if how >= How.HUMAN_NAMESAKE else (row, -1, how)
+        lookups = self._lookups if aliases or len(self._lookups) == 1 else self._lookups[:-1]  # Aliases come last.
+        for lookup, how in lookups:
+            row = lookup.get(key)
+            if row == AMBIGUOUS:
+                return _AMBIGUOUS
+            if row is not None:
+                is_borrowed = how >= How.HUMAN_GENE_OF_THE_SAME_NAME
+                return (-1, gene_table("human").entrez[row], how) if is_borrowed else (row, -1, how)
         return _UNKNOWN

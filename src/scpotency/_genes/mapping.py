@@ -9,12 +9,13 @@ import pandas as pd
 
 from .._matrix.features import is_gene
 from .._utils.log import warn
+from .._utils.messages import Message, Remedy
 from ..datasets._gene_tables import gene_table
 from ..datasets._organisms import ORGANISMS
 from .lookup import How, Matches, look_up, no_matches
 from .names import Names, as_text, parse_names
 from .options import GeneOptions
-from .organism import OrganismError, detect_organism, organism_name, refuse_mixture
+from .organism import PASS_ORTHOLOGS, OrganismError, detect_organism, organism_name, refuse_mixture
 from .orthologs import match_orthologs
 
 UNKNOWN_ORGANISM = "unknown"
@@ -63,16 +64,13 @@ def map_genes(var: pd.DataFrame, options: GeneOptions) -> GeneMap:
     if options.orthologs is not None:
         sources = identifier_columns(var, options.gene_symbols, genes, anywhere=True)
         label = "custom" if organism == "auto" else organism_name(organism) or str(organism)
-        return replace(
-            _gene_map(label, match_orthologs(sources, options.orthologs), sources, genes), by_user_table=True
-        )
+        matches = match_orthologs(sources, options.orthologs)
+        return replace(_gene_map(label, matches, sources, genes), by_user_table=True)
 
     chosen = None if organism == "auto" else organism_name(organism)
     if chosen is None and organism != "auto":
-        raise ValueError(
-            f"There is no gene table for organism={organism!r}. Choose one of {', '.join(ORGANISMS)}, "
-            "or pass orthologs=, a table of its genes and their human orthologues."
-        )
+        cause = f"There is no gene table for the organism {organism!r}, only for {', '.join(ORGANISMS)}."
+        raise ValueError(Message(cause, PASS_ORTHOLOGS))
     hint = chosen or organism_name(options.stated_organism)
     for anywhere in (False, True):
         sources = identifier_columns(var, options.gene_symbols, genes, anywhere=anywhere)
@@ -80,13 +78,21 @@ def map_genes(var: pd.DataFrame, options: GeneOptions) -> GeneMap:
         if (gene_map.entrez >= 0).sum() >= _ENOUGH * genes.sum():
             break
     if chosen and detected not in (None, chosen):
-        warn(f"The genes look like {detected} genes, but are read as organism={organism!r}.")
+        cause = f"The genes look like {detected} genes, but are read as {chosen} genes."
+        warn(Message(cause, Remedy("Check {organism}.", organism=organism)))
     elif options.stated_organism and not hint and gene_map.organism in ORGANISMS:
-        warn(
+        cause = (
             f"The data state the organism {options.stated_organism!r}, which has no embedded table, so the genes "
-            f"are read as {gene_map.organism} genes of the same names. Pass orthologs= to use true orthologues."
+            f"are read as {gene_map.organism} genes of the same names."
         )
+        warn(Message(cause, PASS_ORTHOLOGS))
     return gene_map
+
+
+def count_matches(report: pd.DataFrame) -> pd.DataFrame:
+    """Count the features of each kind of `match`, and those of them that are `in_network`."""
+    by_match = report.groupby("match", observed=True)["in_network"]
+    return by_match.agg(n_features="size", n_in_network="sum").reset_index()
 
 
 def unmapped(sources: tuple[Names, ...], genes: np.ndarray) -> GeneMap:
@@ -101,7 +107,8 @@ def identifier_columns(
     if gene_symbols is not None:
         if gene_symbols not in var.columns:
             known = ", ".join(map(str, var.columns)) or "none"
-            raise KeyError(f"gene_symbols={gene_symbols!r} is not a column of adata.var, which has: {known}.")
+            cause = f"{gene_symbols!r} is not a column of the gene annotations, which have: {known}."
+            raise KeyError(Message(cause, Remedy("Check {gene_symbols}.")))
         lists = [var[gene_symbols]]
     else:
         # What pp.map_genes wrote must not change a later mapping.
@@ -156,7 +163,7 @@ def _surest(candidates: list[Matches]) -> Matches:
 
 def _gene_map(organism: str, matches: Matches, sources: tuple[Names, ...], genes: np.ndarray) -> GeneMap:
     row, entrez, how = (array.copy() for array in matches)
-    for way in (How.HUMAN_NAMESAKE, How.HUMAN_ALIAS):  # A borrowed name yields to any surer claim on its gene.
+    for way in (How.HUMAN_GENE_OF_THE_SAME_NAME, How.HUMAN_ALIAS):  # These yield to any surer claim on the gene.
         borrowed = np.flatnonzero(how == way)
         claimed = borrowed[np.isin(entrez[borrowed], entrez[how < way])]
         entrez[claimed], how[claimed] = -1, How.AMBIGUOUS

@@ -48,7 +48,7 @@ class Names:
         return frozenset(self.keys) - {""}
 
     @cached_property
-    def n_cased_twins(self) -> int:
+    def n_case_variants(self) -> int:
         """How many words differ from another by case alone."""
         return len(set(self.words) - {""}) - len(self.key_set)
 
@@ -108,8 +108,10 @@ def parse_names(given: tuple[str, ...]) -> Names:
         ids, words = [name.partition(".")[0] for name in upper.split("\n")], ids
     elif any(start in upper for start in ("ENS", "FBGN", "WBGENE")):
         for i, key in enumerate(upper.split("\n")):
-            if len(key) > 10 and (match := _ANY_ID.search(key)):
-                ids[i], words[i] = match[1], (words[i][: match.start()] or words[i][match.end() :]).strip("_|:-.,; ()")
+            match = _ANY_ID.search(key) if len(key) > 10 else None
+            if match:
+                beside_id = words[i][: match.start()] or words[i][match.end() :]
+                ids[i], words[i] = match[1], beside_id.strip("_|:-.,; ()")
     if "ENSGR" in upper:  # Older GENCODE releases mark the Y chromosome's copy of a gene so.
         ids = [id_.replace("ENSGR", "ENSG0") for id_ in ids]
     return Names(given, ids, words, genomes)

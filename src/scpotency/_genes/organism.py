@@ -8,6 +8,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._utils.lazy import in_memory
+from .._utils.messages import InPython, Message, Remedy
 from ..datasets._gene_tables import gene_table, renamed_symbols, species_specific_symbols
 from ..datasets._organisms import ORGANISMS
 from .names import MINOR_SHARE, Names
@@ -21,6 +22,7 @@ _OTHER_NAMES = {
     "canis familiaris": "dog",
 }
 _BY_PREFIX = {organism.id_prefix: name for name, organism in ORGANISMS.items()}
+PASS_ORTHOLOGS = Remedy("Pass {orthologs}, a table of its genes and their human orthologues.")
 
 
 class OrganismError(ValueError):
@@ -41,10 +43,12 @@ def organism_name(text: object) -> str | None:
 def stated_organism(adata: AnnData) -> str | None:
     """Return the organism that the object states, where CELLxGENE puts it: in `uns`, or formerly in `obs`."""
     for key in ("organism_ontology_term_id", "organism"):
-        if isinstance(value := adata.uns.get(key), str):
-            return organism_name(value) or value
-        if key in adata.obs.columns and len(values := in_memory(adata.obs[[key]])[key].dropna().unique()) == 1:
-            return organism_name(values[0]) or str(values[0])
+        stated = adata.uns.get(key)
+        if not isinstance(stated, str) and key in adata.obs.columns:
+            values = in_memory(adata.obs[[key]])[key].dropna().unique()
+            stated = str(values[0]) if len(values) == 1 else None
+        if isinstance(stated, str):
+            return organism_name(stated) or stated
     return None
 
 
@@ -61,22 +65,16 @@ def detect_organism(sources: Sequence[Names], hint: str | None = None) -> str | 
 
 @lru_cache(maxsize=16)
 def refuse_mixture(names: Names) -> None:
-    """Raise if the genes come from several genomes, whose namesakes would otherwise be added up."""
-    if len(names.genomes) > 1:
-        found, example = f"the prefixes {' and '.join(sorted(names.genomes))}", min(names.genomes)
-    elif len(prefixes := _id_prefixes(names)) > 1:
-        found, example = f"the IDs {' and '.join(prefixes)}", prefixes[0]
-    elif names.n_cased_twins > max(10, 2 * MINOR_SHARE * len(names.key_set)):
-        raise OrganismError(
-            "The genes seem to come from two organisms: many symbols occur in two cases, such as ACTB and Actb. "
-            "Score each organism by itself, keeping only its cells and its genes."
-        )
-    else:
-        return
-    raise OrganismError(
-        f"The genes come from more than one genome ({found}). Score each organism by itself, keeping only its cells "
-        f"and its genes, for example adata[its_cells, adata.var_names.str.startswith({example!r})]."
-    )
+    """Raise if the genes come from several genomes, whose genes of the same name would otherwise be added up."""
+    remedy = "Score each organism by itself, keeping only its cells and its genes."
+    for kind, prefixes in {"prefixes": sorted(names.genomes), "IDs": _id_prefixes(names)}.items():
+        if len(prefixes) > 1:
+            cause = f"The genes come from more than one genome (the {kind} {' and '.join(prefixes)})."
+            example = InPython(f"For example: adata[its_cells, adata.var_names.str.startswith({prefixes[0]!r})].")
+            raise OrganismError(Message(cause, remedy, example))
+    if names.n_case_variants > max(10, 2 * MINOR_SHARE * len(names.key_set)):
+        cause = "The genes seem to come from two organisms: many symbols occur in two cases, such as ACTB and Actb."
+        raise OrganismError(Message(cause, remedy))
 
 
 def _id_prefixes(names: Names) -> list[str]:
@@ -88,10 +86,9 @@ def _id_prefixes(names: Names) -> list[str]:
 def _by_ensembl_ids(names: Names) -> str | None:
     prefixes = _id_prefixes(names)
     if prefixes and prefixes[0] not in _BY_PREFIX:
-        raise OrganismError(
-            f"The gene IDs ({prefixes[0]}...) are of an organism without an embedded table. Pass orthologs=, a table "
-            "of its genes and their human orthologues, or organism='human' to match its symbols to human ones by name."
-        )
+        cause = f"The gene IDs ({prefixes[0]}...) are of an organism without an embedded table."
+        by_name = Remedy("Or pass {organism} to match its symbols to human ones by name.", organism="human")
+        raise OrganismError(Message(cause, PASS_ORTHOLOGS, by_name))
     return _BY_PREFIX[prefixes[0]] if prefixes else None
 
 

@@ -10,8 +10,10 @@ from scipy import sparse
 
 from .._core.blocks.block import Block
 from .._core.blocks.rows import compress_dense, has_repeats
+from .._utils.messages import Message
 from .._utils.threads import thread_map
 from .containers import is_dask, read_rows, rows_per_block, rows_per_read
+from .source import NAME_ANOTHER_MATRIX
 
 T = TypeVar("T")
 
@@ -93,17 +95,16 @@ def refuse_bad_values(block: Block) -> None:
         return
     entry = np.flatnonzero(~np.isfinite(block.data) | (block.data < 0))[0]
     row = block.start + np.searchsorted(block.indptr, entry, side="right") - 1
-    raise ValueError(
-        f"In row {row}, column {block.indices[entry]}, the matrix {describe_bad_value(block.data[entry])}."
-    )
+    raise ValueError(describe_bad_value(f"In row {row}, column {block.indices[entry]}, the matrix", block.data[entry]))
 
 
-def describe_bad_value(value: float) -> str:
+def describe_bad_value(subject: str, value: float) -> Message:
     """Name the cause and the remedy for a value that expression cannot have."""
     if np.isfinite(value):
-        return (
-            f"has negative values such as {value:.3g}, as scaled or batch-corrected data and log ratios do. "
-            "Pass counts or normalised expression, from a layer (layer=) or from adata.raw"
+        cause = (
+            f"{subject} has negative values such as {value:.3g}, as scaled or batch-corrected data and log ratios do."
         )
+        return Message(cause, *NAME_ANOTHER_MATRIX)
     kind = "missing values (NaN)" if np.isnan(value) else "infinite values"
-    return f"has {kind}. Remove those genes or cells, or set the values to 0 where nothing was detected"
+    remedy = "Remove those genes or cells, or set the values to 0 where nothing was detected."
+    return Message(f"{subject} has {kind}.", remedy)

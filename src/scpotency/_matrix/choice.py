@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .._utils.lazy import in_memory
+from .._utils.messages import Message, Remedy, message_of
 from .blocks import describe_bad_value
 from .containers import sample_rows
 from .features import is_gene
 from .scale import Scale, UnreadableError, infer_scale
-from .source import Source, layer_names, select_matrix
+from .source import NAME_ANOTHER_MATRIX, Source, layer_names, select_matrix
 
 _COUNT_LAYERS = ("counts", "raw_counts", "count")
 _VARIABLE_FLAG = re.compile(r"highly_variable_genes|.*[._]variable")  # Of scVelo, scanpy and Seurat.
@@ -37,7 +38,7 @@ def choose_matrix(adata: AnnData, *, layer: str | None, use_raw: bool | None, st
         try:
             choice = _inspect(adata, source, stated, named=layer is not None or bool(use_raw) or source.name == "X")
         except UnreadableError as problem:
-            problems.append(f"{source.name} {problem}.")
+            problems.append(message_of(problem))
             continue
         # Counts that were cleaned of ambient RNA are not whole, and only their layer's name shows them.
         in_count_layer = source.name.startswith("layers") and choice.scale.base is None
@@ -50,32 +51,28 @@ def choose_matrix(adata: AnnData, *, layer: str | None, use_raw: bool | None, st
         first, last = readable[0], readable[-1]
         filled_in = first.detected > _FILLED_IN * last.detected and len(last.is_gene) >= len(first.is_gene)
         return last if filled_in else first
-    if not any("layer=" in problem or "scale=" in problem for problem in problems):
-        problems.append('Keep the counts of all genes in layers["counts"] or raw, or name a matrix with layer=.')
-    raise ValueError(" ".join(problems))
+    remedies = {str(remedy): remedy for problem in problems for remedy in problem.remedies}
+    names_an_option = any(isinstance(remedy, Remedy) for remedy in remedies.values())
+    causes = " ".join(problem.cause for problem in problems)
+    raise ValueError(Message(causes, *remedies.values(), *(() if names_an_option else NAME_ANOTHER_MATRIX)))
 
 
 def refuse_variable_genes(source: Source) -> None:
     """Raise if the matrix was cut down to variable genes: a score of the whole cell would be wrong."""
     if _all_variable(source.var):
-        raise ValueError(
-            f"{source.name} was cut to {len(source.var):,} highly variable genes, and the score needs all genes. "
-            "Score before selecting genes, or keep the full matrix in adata.raw. "
-            "To score these genes anyway, pass use_raw=False or layer=."
-        )
+        cause = f"{source.name} was cut to {len(source.var):,} highly variable genes, and the score needs all genes."
+        anyway = Remedy("To score these genes anyway, pass {use_raw} or {layer}.", use_raw=False)
+        raise ValueError(Message(cause, "Score before selecting genes, or keep the full matrix in raw.", anyway))
 
 
-def _all_variable(var: Any) -> bool:
-    flags = (column for name, column in in_memory(var).items() if _VARIABLE_FLAG.fullmatch(str(name)))
+def _all_variable(var: pd.DataFrame) -> bool:
+    flags = (column for name, column in var.items() if _VARIABLE_FLAG.fullmatch(str(name)))
     return any(column.isin([True, "True", "TRUE"]).all() for column in flags)
 
 
 def _candidates(adata: AnnData, layer: str | None, use_raw: bool | None) -> Iterator[Source]:
-    if layer is not None or use_raw or not isinstance(adata, AnnData):
+    if layer is not None or use_raw is not None or not isinstance(adata, AnnData):
         yield select_matrix(adata, layer=layer, use_raw=use_raw)
-        return
-    if use_raw is not None:
-        yield select_matrix(adata)
         return
     raw_first = adata.raw is not None and _raw_is_fuller(adata)
     if raw_first:
@@ -95,39 +92,40 @@ def _raw_is_fuller(adata: AnnData) -> bool:
     """Tell whether `X` has lost genes: by selection, or by CELLxGENE's zeroing of filtered ones."""
     if "feature_is_filtered" in adata.var.columns or "schema_version" in adata.uns:
         return True
-    return adata.n_vars < adata.raw.shape[1] * (1 if _all_variable(adata.var) else 0.6)
+    return adata.n_vars < adata.raw.shape[1] * (1 if _all_variable(in_memory(adata.var)) else 0.6)
 
 
 def _recorded_base(adata: AnnData) -> float | None:
     recorded = adata.uns.get("log1p")
     if not isinstance(recorded, Mapping):
         return None
-    base: Any = recorded.get("base")
+    base = recorded.get("base", np.e)
     return float(base) if np.size(base) and base else np.e  # None may come back from R as an empty array.
 
 
 def _inspect(adata: AnnData, source: Source, stated: Scale | None, *, named: bool) -> Choice:
     genes = is_gene(source.var)
     if not genes.any():
-        raise UnreadableError("has no gene expression features. Pass the object that holds the RNA counts")
+        raise UnreadableError(Message(f"{source.name} has no gene expression features.", "Use the RNA counts."))
     sample = sample_rows(source.matrix)
     if not genes.all():
         sample = sample[:, genes]
     lowest = -np.inf if stated is not None and stated.pseudocount < 1 else 0
     for bad in (sample.data < lowest, ~np.isfinite(sample.data)):
         if bad.any():
-            raise UnreadableError(describe_bad_value(sample.data[bad][0]))
+            raise UnreadableError(describe_bad_value(source.name, sample.data[bad][0]))
     detected = sample.nnz / sample.shape[0]
     if stated is not None and named:
         return Choice(source, stated, genes, detected)
 
     marked = source.name == "X" and {"mean", "std"} <= set(source.var.columns)
     try:
-        scale = infer_scale(sample, recorded_base=_recorded_base(adata), marked_scaled=marked)
+        scale = infer_scale(sample, source.name, recorded_base=_recorded_base(adata), marked_scaled=marked)
     except UnreadableError:
         if stated is None:
             raise
         scale = stated
     if stated is not None and scale.base != stated.base:  # The user was describing another matrix.
-        raise UnreadableError(f"is {scale.name}, not {stated.name} as stated. Leave scale= out to use it")
+        cause = f"{source.name} is {scale.name}, not {stated.name} as stated."
+        raise UnreadableError(Message(cause, Remedy("To use it, leave out {scale}.")))
     return Choice(source, stated or scale, genes, detected)

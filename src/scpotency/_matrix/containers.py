@@ -1,6 +1,7 @@
 """Read rows from every kind of matrix that an AnnData can hold."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from .._core.blocks.rows import rows_of_sorted_columns
 from .._core.simd.floats import LANES
+from .._utils.messages import InPython, Message, OnCommandLine
 
 BLOCK_VALUES = 2**20
 _MOST_ROWS = 1024
@@ -34,7 +36,7 @@ def stored_values(matrix: Any) -> int:
     if sparse.issparse(matrix):
         return matrix.nnz
     if isinstance(matrix, CSRDataset | CSCDataset):
-        return matrix.group["data"].shape[0]
+        return matrix.group["data"].shape[0]  # type: ignore[union-attr]  # The abstract classes omit it.
     if is_dask(matrix) and sparse.issparse(matrix._meta):
         sample = sample_rows(matrix)
         return sample.nnz * matrix.shape[0] // sample.shape[0]
@@ -68,7 +70,8 @@ def read_rows(matrix: Any, rows: slice | np.ndarray) -> Any:
     """Return the rows as a dense array or a CSR matrix. An index array must be sorted."""
     if isinstance(matrix, CSCDataset):  # anndata would load the whole matrix to slice its rows.
         width = max(1, _SCAN_VALUES * matrix.shape[1] // max(1, stored_values(matrix)))
-        part = sparse.hstack([matrix[:, left : left + width][rows] for left in range(0, matrix.shape[1], width)])
+        strips: Iterator[Any] = (matrix[:, left : left + width] for left in range(0, matrix.shape[1], width))
+        part = sparse.hstack([strip[rows] for strip in strips])
     elif _is_csc(matrix) and isinstance(rows, slice) and matrix.has_sorted_indices:
         indptr, positions = rows_of_sorted_columns(matrix.indptr, matrix.indices, rows.start, rows.stop)
         parts = matrix.data[positions], matrix.indices[positions] - rows.start, indptr.astype(np.int32)
@@ -103,10 +106,9 @@ def require_in_memory(matrix: Any, *, needed_by: str) -> None:
     values = stored_values(matrix)
     index_bytes = 0 if values == matrix.shape[0] * matrix.shape[1] else 4
     size = values * (matrix.dtype.itemsize + index_bytes) / 2**30
-    raise ValueError(
-        f"{needed_by} needs the matrix in memory, where it would take about {size:.2g} GiB. "
-        "Load it with adata.to_memory(), or only some cells with adata[cells].to_memory()."
-    )
+    cause = f"{needed_by} needs the matrix in memory, where it would take about {size:.2g} GiB."
+    in_python = InPython("Load it with adata.to_memory(), or only some cells with adata[cells].to_memory().")
+    raise ValueError(Message(cause, in_python, OnCommandLine("Raise {memory} above that.")))
 
 
 def _is_csc(matrix: Any) -> bool:

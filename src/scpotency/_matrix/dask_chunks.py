@@ -25,7 +25,8 @@ def map_chunks(
     matrix: Any, work: Callable[[Any, int], T], *, n_jobs: int | None, description: str | None
 ) -> Iterator[T]:
     """Yield `work(rows, start)` for each chunk of rows, in order."""
-    return progress(_results(slabs := _slabs(matrix), work, n_jobs), total=len(slabs), description=description)
+    slabs = _slabs(matrix)
+    return progress(_results(slabs, work, n_jobs), total=len(slabs), description=description)
 
 
 def _slabs(matrix: Any) -> list[tuple[list[Any], int]]:

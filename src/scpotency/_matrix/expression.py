@@ -14,6 +14,7 @@ from scipy import sparse
 from .._core.blocks.block import Block, ExpressionBlock
 from .._core.blocks.logged import log_columns, log_sums
 from .._core.blocks.rows import keep_columns, normalise
+from .._utils.messages import Message, Remedy
 from .blocks import as_block, map_blocks, refuse_bad_values
 from .choice import choose_matrix
 from .options import MatrixOptions
@@ -56,7 +57,7 @@ class Expression:
         self, function: Callable[[ExpressionBlock], T], *, n_jobs: int | None = None, description: str | None = None
     ) -> Iterator[T]:
         """Yield `function(block)` in the order of the cells; see `map_blocks`."""
-        genes = None if self.is_gene.all() else _renumbering(np.flatnonzero(self.is_gene), len(self.is_gene), keep=True)
+        genes = None if self.is_gene.all() else np.where(self.is_gene, np.arange(len(self.var), dtype=np.int32), -1)
         work = partial(_apply, function, genes, self.scale, self.target_sum)
         # Values are checked once other features are gone: antibody values are often centred.
         return map_blocks(self.source.matrix, work, n_jobs=n_jobs, description=description, signed=True)
@@ -69,7 +70,7 @@ class Expression:
         rows = np.arange(self.n_cells)[slice(None) if cells is None else cells]
         wanted = np.zeros(self.n_cells, dtype=bool)
         wanted[rows] = True
-        take = partial(log_columns, _renumbering(columns, len(self.var)), len(columns), wanted)
+        take = partial(log_columns, renumbering(columns, len(self.var)), len(columns), wanted)
         matrix = sparse.vstack(list(self.map(take, n_jobs=n_jobs, description="Reading genes")), format="csr")
         return matrix if np.all(np.diff(rows) > 0) else matrix[np.cumsum(wanted)[rows] - 1]
 
@@ -93,9 +94,10 @@ def read_expression(adata: AnnData, options: MatrixOptions) -> Expression:
     return replace(expression, target_sum=target_sum)
 
 
-def _renumbering(columns: np.ndarray, n_columns: int, *, keep: bool = False) -> np.ndarray:
+def renumbering(columns: np.ndarray, n_columns: int) -> np.ndarray:
+    """Return each column's position among the chosen ones, or -1."""
     new_index = np.full(n_columns, -1, dtype=np.int32)
-    new_index[columns] = columns if keep else np.arange(len(columns))
+    new_index[columns] = np.arange(len(columns))
     return new_index
 
 
@@ -110,11 +112,10 @@ def _apply(
         indptr, indices, data = keep_columns(block.indptr, block.indices, block.data, genes)
         block = replace(block, indptr=indptr, indices=indices, data=data)
     log2_base = 0.0 if scale.base is None else float(np.log2(scale.base))
-    if log2_base and _LARGEST_LOG2 < (top := block.data.max(initial=0)) * log2_base < np.inf:
-        raise ValueError(
-            f"The matrix has values up to {top:.4g}, too large to be {scale.name}. "
-            'Pass scale="linear", or bring all cells to one scale.'
-        )
+    top = block.data.max(initial=0) if log2_base else 0
+    if _LARGEST_LOG2 < top * log2_base < np.inf:
+        remedy = Remedy("Pass {scale}, or bring all cells to one scale.", scale="linear")
+        raise ValueError(Message(f"The matrix has values up to {top:.4g}, too large to be {scale.name}.", remedy))
     if scale.pseudocount != 1:
         block, log2_base = _undo_shifted_log(block, scale, genes), 0.0
     refuse_bad_values(block)
@@ -130,10 +131,8 @@ def _undo_shifted_log(block: Block, scale: Scale, genes: np.ndarray | None) -> B
         linear[:, genes < 0] = 0
     lowest = linear.min()
     if lowest < -_FLOOR_TOLERANCE * scale.pseudocount:
-        raise ValueError(
-            f"The matrix has values below {scale.name} of the pseudocount {scale.pseudocount:g}, which would be "
-            "negative expression. Check scale= and pseudocount=."
-        )
+        cause = f"The matrix has values below the logarithm of {scale.pseudocount:g}, which stands for no expression."
+        raise ValueError(Message(cause, Remedy("Check {scale} and {pseudocount}.")))
     # Undetected genes sit at log(pseudocount), give or take the rounding of the stored value.
     floor = lowest if lowest < _FLOOR_TOLERANCE * scale.pseudocount else 0
     linear[linear <= floor] = 0

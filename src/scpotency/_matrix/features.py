@@ -22,7 +22,7 @@ _OTHER_NAMES = [
         r"|(?:CHR\w+?|\d\d?|[XY]|(?:GL|KI|JH)[\d.]+)[-:_]\d+[-_]\d{3,}$"  # Peaks.
         r"|(?:ADT|HTO|CITE|SGRNA|GRNA)[-_:]|HASHTAG"
         r"|NEGCONTROL|NEGPRB|BLANK[-_]\d|(?:UNASSIGNED|DEPRECATED)CODEWORD"
-        r"|X?_*(?:NO_FEATURE|TOO_LOW_AQUAL|NOT_ALIGNED|ALIGNMENT_NOT_UNIQUE|_AMBIGUOUS)$"  # HTSeq's tallies.
+        r"|X?_*(?:NO_FEATURE|TOO_LOW_AQUAL|NOT_ALIGNED|ALIGNMENT_NOT_UNIQUE|_AMBIGUOUS)$"  # HTSeq's totals.
         r"|N_(?:UNMAPPED|MULTIMAPPING|NOFEATURE|AMBIGUOUS)$)",  # STAR's.
         r"ERCC[-_.]\d{5}",  # ERCC1 is a gene.
         r"TOTALSEQ",
@@ -41,7 +41,8 @@ def is_gene(var: pd.DataFrame) -> np.ndarray:
         if name in _TYPE_COLUMNS or name == "type":  # Bioconductor's Type, but the word may mean anything.
             codes, types = pd.factorize(column)
             kinds = [str(kind).strip() for kind in types]
-            genes &= np.array([*_gene_types(kinds, only_10x=name == "type"), True])[codes]
+            is_gene_type = np.array(_gene_types(kinds, only_10x=name == "type"), dtype=bool)
+            genes &= ~np.isin(codes, np.flatnonzero(~is_gene_type))  # A feature without a type may be a gene.
         elif numbered and _NAME_COLUMN.fullmatch(name):
             genes &= _named_like_genes(tuple(column.tolist()))
     return genes

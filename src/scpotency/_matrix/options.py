@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .._utils.messages import InPython, Message, Remedy
 from .scale import ScaleName
 
 TargetSum = float | Literal["max", "median"] | None
@@ -25,11 +26,15 @@ class MatrixOptions:
     def __post_init__(self) -> None:
         pseudocount, target_sum = self.pseudocount, self.target_sum
         if not (isinstance(pseudocount, Real) and 0 <= pseudocount < np.inf):
-            raise ValueError(f"pseudocount is {pseudocount!r}. Give what was added before the logarithm: 0 or more.")
+            remedy = Remedy("Set {pseudocount} to what was added before the logarithm: 0 or more.")
+            raise ValueError(Message(f"The pseudocount is {pseudocount!r}.", remedy))
         if self.scale == "auto" and pseudocount != 1:
-            raise ValueError('pseudocount= describes a logarithm. Name it too, with scale="log1p", "log2" or "log10".')
+            remedy = Remedy("With {pseudocount}, name the logarithm too, with {scale} (log1p, log2 or log10).")
+            raise ValueError(Message("A pseudocount belongs to a logarithm, and none is named.", remedy))
         if target_sum not in (None, "max", "median") and not (isinstance(target_sum, Real) and 0 < target_sum < np.inf):
-            raise ValueError(f'target_sum is {target_sum!r}. Give a positive number, "max", "median" or None.')
+            remedy = Remedy("Set {target_sum} to a positive number, 'max' or 'median'.")
+            unscaled = InPython("None leaves the cells unscaled.")
+            raise ValueError(Message(f"Cells cannot be scaled to a total of {target_sum!r}.", remedy, unscaled))
 
     @property
     def names_matrix(self) -> bool:

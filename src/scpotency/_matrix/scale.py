@@ -6,21 +6,25 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
+from .._utils.checks import check_choice
+from .._utils.messages import Message, Remedy
+from .source import NAME_ANOTHER_MATRIX
+
 ScaleName = Literal["auto", "linear", "log1p", "log2", "log10"]
 
 BASES = {"linear": None, "log1p": np.e, "log2": 2.0, "log10": 10.0}
 LARGEST_LOG = 30  # log2 of a billion.
 _R_PSEUDOCOUNT = 1.1
-_RUNGS = 4
-_RUNG_REPEATS = 3
-_RUNG_TOLERANCE = 0.05  # In counts: allows for rounding, and for UMI counts corrected for collisions.
+_COUNT_LEVELS = 4
+_LEVEL_REPEATS = 3
+_LEVEL_TOLERANCE = 0.05  # In counts: allows for rounding, and for UMI counts corrected for collisions.
 _EXACT = 1e-5  # A misfit that single precision explains.
 _TOTAL_TOLERANCE = 1e-3
 _CLEAR_LEAD = 3
 
 
 class UnreadableError(ValueError):
-    """The matrix cannot be read as expression. The text continues a sentence that begins with its name."""
+    """The matrix cannot be read as expression, though another may."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,11 @@ class Scale:
 
 def stated_scale(name: str, pseudocount: float) -> Scale:
     """Check and return the user's scale."""
-    if name not in BASES:
-        raise ValueError(f"scale={name!r} is not known. Choose one of: auto, {', '.join(BASES)}.")
+    check_choice("scale", name, ["auto", *BASES])
     return Scale(BASES[name], 1.0 if name == "linear" else float(pseudocount))
 
 
-def infer_scale(sample: sparse.csr_array, *, recorded_base: float | None, marked_scaled: bool) -> Scale:
+def infer_scale(sample: sparse.csr_array, name: str, *, recorded_base: float | None, marked_scaled: bool) -> Scale:
     """Infer the scale of non-negative rows. What the values show counts before what `uns["log1p"]` records."""
     values = sample.data
     if _on_grid(values, 1):
@@ -55,39 +58,41 @@ def infer_scale(sample: sparse.csr_array, *, recorded_base: float | None, marked
     cells = [cell for cell in np.split(values, sample.indptr[1:-1]) if len(cell)]
     too_large = values.max() > LARGEST_LOG
     bases = list(dict.fromkeys([*BASES.values(), recorded_base]))
-    misfits = _ladder_misfits(cells, bases)
-    _refuse_mixed(cells, misfits)
+    misfits = _count_level_misfits(cells, bases)
+    if _is_mixed(cells, misfits):
+        cause = f"{name} mixes scales, such as counts in some cells and logarithms in others."
+        raise UnreadableError(Message(cause, "Bring all cells to one scale."))
     count_like = 2 * len(misfits) >= len(cells)
     typical = np.median(misfits, axis=0) if count_like else np.ones(len(bases))
-    best = _clear_best(typical, _RUNG_TOLERANCE)
+    best = _clear_best(typical, _LEVEL_TOLERANCE)
     # Anything rounded to a few decimals is a multiple of the last decimal, logs too.
     rounded = _on_grid(values, 1e-3)
     steps_are_decimals = rounded or (values.min() < 0.02 and _on_grid(values, 1e-6))
     if best is not None and (bases[best] is not None or too_large or not steps_are_decimals):
-        # The correction for collisions bends the rungs, which a wrong base can straighten.
+        # The correction for collisions bends the count levels, which a wrong base can straighten.
         surer = None if too_large or typical[best] < _EXACT else _of_equal_totals(cells, bases, has_zeros=has_zeros)
         return Scale(bases[best if surer is None else surer], from_counts=True)
 
     if marked_scaled or _has_unit_variances(sample):
-        raise UnreadableError(
-            "looks scaled gene by gene, as after sc.pp.scale. Pass counts or normalised expression with layer= or "
-            "use_raw=True, or state scale= if it is not scaled"
-        )
-    if count_like and best is None and np.median(_ladder_misfits([cell**2 for cell in cells], [None])) < _EXACT:
-        raise UnreadableError("holds square roots, as after sc.pp.sqrt")
+        remedy = Remedy("If it is not scaled, state {scale}.")
+        raise UnreadableError(Message(f"{name} looks scaled gene by gene.", *NAME_ANOTHER_MATRIX, remedy))
+    if count_like and best is None and np.median(_count_level_misfits([cell**2 for cell in cells], [None])) < _EXACT:
+        raise UnreadableError(f"{name} holds square roots.")
     if too_large:
         return Scale(None)
-    if (equal := _of_equal_totals(cells, bases, has_zeros=has_zeros)) is not None:
-        return Scale(bases[equal])
+    by_totals = _of_equal_totals(cells, bases, has_zeros=has_zeros)
+    if by_totals is not None:
+        return Scale(bases[by_totals])
     # Repeated values that no base turns into counts were changed by more than one logarithm.
     # Values that crowd around whole numbers are corrected counts, and the record is about another matrix.
     nearly_whole = np.median(np.abs(values - np.maximum(1, np.rint(values)))) < 0.1
     if recorded_base is not None and best is None and (rounded or not count_like) and not nearly_whole:
         return Scale(recorded_base)
-    raise UnreadableError(
-        f"has values up to {values.max():.3g} that do not show whether they are linear or logarithms, nor in which "
-        'base. State it with scale="linear", "log1p", "log2" or "log10" (and pseudocount=, if that was not 1)'
+    cause = (
+        f"{name} has values up to {values.max():.3g} that do not show whether they are logarithms, nor in which base."
     )
+    remedy = Remedy("State it with {scale} (linear, log1p, log2 or log10), and {pseudocount} if that was not 1.")
+    raise UnreadableError(Message(cause, remedy))
 
 
 def _undo(values: np.ndarray, base: float | None) -> np.ndarray:
@@ -99,36 +104,34 @@ def _on_grid(values: np.ndarray, step: float) -> bool:
     return bool(np.all(np.abs(steps - np.rint(steps)) <= 2e-7 * steps))
 
 
-def _ladder_misfits(cells: list[np.ndarray], bases: list[float | None]) -> np.ndarray:
+def _count_level_misfits(cells: list[np.ndarray], bases: list[float | None]) -> np.ndarray:
     """Return, per cell and base, how far the commonest values are from multiples of the least of them.
 
     In counts these values are 1, 2, 3, …, whatever the cell was scaled by. Cells without repeats are left out.
     """
     misfits = []
     for cell in cells:
-        levels, repeats = np.unique(cell, return_counts=True)
-        commonest = np.argsort(-repeats, kind="stable")[:_RUNGS]
-        rungs = np.sort(levels[commonest[repeats[commonest] >= _RUNG_REPEATS]])
-        if len(rungs) >= 3 and _on_grid(levels, 1):  # Whole numbers stay whole as powers of 2 or 10.
+        distinct, repeats = np.unique(cell, return_counts=True)
+        commonest = np.argsort(-repeats, kind="stable")[:_COUNT_LEVELS]
+        levels = np.sort(distinct[commonest[repeats[commonest] >= _LEVEL_REPEATS]])
+        if len(levels) >= 3 and _on_grid(distinct, 1):  # Whole numbers stay whole as powers of 2 or 10.
             misfits.append(np.array([0 if base is None else 0.5 for base in bases]))
-        elif len(rungs) >= 2:
-            linear = np.array([_undo(rungs, base) for base in bases])
+        elif len(levels) >= 2:
+            linear = np.array([_undo(levels, base) for base in bases])
             multiples = np.minimum(linear[:, 1:] / linear[:, :1], 1e6 + 0.5)
             misfits.append(np.abs(multiples - np.maximum(2, np.rint(multiples))).max(axis=1))
     return np.reshape(misfits, (-1, len(bases)))
 
 
-def _refuse_mixed(cells: list[np.ndarray], misfits: np.ndarray) -> None:
+def _is_mixed(cells: list[np.ndarray], misfits: np.ndarray) -> bool:
     ranked = np.sort(misfits, axis=1)
     certain = (ranked[:, 0] < _EXACT) & (ranked[:, 1] > 100 * _EXACT)
-    # Logged TPM has no rungs, but hundreds of distinct small values.
+    # Logged TPM has no count levels, but hundreds of distinct small values.
     logs_among_counts = any(_on_grid(cell, 1) and cell.max() > LARGEST_LOG for cell in cells) and any(
         cell.max() < LARGEST_LOG and len(np.unique(cell)) > max(200, len(cell) / 2) for cell in cells
     )
-    if logs_among_counts or np.count_nonzero(np.bincount(misfits[certain].argmin(axis=1)) >= 2) > 1:
-        raise UnreadableError(
-            "mixes scales, such as counts in some cells and logarithms in others. Bring all cells to one scale"
-        )
+    cells_by_base = np.bincount(misfits[certain].argmin(axis=1))
+    return logs_among_counts or bool(np.count_nonzero(cells_by_base >= 2) > 1)
 
 
 def _of_equal_totals(cells: list[np.ndarray], bases: list[float | None], *, has_zeros: bool) -> int | None:

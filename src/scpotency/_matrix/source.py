@@ -7,6 +7,13 @@ import pandas as pd
 from anndata import AnnData
 
 from .._utils.lazy import in_memory
+from .._utils.messages import InPython, Message, Remedy
+
+# Two sentences, as a command may have only one of the options.
+NAME_ANOTHER_MATRIX = (
+    Remedy("Name a layer of counts or normalised expression with {layer}."),
+    Remedy("If raw holds them, pass {use_raw}.", use_raw=True),
+)
 
 
 @dataclass(frozen=True)
@@ -23,29 +30,31 @@ def select_matrix(adata: AnnData, *, layer: str | None = None, use_raw: bool | N
     if not isinstance(adata, AnnData):
         raise TypeError(f"Expected an AnnData, got {type(adata).__name__}. Wrap cells × genes in anndata.AnnData().")
     if use_raw and layer is not None:
-        raise ValueError(f"layer={layer!r} and use_raw=True name two matrices. Give one of them.")
+        raise ValueError(Message("Two matrices are named.", Remedy("Give only one of {layer} and {use_raw}.")))
     if use_raw:
         if adata.raw is None:
-            raise ValueError("use_raw=True, but adata.raw is not set. Leave use_raw out, or pass layer=.")
-        source = Source(adata.raw.X, _raw_var(adata), "raw")
+            remedy = Remedy("Leave {use_raw} out, or pass {layer}.", use_raw=True)
+            raise ValueError(Message("The data have no raw matrix.", remedy))
+        source = Source(adata.raw.X, _raw_var(in_memory(adata.raw.var), in_memory(adata.var)), "raw")
     elif layer is not None:
         if layer not in adata.layers:
-            raise KeyError(f"adata has no layer {layer!r}. Its layers are: {', '.join(layer_names(adata)) or 'none'}.")
+            known = ", ".join(layer_names(adata)) or "none"
+            raise KeyError(f"The data have no layer {layer!r}. Their layers are: {known}.")
         source = Source(adata.layers[layer], in_memory(adata.var), f"layers[{layer!r}]")
     else:
         source = Source(adata.X, in_memory(adata.var), "X")
     if source.matrix is None:
-        raise ValueError("adata.X is empty. Name the expression matrix with layer= or use_raw=True.")
+        raise ValueError(Message("X is empty.", *NAME_ANOTHER_MATRIX))
     if 0 in source.matrix.shape:
         raise ValueError(f"{source.name} has shape {source.matrix.shape}. Check the filters that removed its content.")
     if source.matrix.dtype.kind not in "biuf":
-        raise TypeError(f"{source.name} holds {source.matrix.dtype}. Convert it to numbers, e.g. .astype('float32').")
+        cause = f"{source.name} holds {source.matrix.dtype}, not numbers."
+        raise TypeError(Message(cause, InPython("Convert it, for example with .astype('float32').")))
     return source
 
 
-def _raw_var(adata: AnnData) -> pd.DataFrame:
+def _raw_var(raw: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
     """Return `raw.var`, with the columns that `var` has gained since, if both list the same genes."""
-    raw, var = in_memory(adata.raw.var), in_memory(adata.var)
     if not raw.index.equals(var.index):
         return raw
     return pd.concat([raw, var.drop(columns=raw.columns, errors="ignore")], axis=1)

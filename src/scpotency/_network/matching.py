@@ -15,6 +15,7 @@ from .._genes.mapping import GeneMap, map_genes
 from .._genes.options import GeneOptions
 from .._matrix.features import is_gene
 from .._utils.log import warn
+from .._utils.messages import InPython, Message, Remedy
 from ..datasets._gene_tables import human_symbols
 from ..datasets._networks import NETWORKS, Network, named_network
 from .edges import NetworkInput, read_network
@@ -31,11 +32,10 @@ class Subnetwork:
     @classmethod
     def of(cls, network: Network, node_of_column: np.ndarray) -> "Subnetwork":
         """Keep the nodes, given as positions in the whole network, that some column measures."""
-        kept = np.zeros(len(network.ids) + 1, dtype=bool)
-        kept[node_of_column] = True
-        position = kept.cumsum(dtype=np.int32) - np.int32(1)
-        position[-1] = -1
-        return cls(network, np.flatnonzero(kept[:-1]), position[node_of_column])
+        is_measured = np.zeros(len(network.ids), dtype=bool)
+        is_measured[node_of_column[node_of_column >= 0]] = True
+        position = is_measured.cumsum(dtype=np.int32) - np.int32(1)
+        return cls(network, np.flatnonzero(is_measured), np.where(node_of_column < 0, -1, position[node_of_column]))
 
     @cached_property
     def upper(self) -> sparse.csr_array:
@@ -132,31 +132,35 @@ def _largest_component(shared: Subnetwork) -> Subnetwork:
             "Pass a network that covers the measured genes."
         )
     _, labels = connected_components(shared.upper, directed=False)
-    nodes = np.where(labels == np.bincount(labels).argmax(), shared.nodes, -1)
-    return Subnetwork.of(shared.network, np.append(nodes, -1)[shared.node_of_column])
+    in_largest = labels == np.bincount(labels).argmax()
+    is_kept = (shared.node_of_column >= 0) & in_largest[shared.node_of_column]
+    return Subnetwork.of(shared.network, np.where(is_kept, shared.nodes[shared.node_of_column], -1))
 
 
-def _too_few(var: pd.DataFrame, matched: MatchedNetwork, required: int) -> str:
+def _too_few(var: pd.DataFrame, matched: MatchedNetwork, required: int) -> Message:
     graph, n_shared = matched.shared.network, len(matched.shared.nodes)
     label, organism = matched.provenance["network"], matched.provenance["organism"]
     names = var.index[is_gene(var)]
     if not len(names):
-        return "None of the features is a gene: they are peaks, antibodies or the like. Pass gene expression."
+        return Message("None of the features is a gene: they are peaks, antibodies or the like. Use gene expression.")
     examples = ", ".join(repr(str(name)) for name in names[:3])
+    cause = (
+        f"Only {n_shared:,} of the data's {len(names):,} genes ({examples}, ...; organism: {organism}) are in the "
+        f"network {label!r}, and {required:,} are needed."
+    )
+    remedies: list[str | Remedy]
     if _is_users(graph):
         nodes = ", ".join(map(repr, graph.ids[:3]))
-        remedy = f"The network has names such as {nodes}. Use identifiers that adata.var also has"
+        remedies = [f"The network has names such as {nodes}. Use identifiers that the data also have."]
         if re.match(r"\d+\.\D", graph.ids[0]):
-            remedy += ", or put STRING's protein.info file beside its links file"
-    elif 10 * n_shared < len(names):
-        remedy = (
-            "If symbols, Ensembl or Entrez IDs are in a column of adata.var, name it with gene_symbols=; for another "
-            "organism pass organism= or orthologs=. scp.pp.map_genes shows what matched"
-        )
+            remedies.append("Or put STRING's protein.info file beside its links file.")
     else:
-        remedy = "Use all measured genes, not only the variable ones (scp.pp.map_genes shows what matched)"
-    lower = ", or lower min_genes" if n_shared >= 2 else ""
-    return (
-        f"Only {n_shared:,} of the data's {len(names):,} genes ({examples}, ...; organism: {organism}) are in the "
-        f"network {label!r}, and {required:,} are needed. {remedy}{lower}."
-    )
+        identifiers = Remedy(
+            "If a column of the gene annotations holds symbols, Ensembl or Entrez IDs, name it with {gene_symbols}; "
+            "for another organism pass {organism} or {orthologs}."
+        )
+        remedy = identifiers if 10 * n_shared < len(names) else "Use all measured genes, not only the variable ones."
+        remedies = [remedy, InPython("scp.pp.map_genes shows what matched.")]
+    if n_shared >= 2:
+        remedies.append(Remedy("To score so few, lower {min_genes}."))
+    return Message(cause, *remedies)

@@ -11,6 +11,7 @@ from .._matrix.choice import refuse_variable_genes
 from .._matrix.expression import Expression, read_expression
 from .._matrix.options import MatrixOptions
 from .._utils.log import warn
+from .._utils.messages import Message, Remedy
 from .edges import NetworkInput
 from .matching import MatchedNetwork, match_network
 
@@ -51,6 +52,7 @@ def read_on_network(
         matched = match_network(expression.var, network, min_genes, gene_options)
     except (KeyError, ValueError) as error:
         if expression.source.name == "raw" and matrix_options.use_raw is None:
-            error.add_note("The genes were read from adata.raw.var, not adata.var. use_raw=False reads X instead.")
+            remedy = Remedy("{use_raw} reads X instead.", use_raw=False)
+            error.add_note(Message("The genes and their annotations are those of raw.", remedy))
         raise
     return OnNetwork(expression, matched)

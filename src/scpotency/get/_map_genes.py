@@ -3,11 +3,10 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._results.old import stored
+from .._genes.mapping import count_matches
+from .._results.records import stored
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
-
-__all__ = ["map_genes"]
 
 
 @shared_parameters
@@ -20,7 +19,7 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", summary: bool = False) 
         An object on which `pp.map_genes` has run.
     {key}
     summary
-        Count the features for each kind of match, as they were when the report was made.
+        Count the features for each kind of match.
 
     Returns
     -------
@@ -33,11 +32,13 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", summary: bool = False) 
     >>> adata = scp.datasets.intestine()
     >>> scp.pp.map_genes(adata)
     >>> scp.get.map_genes(adata).loc["Gnb2l1", ["symbol", "match"]].tolist()
-    ['RACK1', 'human namesake']
+    ['RACK1', 'human gene of the same name']
     """
-    result = stored(adata, key, made_by="pp.map_genes")
-    if summary:
-        return result["table"].copy()
     columns = {f"{key}_{name}": name for name in ("entrez", "symbol", "match", "in_network")}
-    table = in_memory(adata.var)[list(columns)].rename(columns=columns)
-    return table.assign(entrez=table["entrez"].astype("Int64").where(table["entrez"] >= 0))
+    var = in_memory(adata.var)
+    if not set(columns) <= set(var.columns):
+        stored(adata, key, "map_genes")
+        raise KeyError(f"adata.var has lost the columns of {key!r}. Run scp.pp.map_genes again.")
+    table = var[list(columns)].rename(columns=columns)
+    table["entrez"] = table["entrez"].astype("Int64").where(table["entrez"] >= 0)
+    return count_matches(table) if summary else table

@@ -4,10 +4,9 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
+from .._results.records import params_of
 from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
-
-__all__ = ["map_genes"]
 
 
 @shared_parameters
@@ -19,8 +18,7 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None,
     adata
         An object on which :func:`scpotency.pp.map_genes` has run.
     {key}
-    ax
-        The axes to draw on.
+    {ax}
     {show}
 
     Returns
@@ -35,14 +33,15 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None,
     >>> ax = scp.pl.map_genes(adata, show=False)
     """
     table = get.map_genes(adata, key=key, summary=True)
-    params = adata.uns[key]["params"]
+    params = params_of(adata, key, "map_genes")
     drawn = axes(ax, figsize=(5, 1.5 + 0.3 * len(table)))
     labels, inside = table["match"].tolist(), table["n_in_network"]
     drawn.barh(labels, inside, color=COLORS[0], label="In the network")
     outside = drawn.barh(labels, table["n_features"] - inside, left=inside, color=GREY, label="Not in it")
     drawn.bar_label(outside, [f"{count:,}" for count in table["n_features"]], padding=3, fontsize="small")
     drawn.set(xlabel="Features", xlim=(0, 1.18 * table["n_features"].max()))
-    drawn.set_title(as_text(f"Organism: {params['organism']}; network: {params['network']}"), fontsize="medium")
+    if params:  # ad.concat drops them.
+        drawn.set_title(as_text(f"Organism: {params['organism']}; network: {params['network']}"), fontsize="medium")
     drawn.invert_yaxis()
     drawn.legend(frameon=False, loc="best")
     return finish(drawn, show=show, ax=ax)

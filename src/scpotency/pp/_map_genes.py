@@ -5,17 +5,15 @@ import pandas as pd
 from anndata import AnnData
 
 from .._genes.lookup import How
+from .._genes.mapping import count_matches
 from .._genes.options import GeneOptions, Orthologs
 from .._network.edges import NetworkInput
 from .._network.matching import place_on_network
-from .._results.old import record
-from .._results.writing import writable
+from .._results.writing import store
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
 from .._utils.log import logger
 from ..datasets._gene_tables import human_symbols
-
-__all__ = ["map_genes"]
 
 
 @shared_parameters
@@ -67,25 +65,18 @@ def map_genes(
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     matched, genes = place_on_network(var, network, gene_options)
     mapped = genes.entrez >= 0
-    report = pd.DataFrame(
-        {
-            "entrez": genes.entrez,
-            "symbol": pd.Categorical(np.where(mapped, human_symbols(genes.entrez), np.array(None))),
-            "match": pd.Categorical.from_codes(
-                genes.how, pd.Index([how.label for how in How])
-            ).remove_unused_categories(),
-            "in_network": matched.shared.node_of_column >= 0,
-        }
-    )
-    counts = report.groupby("match", observed=True)["in_network"].agg(n_features="size", n_in_network="sum")
+    ways = pd.Categorical.from_codes(genes.how, pd.Index([how.label for how in How]))
+    report = {
+        "entrez": genes.entrez.copy(),
+        "symbol": pd.Categorical(np.where(mapped, human_symbols(genes.entrez), np.array(None))),
+        "match": ways.remove_unused_categories(),
+        "in_network": matched.shared.node_of_column >= 0,
+    }
     logger.info(
         f"{mapped.sum():,} of {len(var):,} features ({genes.organism}) map to human genes; "
         f"they cover {len(matched.shared.nodes):,} nodes of the network {matched.provenance['network']!r}"
     )
-
-    adata = writable(adata, copy=copy)
-    for name, column in report.items():
-        adata.var[f"{key_added}_{name}"] = column.values
     params = {**matched.provenance, "gene_symbols": gene_symbols}
-    adata.uns[key_added] = record(params, table=counts.reset_index())
-    return adata if copy else None
+    results = {"table": count_matches(pd.DataFrame(report))}
+    columns = {f"{key_added}_{name}": values for name, values in report.items()}
+    return store(adata, key_added, "map_genes", params, results, var=columns, copy=copy)

@@ -24,7 +24,8 @@ def store_score(
     adata: AnnData, scores: np.ndarray, *, method: str, params: Mapping[str, Any], key_added: str, copy: bool
 ) -> AnnData | None:
     """Say how the data was read and which cells have no score, then write `obs` and `uns`."""
-    if n_unscored := np.isnan(scores).sum():
+    n_unscored = np.isnan(scores).sum()
+    if n_unscored:
         cause = (
             f"{n_unscored:,} of {len(scores):,} cells have no counts in the genes scored, or the same value in all of "
             f"them, so their {method} is NaN."

@@ -1,14 +1,11 @@
 """The entropy of a cell's expression, without a network."""
 
 from functools import partial
-from typing import Any
 
-import numpy as np
 from anndata import AnnData
-from scipy import sparse
 
 from .._core.scores.cell_scores import set_entropy, share_entropy
-from .._genes.gene_sets import match_gene_sets
+from .._genes.gene_sets import GeneSets, match_gene_sets
 from .._genes.options import GeneOptions, Orthologs
 from .._matrix.choice import refuse_variable_genes
 from .._matrix.expression import read_expression
@@ -17,14 +14,12 @@ from .._matrix.scale import ScaleName
 from .._utils.docs import shared_parameters
 from ._cell_score import score_cells, store_score
 
-__all__ = ["expression_entropy"]
-
 
 @shared_parameters
 def expression_entropy(
     adata: AnnData,
     *,
-    gene_sets: Any = None,
+    gene_sets: GeneSets | None = None,
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -64,25 +59,23 @@ def expression_entropy(
     >>> scp.tl.expression_entropy(adata)
     >>> scp.tl.expression_entropy(adata, gene_sets="hallmark", key_added="hallmark_entropy")
     """
-    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount))
-    if layer is None and use_raw is None:
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
+    expression = read_expression(adata, matrix_options)
+    if not matrix_options.names_matrix:
         refuse_variable_genes(expression.source)
     params = {**expression.provenance, "target_sum": None}  # Shares do not depend on it.
     if gene_sets is None:
-        outcomes = params["genes_matched"] = int(expression.is_gene.sum())
-        kernel = partial(share_entropy, outcomes)
+        n_outcomes = params["genes_matched"] = int(expression.is_gene.sum())
+        kernel = partial(share_entropy, n_outcomes)
     else:
         gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
         sets = match_gene_sets(expression.var, gene_sets, gene_options)
         members = [columns for columns in sets.values() if len(columns)]
-        outcomes = params["gene_sets_matched"] = len(members)
-        means = sparse.lil_array((outcomes, len(expression.var)), dtype=np.float32)
-        for row, columns in enumerate(members):
-            means[row, columns] = 1 / len(columns)
-        params["genes_matched"] = len(np.unique(means.nonzero()[1]))
-        kernel = partial(set_entropy, means.T.tocsr())
-    if outcomes < 2:
+        n_outcomes = params["gene_sets_matched"] = len(members)
+        params["genes_matched"] = len(set().union(*members))
+        kernel = set_entropy(members, len(expression.var))
+    if n_outcomes < 2:
         what = "genes" if gene_sets is None else "gene sets with genes in the data"
-        raise ValueError(f"An entropy needs at least two {what}, and there are {outcomes}. Check the identifiers.")
+        raise ValueError(f"An entropy needs at least two {what}, and there are {n_outcomes}. Check the identifiers.")
     scores = score_cells(expression, kernel, n_jobs=n_jobs)
     return store_score(adata, scores, method="expression_entropy", params=params, key_added=key_added, copy=copy)

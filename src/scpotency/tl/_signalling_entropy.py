@@ -1,9 +1,7 @@
 """The two scores of SCENT: signalling entropy and its proxy CCAT."""
 
-import numpy as np
 from anndata import AnnData
 
-from .._core.blocks.nodes import NodeMap
 from .._core.scores.cell_scores import degree_correlation
 from .._genes.options import GeneOptions, Orthologs
 from .._matrix.options import MatrixOptions, TargetSum
@@ -12,8 +10,6 @@ from .._network.edges import NetworkInput
 from .._network.on_network import MIN_GENES, read_on_network
 from .._utils.docs import shared_parameters
 from ._cell_score import score_cells, store_score
-
-__all__ = ["ccat", "signalling_entropy"]
 
 
 @shared_parameters
@@ -126,11 +122,6 @@ def ccat(
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
     shared = data.network.shared
-    degree = shared.full_degree.astype(np.float64)
-    if np.ptp(degree) == 0:
-        raise ValueError(
-            "All matched genes have the same number of partners, so CCAT is undefined. Use another network."
-        )
-    kernel = degree_correlation(NodeMap(shared.node_of_column, len(degree)), degree)
+    kernel = degree_correlation(shared.node_of_column, shared.full_degree.astype(float))
     scores = score_cells(data.expression, kernel, n_jobs=n_jobs)
     return store_score(adata, scores, method="ccat", params=data.provenance, key_added=key_added, copy=copy)

@@ -1,6 +1,6 @@
 """Per-cell scores that need only a cell's non-zeros."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,10 +16,13 @@ _SUMS = {"reassoc", "contract"}
 _SINGLE_PRECISION_RUN = 512
 
 
-def degree_correlation(to_nodes: NodeMap, degree: np.ndarray) -> Callable[[Block], np.ndarray]:
+def degree_correlation(node_of_column: np.ndarray, degree: np.ndarray) -> Callable[[Block], np.ndarray]:
     """Return the CCAT kernel: the correlation of log2(v + 1) with the degree, NaN where all values are equal."""
-    nodes = to_nodes.node_of_column
-    partners = np.where(nodes < 0, 0, np.where(to_nodes.is_shared, -1 - nodes, degree[nodes])).astype(np.float32)
+    if np.ptp(degree) == 0:
+        raise ValueError("All matched genes have equally many partners, so CCAT is undefined. Use another network.")
+    is_shared = NodeMap(node_of_column, len(degree)).is_shared
+    partners = np.where(is_shared, -1 - node_of_column, degree[node_of_column]).astype(np.float32)
+    partners[node_of_column < 0] = 0
     return partial(_correlate, partners, degree.astype(np.float32), degree.mean(), degree.std())
 
 
@@ -80,8 +83,15 @@ def share_entropy(n_outcomes: int, block: Block) -> np.ndarray:
     return np.clip(bits / np.log2(n_outcomes), 0, 1)
 
 
-def set_entropy(set_means: sparse.csr_array, block: Block) -> np.ndarray:
-    """Return `share_entropy` of the mean expression of gene sets; `set_means` is columns × sets."""
+def set_entropy(members: Sequence[np.ndarray], n_columns: int) -> partial[np.ndarray]:
+    """Return the kernel for `share_entropy` of the mean expression of sets of columns."""
+    set_means = sparse.lil_array((len(members), n_columns), dtype=np.float32)
+    for row, columns in enumerate(members):
+        set_means[row, columns] = 1 / len(columns)
+    return partial(_entropy_of_means, set_means.T.tocsr())
+
+
+def _entropy_of_means(set_means: sparse.csr_array, block: Block) -> np.ndarray:
     means = block.to_csr() @ set_means
     parts = means.indptr.astype(np.int64), means.indices, means.data.astype(np.float32)
     return share_entropy(means.shape[1], Block(block.start, *parts, means.shape[1]))
