@@ -1,4 +1,4 @@
-"""The command line, built on the public API alone."""
+"""The command line. It analyses through the public API alone."""
 
 import sys
 from collections.abc import Sequence

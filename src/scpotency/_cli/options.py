@@ -89,7 +89,8 @@ def started(source: Path, paths: list[Path | None], options: dict[str, Any]) -> 
         workspace = Workspace(outputs.scratch_folder(), options.pop("memory") * 2**30, outputs)
         adata = read_input(source, workspace, **{name: options.pop(name) for name in _READING})
         logger.info(f"Read {adata.n_obs:,} cells × {adata.n_vars:,} features from {source}.")
-        if metadata := options.pop("metadata"):
+        metadata = options.pop("metadata")
+        if metadata:
             add_metadata(adata, metadata)
         adata.obs = with_unique_names(adata.obs, "cell")
         yield Job(adata, workspace, outputs)

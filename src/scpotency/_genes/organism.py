@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from anndata import AnnData
@@ -54,13 +55,9 @@ def stated_organism(adata: AnnData) -> str | None:
 
 def detect_organism(sources: Sequence[Names], hint: str | None = None) -> str | None:
     """Return the organism of one list of genes, named in one or more ways. The hint settles what the names do not."""
-    for names in sources:
-        if organism := _by_ensembl_ids(names) or _by_entrez_ids(names):
-            return organism
-    for names in sources:
-        if organism := _by_symbols(names, hint):
-            return organism
-    return None
+    by_ids = (_by_ensembl_ids(names) or _by_entrez_ids(names) for names in sources)
+    by_symbols = (_by_symbols(names, hint) for names in sources)
+    return next(filter(None, chain(by_ids, by_symbols)), None)
 
 
 @lru_cache(maxsize=16)

@@ -19,7 +19,8 @@ def find_loosely(sources: Sequence[Names], names: Names) -> np.ndarray:
     for source in sources:
         first = dict(zip(source.keys, found.tolist(), strict=True))
         for feature in np.flatnonzero(found < 0).tolist():
-            if base := without_copy_number(source.keys[feature]):
+            base = without_copy_number(source.keys[feature])
+            if base:
                 found[feature] = first.get(base, -1)
     return found
 

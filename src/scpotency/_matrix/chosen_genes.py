@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from numbers import Integral
 from typing import TypeVar
 
 import numpy as np
@@ -11,17 +10,18 @@ from scipy import sparse
 
 from .._core.blocks.block import Block
 from .._core.blocks.logged import log_columns
+from .._results.records import kind_of, stored
+from .._utils.checks import check_counts
 from .._utils.lazy import in_memory
 from .._utils.seeds import Seed
-from .expression import Expression
+from .expression import Expression, renumbering
 
 T = TypeVar("T")
 
 
 def sample_cells(n_cells: int, max_cells: int | None, rng: Seed) -> np.ndarray:
     """Return all cells, or a random `max_cells` of them, in order."""
-    if max_cells is not None and not (isinstance(max_cells, Integral) and max_cells >= 3):
-        raise ValueError(f"max_cells is {max_cells!r}. Give a whole number from 3, or None to fit on all cells.")
+    check_counts(3, max_cells=max_cells)
     if max_cells is None or n_cells <= max_cells:
         return np.arange(n_cells)
     return np.sort(np.random.default_rng(rng).choice(n_cells, max_cells, replace=False))
@@ -44,9 +44,10 @@ def gene_columns(adata: AnnData, expression: Expression, mask_var: str | np.ndar
         raise ValueError(f"mask_var must hold True or False for each of the {adata.n_vars:,} genes of adata.var.")
     if not _is_own_var(adata, expression):
         names = adata.var_names[mask]
-        if isinstance(mask_var, str) and "genes" in (entry := adata.uns.get(mask_var, {})):
+        if isinstance(mask_var, str) and kind_of(adata, mask_var) == "random_matrix_genes":
             # A choice made on raw includes genes that adata.var lacks.
-            names = names.union([name for name in entry["genes"] if name not in adata.var_names])
+            chosen = stored(adata, mask_var, "random_matrix_genes").get("genes", [])
+            names = names.union([name for name in chosen if name not in adata.var_names])
         mask = expression.var.index.isin(names)
     columns = np.flatnonzero(mask & expression.is_gene)
     if len(columns) < 3:
@@ -63,8 +64,7 @@ def map_logs(
     description: str,
 ) -> Iterator[T]:
     """Yield `function(logs, rows)` for each block's log2(v + 1) of some columns."""
-    new_index = np.full(len(expression.var), -1, dtype=np.int32)
-    new_index[columns] = np.arange(len(columns))
+    new_index = renumbering(columns, len(expression.var))
     return expression.map(partial(_on_logs, function, new_index, len(columns)), n_jobs=n_jobs, description=description)
 
 
