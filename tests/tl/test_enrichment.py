@@ -116,7 +116,7 @@ def test_nothing_to_find(ranked):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "gsea"}, "Choose 'fisher'"),
+        ({"method": "gsea"}, "Choose from: 'fisher'"),
         ({"n_genes": -5}, "n_genes"),
         ({"gene_sets": {"a": ["no such gene"]}}, "none of the ranked genes"),
         ({"gene_sets": ["hallmark", {"HALLMARK_HYPOXIA": ["MYC"]}]}, "Two different gene sets"),
@@ -131,5 +131,5 @@ def test_bad_options_write_nothing(ranked, options, message):
 @pytest.mark.parametrize("function", [scp.tl.enrichment, scp.tl.potency_signature])
 def test_another_kind_of_ranking_is_refused(ranked, function):
     ranked.uns["rank_genes_groups"] = {"params": {}, "names": np.zeros(3)}
-    with pytest.raises(ValueError, match="is no ranking from"):
+    with pytest.raises(ValueError, match=r"no result of scpotency\. Run scp\.tl\.rank_genes_potency or"):
         function(ranked, key="rank_genes_groups")

@@ -152,7 +152,7 @@ def test_permutation_pvalues_are_calibrated_for_genes_placed_at_random():
         (regulated, {"groupby": "cell"}, "at least two cells"),
         (permuted, {"groupby": "cell"}, "Name the group"),
         (permuted, {"group": "missing"}, "Choose from"),
-        (permuted, {"group": "other", "reference": "other"}, "only once"),
+        (permuted, {"group": "other", "reference": "other"}, "share cells"),
         (permuted, {"n_permutations": 0}, "whole number"),
     ],
 )

@@ -160,7 +160,7 @@ def test_saved_results_can_be_read_and_drawn(scored, form, tmp_path):
 
 
 def test_errors_name_the_remedy(intestine):
-    with pytest.raises(KeyError, match="Compute it first"):
+    with pytest.raises(KeyError, match=r"no score\. Run scp\.tl\.potency first"):
         scp.tl.potency_diagnostics(intestine)
     with pytest.raises(KeyError, match=r"Run scp\.tl\.potency_diagnostics"):
         scp.pl.potency_diagnostics(intestine)
@@ -173,4 +173,4 @@ def test_errors_name_the_remedy(intestine):
 def test_the_log_is_the_summary_a_finding_to_a_line(scored, caplog):
     caplog.clear()
     scp.tl.potency_diagnostics(scored)
-    assert caplog.messages == scored.uns["potency_diagnostics"]["summary"]
+    assert caplog.messages == ["Using the score 'potency'.", *scored.uns["potency_diagnostics"]["summary"]]

@@ -130,7 +130,7 @@ def test_unknown_genes_are_still_ranked():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"correction": "holm"}, "Choose 'bonferroni'"),
+        ({"correction": "holm"}, "Choose from: 'bonferroni'"),
         ({"alpha": 0}, "alpha"),
         ({"group": "d"}, "go together"),
         ({"groupby": "batch", "group": "e"}, "Choose from"),

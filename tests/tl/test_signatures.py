@@ -153,7 +153,7 @@ def test_a_mouse_signature_scores_human_data(intestine, tmp_path):
         ({"high": UP}, {}, 'the keys "up" and "down"'),
         (pd.DataFrame({"gene": UP, "sign": 2}), {}, "1 for up"),
         (UP, {"method": "correlation"}, "needs down genes"),
-        (UP, {"method": "sum"}, "Choose 'auto'"),
+        (UP, {"method": "sum"}, "Choose from: 'auto'"),
     ],
 )
 def test_bad_signatures(signature, options, message):
@@ -188,8 +188,10 @@ def test_planted_signature_beats_all_random_sets():
     adata = simulated()
     assert outcome(adata, groupby="potency_state", n_draws=999)["pvalue"] == 0.001
     assert outcome(adata, score="signalling_entropy", alternative="less", n_draws=999)["pvalue"] == 1
-    with pytest.raises(ValueError, match="either groupby="):
-        outcome(adata)
+    assert outcome(adata, n_draws=999).equals(outcome(adata, score="signalling_entropy", n_draws=999))
+    for options in ({"groupby": "potency_state", "score": "cycle"}, {"group": "PS1"}):
+        with pytest.raises(ValueError, match="either groupby="):
+            outcome(adata, **options)
 
 
 def test_null_p_values_are_uniform_and_the_second_survives_coexpression():

@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.duration.hazard_regression import PHReg
 
 import scpotency as scp
-from scpotency._core.stats.cox import fit_cox
+from scpotency._core.stats.survival import fit_cox
 
 SIGNATURE = {"up": ["CCNB2", "BIRC5", "CENPA", "TOP2A", "MKI67", "BUB1"], "down": ["BCL2", "ESR1", "TGFB3", "PGR"]}
 

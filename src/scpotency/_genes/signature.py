@@ -1,26 +1,23 @@
-"""Find a signature's up and down genes in a data set."""
+"""Derive a signature, and find its up and down genes in a data set."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._core.blocks.set_sums import WeightedGenes
-from .._results.old import stored
-from .._utils.log import warn
+from .._matrix.features import is_gene
+from .._results.records import stored
+from .._utils.log import logger, warn
 from .gene_names import GeneNames
 
-SIGNATURE_COLUMNS = {
-    "gene": object,
-    "symbol": object,
-    "entrez": np.int64,
-    "sign": np.int8,
-    "t": float,
-    "pvalue_adj": float,
-}
+Signature: TypeAlias = AnnData | pd.DataFrame | Mapping[str, Collection[str]] | Collection[str] | None
+
+_KEY = "potency_signature"
+_COLUMNS = {"gene": object, "symbol": object, "entrez": np.int64, "sign": np.int8, "t": float, "pvalue_adj": float}
 
 
 @dataclass(frozen=True)
@@ -29,39 +26,73 @@ class MatchedSignature:
 
     genes: WeightedGenes  # The up set, then the down set.
     sides: tuple[str, ...]  # Those of "up" and "down" for which the signature lists genes, found or not.
+    sources: list[str]  # The data set's own record, if the signature came from there.
 
     @property
     def counts(self) -> dict[str, int]:
         return dict(zip(("n_up", "n_down"), np.count_nonzero(self.genes.weights, axis=0).tolist(), strict=True))
 
+    def background(self, t: np.ndarray, names: GeneNames) -> tuple[np.ndarray, np.ndarray]:
+        """Return each tested gene's t, as the mean over its columns, and its sign: 0 outside the signature."""
+        is_member = self.genes.gene_of_column >= 0
+        signs = np.zeros(len(t))
+        signs[is_member] = self.genes.weights[self.genes.gene_of_column[is_member]] @ [1, -1]
+        # Unrecognised features are a fair background only for a signature that has some.
+        is_known = names.entrez >= 0
+        is_eligible = is_gene(names.var) & (is_known | (is_member & ~is_known).any())
+        columns = pd.DataFrame({"t": t, "sign": signs, "gene": names.identity})[is_eligible].dropna()
+        genes = columns.sort_values("sign", key=abs).groupby("gene").agg({"t": "mean", "sign": "last"})
+        return genes["t"].to_numpy(), genes["sign"].to_numpy()
 
-def stored_signature(adata: AnnData, key: str = "potency_signature") -> pd.DataFrame:
+
+def derive_signature(ranking: pd.DataFrame, n_genes: int | None) -> pd.DataFrame:
+    """Take the significant up genes and as many down genes, the most significant first."""
+    # The statistic breaks ties between p-values too small to tell apart.
+    genes = ranking.iloc[np.lexsort((-ranking["t"].abs(), ranking["pvalue"]))]
+    up = genes[genes["significant"] & (genes["t"] > 0)][:n_genes]
+    down = genes[genes["t"] < 0][: len(up)]
+    table = pd.concat([up.assign(sign=np.int8(1)), down.assign(sign=np.int8(-1))], ignore_index=True)
+    if table.empty:
+        warn(
+            "No gene is significantly up in the ranking, so the signature is empty. "
+            "Ranking with correction='fdr' or a larger alpha is less strict."
+        )
+    else:
+        n_significant = down["significant"].sum()
+        logger.info("Signature: %d up and %d down genes (%d significant).", len(up), len(down), n_significant)
+    return table[list(_COLUMNS)]
+
+
+def stored_signature(adata: AnnData, key: str = _KEY) -> pd.DataFrame:
     """Return a derived signature. An empty one is stored without a table."""
-    empty = pd.DataFrame(columns=list(SIGNATURE_COLUMNS)).astype(SIGNATURE_COLUMNS)
-    return stored(adata, key, made_by="tl.potency_signature").get("table", empty).copy()
+    empty = pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+    return stored(adata, key, "potency_signature").get("table", empty).reset_index(drop=True)
 
 
-def match_signature(adata: AnnData, signature: Any, genes: GeneNames) -> MatchedSignature:
+def match_signature(adata: AnnData, signature: Signature, genes: GeneNames) -> MatchedSignature:
     """Find the genes of a signature given in any of the accepted forms."""
+    sources = [_KEY] if signature is None or signature is adata else []
     if signature is None or isinstance(signature, AnnData):
         signature = stored_signature(adata if signature is None else signature)
     if isinstance(signature, pd.DataFrame):
         if not {"gene", "sign"} <= set(signature.columns) or not signature["sign"].isin([1, -1]).all():
             raise ValueError('A signature table needs the columns "gene" and "sign", with 1 for up and -1 for down.')
-        sides = [signature[signature["sign"] == sign] for sign in (1, -1)]
-        columns = [_derived_columns(side, genes) if "entrez" in side else genes.columns(side["gene"]) for side in sides]
+        tables = [signature[signature["sign"] == sign] for sign in (1, -1)]
+        sides: list[Collection[str]] = [table["gene"].tolist() for table in tables]
+        up, down = (_table_columns(table, genes) for table in tables)
     else:
         named = signature if isinstance(signature, Mapping) else {"up": signature}
         if not named or set(named) - {"up", "down"}:
             raise ValueError(f'A signature has the keys "up" and "down", or one of them, and not {list(named)}.')
         sides = [named.get(side, ()) for side in ("up", "down")]
-        columns = [genes.columns(side) for side in sides]
-    listed = tuple(name for name, side in zip(("up", "down"), sides, strict=True) if len(side))
-    matched = MatchedSignature(opposed(columns[0], columns[1], genes.identity), listed)
-    asked = sum(len(side) for side in sides if not isinstance(side, str))
-    if 0 < (found := len(matched.genes.weights)) < asked / 2:
-        warn(f"The data have only {found:,} of the signature's {asked:,} genes.")
-    return matched
+        up, down = map(genes.columns, sides)
+
+    found = opposed(up, down, genes.identity)
+    n_listed = sum(len(side) for side in sides if not isinstance(side, str))
+    if 0 < len(found.weights) < n_listed / 2:
+        warn(f"The data have only {len(found.weights):,} of the signature's {n_listed:,} genes.")
+    listed_sides = tuple(name for name, side in zip(("up", "down"), sides, strict=True) if len(side))
+    return MatchedSignature(found, listed_sides, sources)
 
 
 def opposed(up: np.ndarray, down: np.ndarray, identity: np.ndarray) -> WeightedGenes:
@@ -70,11 +101,13 @@ def opposed(up: np.ndarray, down: np.ndarray, identity: np.ndarray) -> WeightedG
     return WeightedGenes.of_sets([side[~np.isin(identity[side], both)] for side in (up, down)], identity)
 
 
-def _derived_columns(side: pd.DataFrame, genes: GeneNames) -> np.ndarray:
+def _table_columns(side: pd.DataFrame, genes: GeneNames) -> np.ndarray:
     """Match by name where the data have the same gene under it, which keeps paralogues apart; else by human gene."""
+    if "entrez" not in side:
+        return genes.columns(side["gene"])
     ours = genes.table().reset_index(names="column")
     pairs = side[["gene", "entrez"]].astype({"gene": str}).merge(ours, on="gene", suffixes=("_wanted", ""))
-    ids = pairs[["entrez", "entrez_wanted"]]
-    named = pairs[(pairs["entrez"] == pairs["entrez_wanted"]) | (ids < 0).any(axis=1)]
-    others = side["entrez"][~side["gene"].isin(named["gene"]) & (side["entrez"] >= 0)]
-    return np.union1d(named["column"].to_numpy(np.intp), np.flatnonzero(np.isin(genes.entrez, others)))
+    is_unknown = (pairs[["entrez", "entrez_wanted"]] < 0).any(axis=1)
+    by_name = pairs[(pairs["entrez"] == pairs["entrez_wanted"]) | is_unknown]
+    others = side["entrez"][~side["gene"].isin(by_name["gene"]) & (side["entrez"] >= 0)]
+    return np.union1d(by_name["column"].to_numpy(np.intp), np.flatnonzero(np.isin(genes.entrez, others)))

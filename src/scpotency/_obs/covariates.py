@@ -1,45 +1,87 @@
-"""Columns of `obs` as a sparse design matrix."""
+"""Columns of `obs` as the terms of a model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .._core.stats.gene_regression import GeneModel, OwnCells, make_design
 from .._results.records import obs_column
+from .groups import as_list
 
-_MOST_COLUMNS = 1000
-
-
-def read_covariates(adata: AnnData, names: Sequence[str]) -> tuple[list[pd.Series], np.ndarray]:
-    """Return the columns, and which cells have a value in all of them."""
-    columns = [obs_column(adata, name, argument="covariates") for name in names]
-    complete = np.ones(adata.n_obs, dtype=bool)
-    for column in columns:
-        complete &= column.notna().to_numpy()
-    return columns, complete
+_MOST_GENE_TERMS = 200
+_MOST_TERMS_ON_OWN_CELLS = 16  # Each gene then needs its own matrix of terms × terms.
 
 
-def design_matrix(columns: list[pd.Series], cells: np.ndarray) -> sparse.csr_array:
-    """Return numbers standardised and labels as indicators, for the masked cells."""
-    n_cells = np.count_nonzero(cells)
-    parts = [sparse.csr_array((n_cells, 0))]
-    for column in columns:
-        if pd.api.types.is_numeric_dtype(column):
-            values = column.to_numpy(dtype=np.float64, na_value=np.nan)[cells]
-            if np.isinf(values).any():
+@dataclass(frozen=True)
+class Terms:
+    """Numbers standardised, and an indicator for every label."""
+
+    matrix: sparse.csr_array  # cells × terms
+    scales: np.ndarray  # What each term was divided by.
+    named: dict[str, int]  # The columns that a table of effects lists: all but each covariate's first label.
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """Columns of `obs`, numbers or labels."""
+
+    names: list[str]
+    columns: list[pd.Series]
+    complete: np.ndarray  # The cells that have a value in all of them.
+
+    @classmethod
+    def of(cls, adata: AnnData, names: str | Sequence[str] | None) -> Self:
+        """Read the public argument."""
+        names = [] if names is None else as_list(names)
+        columns = [obs_column(adata, name, argument="covariates") for name in names]
+        complete = np.ones(adata.n_obs, dtype=bool)
+        for column in columns:
+            complete &= column.notna().to_numpy()
+        return cls(names, columns, complete)
+
+    def terms(self, cells: np.ndarray, *, most: int) -> Terms:
+        """Code the covariates of the masked cells, as at most so many terms."""
+        n_cells = np.count_nonzero(cells)
+        parts = [sparse.csr_array((n_cells, 0))]
+        scales: list[float] = []
+        named = {}
+        for name, column in zip(self.names, self.columns, strict=True):
+            if pd.api.types.is_numeric_dtype(column):
+                values, scale = _standardised(name, column.to_numpy(dtype=np.float64, na_value=np.nan)[cells])
+                codes = np.zeros(n_cells, dtype=np.intp)
+                named[name] = len(scales)
+                scales.append(scale)
+            else:
+                values = np.ones(n_cells)
+                codes, labels = pd.factorize(column[cells])
+                in_order = np.argsort(pd.factorize(labels, sort=True)[0])
+                named |= {f"{name}: {labels[code]}": len(scales) + code for code in in_order[1:]}
+                scales += [1] * len(labels)
+            if len(scales) > most:
                 raise ValueError(
-                    f"The covariate {column.name!r} has infinite values. Set them to NaN to leave them out."
+                    f"With {name!r} the covariates make {len(scales):,} terms, and this model takes at most {most:,}. "
+                    "Each label is a term: merge labels, convert numbers stored as text, or pass fewer covariates."
                 )
-            values = (values - values.mean()) / values.std() if np.ptp(values) else np.zeros(n_cells)
-            codes = np.zeros(n_cells, dtype=np.intp)
-        else:
-            values, codes = np.ones(n_cells), pd.factorize(column[cells])[0]
-        parts.append(sparse.csr_array((values, codes, np.arange(n_cells + 1))))
-        if sum(part.shape[1] for part in parts) > _MOST_COLUMNS:
-            raise ValueError(
-                f"With {column.name!r} the covariates have over {_MOST_COLUMNS:,} levels. "
-                "Leave it out, or convert it if it holds numbers."
-            )
-    return sparse.hstack(parts, format="csr")
+            parts.append(sparse.csr_array((values, codes, np.arange(n_cells + 1))))
+        return Terms(sparse.hstack(parts, format="csr"), np.array(scales), named)
+
+    def gene_model(self, predictor: np.ndarray, own_cells: OwnCells) -> GeneModel:
+        """Set up the genes' linear model on the cells that have the predictor and all covariates."""
+        used = self.complete & ~np.isnan(predictor)
+        if not used.any():
+            raise ValueError("None of the chosen cells has the score and every covariate. Check these columns for NaN.")
+        terms = self.terms(used, most=_MOST_TERMS_ON_OWN_CELLS if own_cells else _MOST_GENE_TERMS)
+        return GeneModel(make_design(predictor[used], terms.matrix, used), own_cells)
+
+
+def _standardised(name: str, values: np.ndarray) -> tuple[np.ndarray, float]:
+    if np.isinf(values).any():
+        raise ValueError(f"The covariate {name!r} has infinite values. Set them to NaN to leave them out.")
+    if not np.ptp(values):
+        return np.zeros(len(values)), 1
+    return (values - values.mean()) / values.std(), values.std()

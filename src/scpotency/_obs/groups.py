@@ -1,14 +1,17 @@
-"""Groups of cells: their codes, names and colours."""
+"""Groups of cells: their codes and names."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._results.records import obs_column
+from .._utils.messages import Message, Remedy
+
+Labels: TypeAlias = Hashable | Sequence[Hashable]  # One label or several, each as its value or as text.
 
 
 @dataclass(frozen=True)
@@ -17,10 +20,38 @@ class Groups:
 
     codes: np.ndarray  # Each cell's position in `names`; -1 for a cell in no group.
     names: list[str]
+    column: str | None = None
+    values: Sequence[Hashable] = ()  # The labels as the column holds them.
 
     @property
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+
+    def positions(self, labels: Labels) -> list[int]:
+        """Find groups by their labels."""
+        wanted = as_list(labels)
+        known = {label: position for each in (self.names, self.values) for position, label in enumerate(each)}
+        positions = [known.get(label, known.get(str(label), -1)) for label in wanted]
+        if -1 in positions:
+            unknown = [label for label, position in zip(wanted, positions, strict=True) if position < 0]
+            choices = ", ".join(self.names[:30])
+            raise ValueError(
+                f"The column {self.column!r} has no usable cells labelled {unknown}. Choose from: {choices}."
+            )
+        if not 0 < len(set(positions)) == len(positions):
+            raise ValueError(
+                f"Name at least one group of the column {self.column!r}, and each only once: got {wanted}."
+            )
+        return positions
+
+    def take(self, positions: list[int]) -> "Groups":
+        """Keep some groups, in that order."""
+        new_codes = np.full(len(self.names), -1)
+        new_codes[positions] = np.arange(len(positions))
+        codes = np.where(self.codes >= 0, new_codes[self.codes], -1)
+        names = [self.names[position] for position in positions]
+        values = [self.values[position] for position in positions] if self.values else []
+        return Groups(codes, names, self.column, values)
 
 
 def read_groups(
@@ -28,7 +59,7 @@ def read_groups(
     column: str | None,
     *,
     argument: str = "groupby",
-    only: Sequence[Any] | None = None,
+    only: Labels | None = None,
     among: np.ndarray | None = None,
 ) -> Groups:
     """Read a column's groups in their own order, or `only` those named; `among` masks the cells that count.
@@ -36,23 +67,29 @@ def read_groups(
     Without a column, all cells are one group.
     """
     if column is None:
-        labels = pd.Categorical.from_codes(np.zeros(adata.n_obs, dtype=int), ["all"])
+        labels = pd.Categorical.from_codes(np.zeros(adata.n_obs, dtype=int), pd.Index(["all"]))
     else:
         labels = pd.Categorical(obs_column(adata, column, argument=argument))
-    codes = labels.codes.astype(np.intp) if among is None else np.where(among, labels.codes, -1).astype(np.intp)
-    names = [str(name) for name in labels.categories]
-    present = np.flatnonzero(Groups(codes, names).sizes)
-    if not len(present):
-        raise ValueError(f"No usable cell has a label in adata.obs[{column!r}]. Pass another {argument}.")
-    if only is not None:
-        position = {key: code for code in present for key in (names[code], labels.categories[code])}
-        wanted = [only] if isinstance(only, str) else list(only)
-        if unknown := [name for name in wanted if name not in position and str(name) not in position]:
-            known = ", ".join(names[code] for code in present[:30])
-            raise ValueError(f"adata.obs[{column!r}] has no usable cells labelled {unknown}. Choose from: {known}.")
-        present = np.array([position[name if name in position else str(name)] for name in wanted], dtype=np.intp)
-        if not 0 < len(set(present)) == len(present):
-            raise ValueError(f"Name at least one group of adata.obs[{column!r}], and each only once: got {wanted}.")
-    recode = np.full(len(names) + 1, -1)
-    recode[present] = np.arange(len(present))
-    return Groups(recode[codes], [names[code] for code in present])
+    codes = labels.codes if among is None else np.where(among, labels.codes, -1)
+    values = list(labels.categories)
+    groups = Groups(codes.astype(np.intp), list(map(str, values)), column, values)
+    present = np.flatnonzero(groups.sizes).tolist()
+    if not present:
+        remedy = Remedy(f"Pass another column as {{{argument}}}.")
+        raise ValueError(Message(f"No usable cell has a label in the column {column!r}.", remedy))
+    if len(present) < len(values):
+        groups = groups.take(present)
+    return groups if only is None else groups.take(groups.positions(only))
+
+
+def chosen_cells(adata: AnnData, groupby: str | None, group: Labels | None) -> tuple[np.ndarray, dict[str, str]]:
+    """Mask the cells of one or several groups, or all without `groupby`, and describe the choice for the record."""
+    if (groupby is None) != (group is None):
+        raise ValueError("groupby= and group= go together: name a column of adata.obs, and the label to keep in it.")
+    groups = read_groups(adata, groupby, only=group)
+    return groups.codes >= 0, {} if groupby is None else {"groupby": groupby, "group": ", ".join(groups.names)}
+
+
+def as_list(names: Any) -> list[Any]:
+    """Accept one name in place of several."""
+    return list(names) if pd.api.types.is_list_like(names) else [names]

@@ -35,6 +35,21 @@ orthologs
     "score": """\
 score
     A numeric column of `obs`. By default the score of the stored states, else `"potency"`, else the only score.""",
+    "contrast": """\
+group
+    The label, or labels, to test. By default the first, such as `"PS1"`.
+reference
+    The label, or labels, to compare with. `"rest"` is all other groups, unless one of them has that name.""",
+    "only_group": """\
+groupby
+    Use only the cells or samples whose label in this column of `obs` is `group`.
+group
+    One label, or several.""",
+    "correction": """\
+correction
+    Bonferroni's, or Benjamini and Hochberg's false discovery rate.
+alpha
+    Genes with a smaller adjusted p-value are significant.""",
     "n_jobs": "n_jobs\n    Threads; by default `sc.settings.n_jobs` if you have set it, and otherwise all cores.",
     "key_added": "key_added\n    The name of the result.",
     "key": "key\n    The `key_added` of that call.",

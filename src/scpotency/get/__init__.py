@@ -1,11 +1,12 @@
 """Stored results as tidy tables."""
 
 from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
+from ._enrichment import enrichment
 from ._entropy_sort_markers import combinatorial_markers, gene_modules, rank_genes_entropy_sort
 from ._entropy_sort_scores import entropy_sort_curve, entropy_sort_scores
 from ._esfw import esfw, esfw_accuracy
 from ._ffaves import ffaves, ffaves_accuracy, ffaves_corrections, ffaves_impute, ffaves_thresholds
-from ._genes import enrichment, local_entropy, rank_genes_entropy, rank_genes_potency
+from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
 from ._lineages import (
     coexpression_clusters,
     landmark_graph,
@@ -17,17 +18,12 @@ from ._lineages import (
     recipe_landscent,
     scent,
 )
+from ._local_entropy import local_entropy
 from ._map_genes import map_genes
 from ._potency_diagnostics import potency_diagnostics
 from ._potency_states import potency_heterogeneity, potency_landscape, potency_states
-from ._signatures import (
-    cell_cycle_scores,
-    pluripotency_score,
-    potency_signature,
-    score_signature,
-    signature_survival,
-    signature_test,
-)
+from ._rank_genes import rank_genes_entropy, rank_genes_potency
+from ._signatures import potency_signature, signature_survival, signature_test
 
 __all__ = [
     "cell_cycle_scores",

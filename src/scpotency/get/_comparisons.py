@@ -5,10 +5,9 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
-from .._results.old import stored
+from .._results.records import stored
+from .._utils.checks import check_choice
 from .._utils.docs import shared_parameters
-
-__all__ = ["compare_potency", "network_permutation_test", "regulated_heterogeneity"]
 
 
 @shared_parameters
@@ -41,9 +40,8 @@ def compare_potency(
     >>> len(scp.get.compare_potency(adata))
     6
     """
-    result = stored(adata, key, made_by="tl.compare_potency")
-    if table not in ("tests", "groups", "samples"):
-        raise ValueError(f"table is {table!r}. Choose 'tests', 'groups' or 'samples'.")
+    result = stored(adata, key, "compare_potency")
+    check_choice("table", table, ("tests", "groups", "samples"))
     if table == "samples" and table not in result:
         raise ValueError("The groups were compared by cell. Run scp.tl.compare_potency with sample_key= first.")
     return result["table" if table == "tests" else table].reset_index(drop=True)
@@ -73,7 +71,7 @@ def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogenei
     >>> len(scp.get.regulated_heterogeneity(adata))
     7
     """
-    result = stored(adata, key, made_by="tl.regulated_heterogeneity")
+    result = stored(adata, key, "regulated_heterogeneity")
     table = result["table"].reset_index(drop=True)
     table.attrs["combined_pvalue"] = float(result["combined_pvalue"])
     return table
@@ -106,7 +104,6 @@ def network_permutation_test(
     >>> len(scp.get.network_permutation_test(adata, table="permutations"))
     10
     """
-    result = stored(adata, key, made_by="tl.network_permutation_test")
-    if table not in ("test", "permutations"):
-        raise ValueError(f"table is {table!r}. Choose 'test' or 'permutations'.")
+    result = stored(adata, key, "network_permutation_test")
+    check_choice("table", table, ("test", "permutations"))
     return result["table"].reset_index(drop=True) if table == "test" else pd.DataFrame({"auc": result["null_auc"]})

@@ -3,10 +3,8 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._results.old import stored
+from .._results.records import stored
 from .._utils.docs import shared_parameters
-
-__all__ = ["potency_diagnostics"]
 
 
 @shared_parameters
@@ -35,7 +33,7 @@ def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> 
     >>> list(scp.get.potency_diagnostics(adata).columns)
     ['check', 'kind', 'correlation', 'p_value', 'flagged']
     """
-    result = stored(adata, key, made_by="tl.potency_diagnostics")
+    result = stored(adata, key, "potency_diagnostics")
     table = result["table"].reset_index(drop=True)
     table.attrs["summary"] = [str(sentence) for sentence in result["summary"]]
     return table

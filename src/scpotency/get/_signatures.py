@@ -1,99 +1,14 @@
-"""Signatures, their scores and their tests."""
+"""Tables of a signature, its test and its link with survival."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
 from anndata import AnnData
 
 from .._genes.signature import stored_signature
-from .._results.old import stored
-from .._results.records import obs_column
+from .._results.records import stored
+from .._utils.checks import check_choice
 from .._utils.docs import shared_parameters
-
-__all__ = [
-    "cell_cycle_scores",
-    "pluripotency_score",
-    "potency_signature",
-    "score_signature",
-    "signature_survival",
-    "signature_test",
-]
-
-
-@shared_parameters
-def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g2m_score")) -> pd.DataFrame:
-    """Return the G1/S and G2/M scores.
-
-    Parameters
-    ----------
-    adata
-        Holds the result of :func:`scpotency.tl.cell_cycle_scores`.
-    {key}
-
-    Returns
-    -------
-    A row per cell.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
-    >>> scp.tl.cell_cycle_scores(adata)
-    >>> list(scp.get.cell_cycle_scores(adata))
-    ['g1s_score', 'g2m_score']
-    """
-    return _scores(adata, key, "tl.cell_cycle_scores")
-
-
-@shared_parameters
-def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd.DataFrame:
-    """Return the pluripotency score.
-
-    Parameters
-    ----------
-    adata
-        Holds the result of :func:`scpotency.tl.pluripotency_score`.
-    {key}
-
-    Returns
-    -------
-    A row per cell.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
-    >>> scp.tl.pluripotency_score(adata)
-    >>> scp.get.pluripotency_score(adata).shape
-    (668, 1)
-    """
-    return _scores(adata, [key], "tl.pluripotency_score")
-
-
-@shared_parameters
-def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataFrame:
-    """Return a signature's score.
-
-    Parameters
-    ----------
-    adata
-        Holds the result of :func:`scpotency.tl.score_signature`.
-    {key}
-
-    Returns
-    -------
-    A row per cell or sample.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
-    >>> scp.tl.score_signature(adata, "WONG_EMBRYONIC_STEM_CELL_CORE")
-    >>> scp.get.score_signature(adata).shape
-    (668, 1)
-    """
-    return _scores(adata, [key], "tl.score_signature")
 
 
 @shared_parameters
@@ -120,7 +35,7 @@ def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.D
     >>> len(scp.get.potency_signature(adata))
     30
     """
-    return stored_signature(adata, key).reset_index(drop=True)
+    return stored_signature(adata, key)
 
 
 @shared_parameters
@@ -146,7 +61,7 @@ def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFra
     >>> len(scp.get.signature_test(adata))
     1
     """
-    return stored(adata, key, made_by="tl.signature_test")["table"].reset_index(drop=True)
+    return stored(adata, key, "signature_test")["table"].reset_index(drop=True)
 
 
 @shared_parameters
@@ -180,13 +95,6 @@ def signature_survival(
     >>> list(scp.get.signature_survival(cohort)["term"])
     ['signature_score']
     """
-    result = stored(adata, key, made_by="tl.signature_survival")
-    if table not in ("cox", "curves"):
-        raise ValueError(f"table is {table!r}. Choose 'cox' or 'curves'.")
+    result = stored(adata, key, "signature_survival")
+    check_choice("table", table, ("cox", "curves"))
     return result["table" if table == "cox" else table].reset_index(drop=True)
-
-
-def _scores(adata: AnnData, keys: Sequence[str], made_by: str) -> pd.DataFrame:
-    for key in keys:
-        stored(adata, key, made_by=made_by)
-    return pd.DataFrame({key: obs_column(adata, key, argument="key").to_numpy() for key in keys}, index=adata.obs_names)

@@ -9,11 +9,12 @@ from ._esfw import esfw, esfw_accuracy
 from ._ffaves import ffaves, ffaves_accuracy, ffaves_impute, ffaves_thresholds
 from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
 from ._landmarks import landmark_graph, landmark_heatmap, landmarks
+from ._local_entropy import local_entropy
 from ._map_genes import map_genes
 from ._potency_diagnostics import potency_diagnostics
 from ._potency_landscape import potency_landscape
 from ._potency_states import potency_heterogeneity, potency_states
-from ._rank_genes import local_entropy, rank_genes_entropy, rank_genes_potency
+from ._rank_genes import rank_genes_entropy, rank_genes_potency
 from ._signatures import potency_signature, signature_survival, signature_test
 from ._trajectory import potency_pseudotime, potency_root
 from ._workflows import landscent, scent

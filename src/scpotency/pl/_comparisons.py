@@ -1,6 +1,6 @@
 """Plots of comparisons between groups."""
 
-from collections.abc import Mapping
+from math import ceil
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from .._results.old import stored
+from .._core.stats.group_tests import kernel_density, roc_curve
+from .._results.records import Record, stored
+from .._utils.checks import check_choice
 from .._utils.docs import shared_parameters
 from ._cells import colors_of
 from ._common import COLORS, GREY, as_text, axes, finish, group_colors
 from ._labels import label_groups, score_name, width_for
-
-__all__ = ["compare_potency", "network_permutation_test", "regulated_heterogeneity"]
 
 _MOST_ANNOTATED = 12
 
@@ -58,9 +58,8 @@ def compare_potency(
     >>> violins = scp.pl.compare_potency(adata, show=False)
     >>> curves = scp.pl.compare_potency(adata, kind="roc", show=False)
     """
-    result = stored(adata, key, made_by="tl.compare_potency")
-    if kind not in ("violin", "roc"):
-        raise ValueError(f"kind is {kind!r}. Choose 'violin' or 'roc'.")
+    result = stored(adata, key, "compare_potency")
+    check_choice("kind", kind, ("violin", "roc"))
     names = list(result["groups"]["group"])
     position = {name: number for number, name in enumerate(names)}
     table = result["table"]
@@ -113,11 +112,11 @@ def regulated_heterogeneity(
     >>> scp.tl.regulated_heterogeneity(adata, groupby="label")
     >>> ax = scp.pl.regulated_heterogeneity(adata, show=False)
     """
-    result = stored(adata, key, made_by="tl.regulated_heterogeneity")
-    if kind not in ("z", "entropy"):
-        raise ValueError(f"kind is {kind!r}. Choose 'z' or 'entropy'.")
+    result = stored(adata, key, "regulated_heterogeneity")
+    check_choice("kind", kind, ("z", "entropy"))
     table, bulk = result["table"], f"{result['params']['bulk'].capitalize()} bulk"
-    drawn, x = axes(ax, figsize=(width_for(len(table)), 3.5)), np.arange(len(table))
+    drawn = axes(ax, figsize=(width_for(len(table)), 3.5))
+    x = np.arange(len(table))
     if kind == "z":
         drawn.bar(x, table["z"], color=COLORS[0], label=bulk)
         drawn.axhline(0, color="black", lw=0.8)
@@ -158,8 +157,9 @@ def network_permutation_test(
     >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)
     >>> ax = scp.pl.network_permutation_test(adata, show=False)
     """
-    result = stored(adata, key, made_by="tl.network_permutation_test")
-    test, drawn = result["table"].iloc[0], axes(ax)
+    result = stored(adata, key, "network_permutation_test")
+    test = result["table"].iloc[0]
+    drawn = axes(ax)
     null = np.asarray(result["null_auc"])
     span = max(np.ptp([*null, test["auc"]]), 0.01)
     width = max(np.ptp(null) / 15, span / 120)  # The null keeps its shape, and shows beside a distant AUC too.
@@ -174,16 +174,16 @@ def network_permutation_test(
 
 
 def _p_text(pvalue: float) -> str:
-    return "p < 1e-300" if pvalue < 1e-300 else f"p = {pvalue:.2g}" if pvalue >= 0.001 else f"p = {pvalue:.0e}"
+    if pvalue < 1e-300:
+        return "p < 1e-300"
+    return f"p = {pvalue:.2g}" if pvalue >= 0.001 else f"p = {pvalue:.0e}"
 
 
-def _draw_violins(ax: Axes, result: Mapping[str, Any], colors: list[str]) -> None:
+def _draw_violins(ax: Axes, result: Record, colors: list[str]) -> None:
     groups, params = result["groups"], result["params"]
     for x, (quantiles, size, color) in enumerate(zip(result["quantiles"], groups["n_cells"], colors, strict=True)):
         if np.ptp(quantiles):
-            y = np.linspace(quantiles[0], quantiles[-1], 150)
-            bandwidth = 0.9 * quantiles.std() * min(size, 2000) ** -0.2
-            width = np.exp(-(((y[:, None] - quantiles) / bandwidth) ** 2) / 2).sum(axis=1)
+            y, width = kernel_density(quantiles, size)
             width *= 0.42 / width.max()
             ax.fill_betweenx(y, x - width, x + width, color=color, alpha=0.65, lw=0)
     positions = np.arange(len(groups))
@@ -198,7 +198,7 @@ def _draw_violins(ax: Axes, result: Mapping[str, Any], colors: list[str]) -> Non
     label_groups(ax, groups["group"])
 
 
-def _annotate(ax: Axes, result: Mapping[str, Any], tests: pd.DataFrame) -> None:
+def _annotate(ax: Axes, result: Record, tests: pd.DataFrame) -> None:
     """Write each p-value above its group, or on a bracket between the two neighbours that it compares."""
     tops, (low, high) = result["quantiles"][:, -1], ax.get_ylim()
     gap, reference = 0.035 * (high - low), result["params"].get("reference")
@@ -216,7 +216,7 @@ def _annotate(ax: Axes, result: Mapping[str, Any], tests: pd.DataFrame) -> None:
         ax.set_title(as_text("Tested " + ", ".join(notes)), fontsize="small", loc="right")
 
 
-def _draw_roc(ax: Axes, result: Mapping[str, Any], tests: pd.DataFrame, colors: list[str]) -> None:
+def _draw_roc(ax: Axes, result: Record, tests: pd.DataFrame, colors: list[str]) -> None:
     quantiles, sizes = np.asarray(result["quantiles"]), result["groups"]["n_cells"].to_numpy()
     if tests["first"].duplicated().any():
         colors = group_colors(len(tests))
@@ -225,17 +225,11 @@ def _draw_roc(ax: Axes, result: Mapping[str, Any], tests: pd.DataFrame, colors: 
     curves, labels = [], []
     for test, color in zip(tests.itertuples(), colors, strict=True):
         others = np.flatnonzero(np.arange(len(sizes)) != test.first) if test.second < 0 else [test.second]
-        cuts = np.append(np.unique(quantiles[test.first]), np.inf)
-        # Just below and just above each of the group's scores, so that only ties make slanted steps.
-        cuts = np.column_stack([cuts, np.nextafter(cuts, np.inf)]).ravel()[::-1]
-        above = (
-            1 - np.array([np.searchsorted(row, cuts) for row in quantiles[[test.first, *others]]]) / quantiles.shape[1]
-        )
-        false = np.average(above[1:], axis=0, weights=sizes[others])
-        curves += ax.plot([*false, 1], [*above[0], 1], color=color, lw=1.6)
+        false_rate, true_rate = roc_curve(quantiles[test.first], quantiles[others], sizes[others])
+        curves += ax.plot(false_rate, true_rate, color=color, lw=1.6)
         labels.append(as_text(f"{test.group} against {test.reference}: {test.auc:.2f}"))
     ax.plot([0, 1], [0, 1], color=GREY, ls=":", lw=1)
     ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     ax.set_box_aspect(1)
-    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": -(-len(labels) // 18)}
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": ceil(len(labels) / 18)}
     ax.legend(curves, labels, title="AUC", frameon=False, fontsize="small", **place)

@@ -1,21 +1,17 @@
 """Plots of gene-set enrichment."""
 
-from collections.abc import Mapping
 from textwrap import shorten
-from typing import Any
 
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._core.stats.random_sets import running_sum
-from .._results.old import stored
+from .._results.records import Record, stored
 from .._utils.docs import shared_parameters
 from ._cells import FAINT
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._notes import say_nothing_found
-
-__all__ = ["enrichment"]
 
 _RANDOM_CURVES = 10
 
@@ -58,7 +54,7 @@ def enrichment(
     >>> bars = scp.pl.enrichment(adata, show=False)
     >>> curve = scp.pl.enrichment(adata, gene_set="PECE_MAMMARY_STEM_CELL_UP", show=False)
     """
-    result = stored(adata, key, made_by="tl.enrichment")
+    result = stored(adata, key, "enrichment")
     if "table" not in result:
         drawn = say_nothing_found(axes(ax), "No gene set could be tested")
     else:
@@ -66,7 +62,7 @@ def enrichment(
     return finish(drawn, show=show, ax=ax)
 
 
-def _bars(result: Mapping[str, Any], n_sets: int, ax: Axes | None) -> Axes:
+def _bars(result: Record, n_sets: int, ax: Axes | None) -> Axes:
     sets = result["table"][:n_sets]
     drawn = axes(ax, figsize=(6.8, 1.1 + 0.25 * len(sets)))
     if result["params"]["method"] == "fisher":
@@ -89,7 +85,7 @@ def _bars(result: Mapping[str, Any], n_sets: int, ax: Axes | None) -> Axes:
     return drawn
 
 
-def _curve(result: Mapping[str, Any], gene_set: str, ax: Axes | None) -> Axes:
+def _curve(result: Record, gene_set: str, ax: Axes | None) -> Axes:
     if "ranks" not in result:
         raise ValueError("Fisher's test has no running sum. Run scp.tl.enrichment with method='rank'.")
     table, weights = result["table"].set_index("gene_set"), np.asarray(result["weights"])

@@ -1,16 +1,16 @@
 """The plot of a score's diagnostics."""
 
+from typing import Any
+
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from .._results.old import stored
+from .._results.records import stored
 from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._labels import score_name
-
-__all__ = ["potency_diagnostics"]
 
 _FLAGGED, _OTHER_SCORE = COLORS[1], COLORS[0]
 
@@ -27,8 +27,7 @@ def potency_diagnostics(
         Cells after :func:`scpotency.tl.potency_diagnostics`.
     {key}
     {ax}
-    show
-        Show the figure. By default scanpy's `autoshow` setting decides, unless `ax` is given.
+    {show}
 
     Returns
     -------
@@ -42,7 +41,7 @@ def potency_diagnostics(
     >>> scp.tl.potency_diagnostics(adata)
     >>> ax = scp.pl.potency_diagnostics(adata, show=False)
     """
-    result = stored(adata, key, made_by="tl.potency_diagnostics")
+    result = stored(adata, key, "potency_diagnostics")
     table = result["table"]
     is_score, flagged = (table["kind"] == "score").to_numpy(bool), table["flagged"].to_numpy(bool)
     values = table["correlation"].to_numpy(float)
@@ -61,28 +60,13 @@ def potency_diagnostics(
     drawn.set(xlim=(-1, 1), ylim=(heights[-1] + 0.7, -0.7), xticks=np.linspace(-1, 1, 5))
     drawn.set_xlabel(f"Rank correlation with {as_text(score_name(str(result['params']['score'])))}")
     kinds = {"Covariate": GREY, "Other score": _OTHER_SCORE, "Warning": _FLAGGED}
-    drawn.legend(
-        handles=[Patch(color=color, label=label) for label, color in kinds.items()],
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=3,
-        frameon=False,
-        fontsize="small",
-        handlelength=1,
-    )
+    handles = [Patch(color=color, label=label) for label, color in kinds.items()]
+    above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+    drawn.legend(handles=handles, frameon=False, fontsize="small", handlelength=1, **above)
     if test := result.get("doublets"):
         what = "Doublets" if test["called"] else "High doublet scores"
         note = f"{what}: {test['share_in_top']:.0%} in {test['top']}, {test['share_in_rest']:.0%} elsewhere"
         color = _FLAGGED if test["enriched"] else "black"
-        drawn.annotate(
-            as_text(note),
-            (0.5, 0),
-            (0, -6),
-            drawn.xaxis.label,
-            "offset points",
-            ha="center",
-            va="top",
-            fontsize="small",
-            color=color,
-        )
+        style: dict[str, Any] = {"ha": "center", "va": "top", "fontsize": "small", "color": color}
+        drawn.annotate(as_text(note), (0.5, 0), (0, -6), drawn.xaxis.label, "offset points", **style)
     return finish(drawn, show=show, ax=ax)

@@ -6,12 +6,10 @@ from matplotlib.axes import Axes
 
 from .._genes.signature import stored_signature
 from .._obs.states import state_colors
-from .._results.old import stored
+from .._results.records import stored
 from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._notes import say_nothing_found
-
-__all__ = ["potency_signature", "signature_survival", "signature_test"]
 
 
 @shared_parameters
@@ -87,18 +85,17 @@ def signature_test(
     >>> scp.tl.signature_test(adata, "WONG_EMBRYONIC_STEM_CELL_CORE", groupby="label", group="Crypt")
     >>> ax = scp.pl.signature_test(adata, show=False)
     """
-    result = stored(adata, key, made_by="tl.signature_test")
+    result = stored(adata, key, "signature_test")
     drawn = axes(ax)
     if "null" not in result:
         return finish(say_nothing_found(drawn, "The signature could not be tested"), show=show, ax=ax)
     null, row, n_draws = result["null"], result["table"].iloc[0], result["params"]["n_draws"]
     edges = np.append(null["left"], null["right"].iloc[-1])
     drawn.stairs(null["count"], edges, fill=True, color=GREY, label=f"{n_draws:,} random sets")
-    drawn.axvline(
-        row["mean_t"], ymax=0.8, color=COLORS[1], lw=2, label=f"Signature, {row['n_up'] + row['n_down']:,.0f} genes"
-    )
+    n_genes = row["n_up"] + row["n_down"]
+    drawn.axvline(row["mean_t"], ymax=0.8, color=COLORS[1], lw=2, label=f"Signature, {n_genes:,.0f} genes")
     drawn.set_title(f"p = {row['pvalue']:.2g}; across samples, p = {row['pvalue_samples']:.2g}", fontsize="medium")
-    drawn.set(xlabel="Mean t" + ", down genes negated" * bool(row["n_down"]), ylabel="Random sets")
+    drawn.set(xlabel="Mean t, down genes negated" if row["n_down"] else "Mean t", ylabel="Random sets")
     drawn.margins(y=0.3)
     drawn.legend(frameon=False, fontsize="small", loc="upper center")
     return finish(drawn, show=show, ax=ax)
@@ -132,7 +129,7 @@ def signature_survival(
     >>> scp.tl.signature_survival(cohort)
     >>> ax = scp.pl.signature_survival(cohort, show=False)
     """
-    result = stored(adata, key, made_by="tl.signature_survival")
+    result = stored(adata, key, "signature_survival")
     drawn = axes(ax, figsize=(5.6, 3.8))
     curves, cox, params = result["curves"].groupby("quantile"), result["table"].iloc[0], result["params"]
     ends = {min(curves.groups): ", lowest", max(curves.groups): ", highest"} if len(curves) > 1 else {}
@@ -143,14 +140,9 @@ def signature_survival(
         drawn.plot(censored["time"], censored["survival"], "|", color=color, markersize=6)
     ratio = f"{'Adjusted HR' if 'covariates' in params else 'HR'} per s.d."
     estimate = "{hazard_ratio:.2f} (95% CI {ci_low:.2f}–{ci_high:.2f}), p = {pvalue:.2g}".format_map(cox)
-    drawn.set_title(
-        f"{ratio} {'not estimable' if np.isnan(cox['pvalue']) else estimate}", fontsize="medium", loc="left"
-    )
-    drawn.set(
-        xlabel="Time" if params["time"] == "time" else as_text(params["time"]),
-        ylabel="Share without an event",
-        xlim=(0, None),
-        ylim=(0, 1.03),
-    )
+    estimate = "not estimable" if np.isnan(cox["pvalue"]) else estimate
+    drawn.set_title(f"{ratio} {estimate}", fontsize="medium", loc="left")
+    time = "Time" if params["time"] == "time" else as_text(params["time"])
+    drawn.set(xlabel=time, ylabel="Share without an event", xlim=(0, None), ylim=(0, 1.03))
     drawn.legend(title="Score", frameon=False, fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
     return finish(drawn, show=show, ax=ax)

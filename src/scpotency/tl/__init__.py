@@ -1,32 +1,26 @@
 """Tools: scores, states, lineages and statistics."""
 
-from ._cell_cycle_scores import cell_cycle_scores
 from ._coexpression_clusters import coexpression_clusters
 from ._combinatorial_markers import combinatorial_markers
-from ._compare_potency import compare_potency
+from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
 from ._enrichment import enrichment
 from ._entropy_sort_scores import entropy_sort_scores
 from ._expression_entropy import expression_entropy
 from ._gene_modules import gene_modules
+from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
 from ._landmark_graph import landmark_graph
 from ._landmarks import landmarks
-from ._local_entropy import local_entropy, rank_genes_entropy
-from ._network_permutation_test import network_permutation_test
-from ._pluripotency_score import pluripotency_score
+from ._local_entropy import local_entropy
 from ._potency import potency
 from ._potency_diagnostics import potency_diagnostics
 from ._potency_heterogeneity import potency_heterogeneity
 from ._potency_pseudotime import potency_pseudotime
 from ._potency_root import potency_root
-from ._potency_signature import potency_signature
 from ._potency_states import potency_states
+from ._rank_genes import rank_genes_entropy, rank_genes_potency
 from ._rank_genes_entropy_sort import rank_genes_entropy_sort
-from ._rank_genes_potency import rank_genes_potency
-from ._regulated_heterogeneity import regulated_heterogeneity
-from ._score_signature import score_signature
 from ._signalling_entropy import ccat, signalling_entropy
-from ._signature_survival import signature_survival
-from ._signature_test import signature_test
+from ._signatures import potency_signature, signature_survival, signature_test
 from ._workflows import landscent, scent
 
 __all__ = [

@@ -1,54 +1,39 @@
 """How far a score follows things other than potency."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
-from scipy import sparse, stats
 
 from .._cells.graph import find_graph, has_our_graph
-from .._core.blocks.block import Block
-from .._core.blocks.library import library_facts, rank_correlation, rank_correlation_ratio
-from .._genes.families import MITOCHONDRIAL, RIBOSOMAL, family_columns
+from .._cells.quality import NumberColumns, library_covariates, scrublet_scores, stored_doublets
+from .._core.stats.rank_tests import rank_correlation, rank_correlation_ratio
 from .._genes.options import GeneOptions, Orthologs
-from .._genes.organism import stated_organism
-from .._matrix.containers import require_in_memory
 from .._matrix.expression import Expression, read_expression
 from .._matrix.options import MatrixOptions
 from .._matrix.scale import ScaleName
 from .._network.edges import NetworkInput
 from .._network.on_network import MIN_GENES
-from .._obs.groups import read_groups
-from .._results.old import record
-from .._results.records import obs_column
-from .._results.scores import score_values
-from .._results.writing import writable
+from .._obs.groups import Groups, read_groups
+from .._results.diagnosis import COVARIATE, SCORE, doublet_finding, findings, summarise
+from .._results.records import params_of
+from .._results.scores import STATE_KEY, resolve_score, score_kind, score_values
+from .._results.writing import store
 from .._utils.docs import shared_parameters
 from .._utils.log import logger
-from .._utils.seeds import Seed, integer_seed
-from ._cell_cycle_scores import cell_cycle_scores
-from ._diagnosis import COVARIATE, SCORE, SIGNIFICANT, findings, summarise
+from .._utils.messages import message_of
+from .._utils.seeds import Seed
+from ._gene_scores import cell_cycle_scores
 from ._potency import potency
 from ._signalling_entropy import ccat, signalling_entropy
 
-__all__ = ["potency_diagnostics"]
-
-_SCORES: dict[str, Callable[..., Any]] = {
-    "potency": potency,
-    "signalling_entropy": signalling_entropy,
-    "ccat": ccat,
-}
 _PHASE_COLUMNS = (("g1s_score", "g2m_score"), ("S_score", "G2M_score"))
-_DEPTH_COLUMNS = ("total_counts", "n_counts", "nCount_RNA")
 _TOP_SHARE = 0.1
-_DOUBLET_SHARE = 0.05
-_FEWEST_FOR_SCRUBLET = 50
 
 
 @shared_parameters
@@ -85,8 +70,7 @@ def potency_diagnostics(
     ----------
     adata
         Cells × all measured genes, with a score: in memory, backed or dask.
-    score
-        Column of `obs`. By default `"potency"` if it is there, and otherwise `"signalling_entropy"`.
+    {score}
     batch_key
         Column of `obs` with the batches.
     state_key
@@ -120,85 +104,106 @@ def potency_diagnostics(
     >>> "agrees in direction" in " ".join(adata.uns["potency_diagnostics"]["summary"])
     True
     """
-    if score is None:
-        score = "signalling_entropy" if "signalling_entropy" in adata.obs and "potency" not in adata.obs else "potency"
-    if key_added == score:
-        raise ValueError(f"key_added={key_added!r} would overwrite the score's record. Choose another name.")
+    score = resolve_score(adata, score, state_key=state_key or STATE_KEY)
     values = score_values(adata, score)
+    kind = score_kind(adata, score)
+    obs = NumberColumns(adata)
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key").codes
-    top_name, is_top = _top_cells(adata, score, values, state_key)
-    doublet_scores, calls = _stored_doublets(adata, doublet_key)
-    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None))
-    genes = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    doublet_scores, calls = stored_doublets(obs, doublet_key)
+    if state_key is None and (doublet_scores is not None or run_scrublet):
+        are_of_score = STATE_KEY in obs and params_of(adata, STATE_KEY, "potency_states").get("score") == score
+        state_key = STATE_KEY if are_of_score else None
+    top, is_top = _top_cells(values, read_groups(adata, state_key, argument="state_key"))
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    expression = read_expression(adata, matrix_options)
 
-    covariates, unit = _library_covariates(adata, expression, genes, n_jobs)
+    covariates, units = library_covariates(obs, expression, gene_options, n_jobs)
     if doublet_scores is None and run_scrublet:
-        doublet_scores = _scrublet(expression, unit, batches, rng)
-    others = _OtherScores(adata, expression, {**genes.arguments, "n_jobs": n_jobs})
+        doublet_scores = scrublet_scores(expression, units, batches, rng)
+    others = _OtherScores(obs, expression, gene_options, n_jobs)
     covariates |= others.cell_cycle()
+    rivals = others.potency_scores(kind, network=network, min_genes=min_genes)
 
     rows = [(name, COVARIATE, *rank_correlation(values, other)) for name, other in covariates.items()]
     if batches is not None:
         rows.append(("batch", COVARIATE, *rank_correlation_ratio(values, batches)))
+    doublets = None
     if doublet_scores is not None:
         rows.append(("doublet score", COVARIATE, *rank_correlation(values, doublet_scores)))
-    method = _params(adata, score).get("method", score)
-    rivals = {}
-    for name in _SCORES:
-        if name != method and (other := others.score(name, network=network, min_genes=min_genes)) is not None:
-            rivals[name] = other
-            rows.append((name, SCORE, *rank_correlation(values, other)))
+        evidence = doublet_scores if calls is None else calls
+        doublets = doublet_finding(top, is_top, ~np.isnan(values), evidence, are_calls=calls is not None)
+    rows += [(name, SCORE, *rank_correlation(values, other)) for name, other in rivals.items()]
     table = findings(rows)
     pairs = {(a, b): rank_correlation(rivals[a], rivals[b]) for a, b in combinations(rivals, 2)}
-    doublets = None if doublet_scores is None else _doublet_test(values, is_top, top_name, doublet_scores, calls)
-    summary = summarise(score, method, table, pairs, doublets, others.problems)
+    summary = summarise(score, kind, table, pairs, doublets, others.problems)
     for sentence in summary:
         logger.info("%s", sentence)
 
-    adata = writable(adata, copy=copy)
     params = {"score": score, "batch_key": batch_key, "doublet_key": doublet_key, **expression.provenance}
-    adata.uns[key_added] = record(params, table=table, doublets=doublets, summary=summary)
-    return adata if copy else None
+    results = {"table": table, "doublets": doublets, "summary": summary}
+    columns = [score, batch_key, state_key, *obs.used]
+    return store(adata, key_added, "potency_diagnostics", params, results, columns=columns, copy=copy)
+
+
+def _top_cells(values: np.ndarray, states: Groups) -> tuple[str, np.ndarray]:
+    if len(states.names) > 1:
+        return states.names[0], states.codes == 0
+    return "the top tenth of cells", values > np.nanquantile(values, 1 - _TOP_SHARE)
 
 
 class _OtherScores:
     """Scores to compare with: the stored ones, or else ones computed on a scratch object that shares the matrix."""
 
-    def __init__(self, adata: AnnData, expression: Expression, options: dict[str, Any]) -> None:
-        self.adata = adata
+    def __init__(self, obs: NumberColumns, expression: Expression, genes: GeneOptions, n_jobs: int | None) -> None:
         self.problems: dict[str, str] = {}
-        scale = expression.scale
-        self._options = {"use_raw": False, "scale": scale.name, "pseudocount": scale.pseudocount, **options}
+        self._obs = obs
+        matrix = MatrixOptions(use_raw=False, scale=expression.scale.name, pseudocount=expression.scale.pseudocount)
+        self._options = {**matrix.arguments, **genes.arguments, "n_jobs": n_jobs}
         with warnings.catch_warnings(action="ignore"):  # About repeated names, which the user has heard before.
             self._scratch = AnnData(expression.source.matrix, var=expression.var.copy())
-        if (graph := find_graph(adata, None)) and not has_our_graph(adata):
-            self._scratch.obsp["connectivities"] = adata.obsp[graph]
-        if organism := stated_organism(adata):
-            self._scratch.uns["organism"] = organism
+        if genes.stated_organism:
+            self._scratch.uns["organism"] = genes.stated_organism
 
     def cell_cycle(self) -> dict[str, np.ndarray]:
-        keys = next((keys for keys in _PHASE_COLUMNS if all(key in self.adata.obs for key in keys)), None)
-        if keys is not None:
-            phases = [_numbers(self.adata, key) for key in keys]
-        elif self._compute("cell cycle", cell_cycle_scores):
-            phases = [_numbers(self._scratch, key) for key in _PHASE_COLUMNS[0]]
-        else:
+        for g1s, g2m in _PHASE_COLUMNS:
+            if g1s in self._obs and g2m in self._obs:
+                return {"G1/S score": self._obs[g1s], "G2/M score": self._obs[g2m]}
+        if not self._compute("cell cycle", cell_cycle_scores):
             return {}
-        return dict(zip(("G1/S score", "G2/M score"), phases, strict=True))
+        return {"G1/S score": self._computed("g1s_score"), "G2/M score": self._computed("g2m_score")}
 
-    def score(self, name: str, **options: Any) -> np.ndarray | None:
-        if name in self.adata.obs and _params(self.adata, name).get("method") == name:
-            return _numbers(self.adata, name)
-        return _numbers(self._scratch, name) if self._compute(name, _SCORES[name], **options) else None
+    def potency_scores(self, except_kind: str | None, **network_options: Any) -> dict[str, np.ndarray]:
+        functions = {"potency": self._potency, "signalling_entropy": signalling_entropy, "ccat": ccat}
+        scores = {}
+        for name, function in functions.items():
+            if name == except_kind:
+                continue
+            if name in self._obs and score_kind(self._obs.adata, name) == name:
+                scores[name] = self._obs[name]
+            elif self._compute(name, partial(function, **network_options)):
+                scores[name] = self._computed(name)
+        return scores
 
-    def _compute(self, name: str, function: Callable[..., Any], **options: Any) -> bool:
+    def _potency(self, scratch: AnnData, **options: Any) -> None:
+        """Smooth over the user's own graph, if there is one."""
+        adata = self._obs.adata
+        graph = find_graph(adata, None)
+        if graph and not has_our_graph(adata):
+            scratch.obsp["connectivities"] = adata.obsp[graph]
+        potency(scratch, **options)
+
+    def _compute(self, name: str, function: Callable[..., object]) -> bool:
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning), _unlogged():
-                function(self._scratch, **self._options, **options)
+                function(self._scratch, **self._options)
         except ValueError as problem:  # Too few known genes: the other checks still stand, and the summary says so.
-            self.problems[name] = str(problem)
+            self.problems[name] = message_of(problem).cause
             return False
         return True
+
+    def _computed(self, name: str) -> np.ndarray:
+        return np.asarray(self._scratch.obs[name], dtype=np.float64)
 
 
 @contextmanager
@@ -213,102 +218,3 @@ def _unlogged() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(drop)
-
-
-def _params(adata: AnnData, key: str) -> Mapping[str, Any]:
-    entry = adata.uns.get(key)
-    params = entry.get("params") if isinstance(entry, Mapping) else None
-    return params if isinstance(params, Mapping) else {}
-
-
-def _numbers(adata: AnnData, key: str) -> np.ndarray:
-    return obs_column(adata, key, argument="column").to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def _library_covariates(
-    adata: AnnData, expression: Expression, genes: GeneOptions, n_jobs: int | None
-) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
-    """Return depth, genes detected and the shares, and the value of one count in each cell if there are counts."""
-    marks = [family_columns(expression.var, family, genes) for family in (RIBOSOMAL, MITOCHONDRIAL)]
-    facts = partial(library_facts, np.array(marks, dtype=np.float32).T)
-    totals, least, n_genes, *sums = np.vstack(list(expression.map(facts, n_jobs=n_jobs, description="Libraries"))).T
-    totals[totals == 0] = np.nan
-    unit = None
-    if expression.scale.from_counts:  # After normalising, a cell's least value is what one count became.
-        are_whole = np.mean(np.abs(least - least.round())[n_genes > 0] < 0.01) > 0.9
-        unit = np.ones(len(least)) if are_whole else least
-        depth = (totals / unit).round()
-    elif key := next((key for key in _DEPTH_COLUMNS if key in adata.obs), None):
-        depth = _numbers(adata, key)
-    else:  # Totals that were made equal differ by rounding alone.
-        depth = totals if np.nanstd(totals) > 1e-3 * np.nanmean(totals) else np.full(len(totals), np.nan)
-    shares = {"ribosomal share": sums[0] / totals, "mitochondrial share": sums[1] / totals}
-    return {"depth": depth, "genes detected": n_genes, **shares}, unit
-
-
-def _top_cells(adata: AnnData, score: str, values: np.ndarray, state_key: str | None) -> tuple[str, np.ndarray]:
-    from_score = "potency_state" in adata.obs and _params(adata, "potency_state").get("score") == score
-    if state_key is not None or from_score:
-        states = read_groups(adata, state_key or "potency_state", argument="state_key")
-        if len(states.names) > 1:
-            return states.names[0], states.codes == 0
-    return "the top tenth of cells", values > np.nanquantile(values, 1 - _TOP_SHARE)
-
-
-def _stored_doublets(adata: AnnData, key: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Return doublet scores and, if there are any, calls."""
-    if key is None:
-        calls = _stored_doublets(adata, "predicted_doublet")[1] if "predicted_doublet" in adata.obs else None
-        return (_numbers(adata, "doublet_score") if "doublet_score" in adata.obs else calls), calls
-    column = obs_column(adata, key, argument="doublet_key")
-    if pd.api.types.infer_dtype(column.dropna().to_numpy()) == "boolean":
-        calls = column.astype("boolean").to_numpy(dtype=np.float64, na_value=np.nan)
-        return calls, calls
-    if not pd.api.types.is_numeric_dtype(column):
-        raise TypeError(f"adata.obs[{key!r}] holds {column.dtype}. Pass doublet_key= scores, or True for doublets.")
-    return _numbers(adata, key), None
-
-
-def _scrublet(expression: Expression, unit: np.ndarray | None, batches: np.ndarray | None, rng: Any) -> np.ndarray:
-    import scanpy as sc
-
-    require_in_memory(expression.source.matrix, needed_by="run_scrublet=True")
-    if unit is None:
-        raise ValueError(f"Scrublet needs counts, and {expression.source.name} holds none. Name them with layer=.")
-    counts = sparse.csr_matrix(sparse.vstack(list(expression.map(Block.to_csr))))
-    counts.data = (counts.data / np.repeat(unit, np.diff(counts.indptr))).round().astype(np.float32)
-    batches = np.zeros(len(unit), dtype=int) if batches is None else batches
-    seed = integer_seed(rng)
-    scores = np.full(len(unit), np.nan)
-    for batch in np.unique(batches):  # Doublets form within a batch.
-        cells = np.flatnonzero(batches == batch)
-        if len(cells) >= _FEWEST_FOR_SCRUBLET:
-            scratch = AnnData(counts[cells])
-            # Any threshold spares the search for one, which needs scikit-image; only the scores are used.
-            with np.errstate(invalid="ignore"):
-                sc.pp.scrublet(scratch, threshold=1, verbose=False, random_state=seed)
-            scores[cells] = scratch.obs["doublet_score"]
-    if np.isnan(scores).all():
-        raise ValueError(f"Scrublet needs a batch of at least {_FEWEST_FOR_SCRUBLET} cells. Leave out run_scrublet.")
-    return scores
-
-
-def _doublet_test(
-    values: np.ndarray, is_top: np.ndarray, top_name: str, scores: np.ndarray, calls: np.ndarray | None
-) -> dict[str, Any] | None:
-    known = ~np.isnan(values) & ~np.isnan(scores if calls is None else calls)
-    is_top = is_top[known]
-    if is_top.all() or not is_top.any():
-        return None
-    is_doublet = scores[known] > np.quantile(scores[known], 1 - _DOUBLET_SHARE) if calls is None else calls[known] > 0
-    top, rest = is_doublet[is_top].mean(), is_doublet[~is_top].mean()
-    p = stats.hypergeom.sf(is_doublet[is_top].sum() - 1, len(is_top), is_doublet.sum(), is_top.sum())
-    return {
-        "top": top_name,
-        "n_top": int(is_top.sum()),
-        "share_in_top": float(top),
-        "share_in_rest": float(rest),
-        "p_value": float(p),
-        "called": calls is not None,
-        "enriched": bool(p < SIGNIFICANT and top >= 2 * rest),
-    }

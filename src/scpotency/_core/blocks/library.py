@@ -1,9 +1,11 @@
-"""What a cell's library looks like, and how far a score follows it."""
+"""What a cell's library looks like, and whether doublets gather among the top cells."""
 
 import numpy as np
 from scipy import sparse, stats
 
 from .block import ExpressionBlock
+
+_DOUBLET_SHARE = 0.05  # Of the cells, where there are scores but no calls.
 
 
 def library_facts(families: np.ndarray, block: ExpressionBlock) -> np.ndarray:
@@ -15,22 +17,19 @@ def library_facts(families: np.ndarray, block: ExpressionBlock) -> np.ndarray:
     return np.column_stack([block.totals, least, n_genes, *(matrix @ family for family in families.T)])
 
 
-def rank_correlation(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
-    """Return Spearman's correlation and its p over the cells that have both values; NaN if either is constant."""
-    known = np.isfinite(first) & np.isfinite(second)
-    if known.sum() < 3 or not np.ptp(first[known]) or not np.ptp(second[known]):
-        return np.nan, np.nan
-    result = stats.spearmanr(first[known], second[known])
-    return float(result.statistic), float(result.pvalue)
+def count_units(least: np.ndarray) -> np.ndarray:
+    """Return what one count became in each cell: its least value, unless the counts were never normalised."""
+    is_whole = np.abs(least - least.round()) < 0.01
+    return np.ones(len(least)) if is_whole[~np.isnan(least)].mean() > 0.9 else least
 
 
-def rank_correlation_ratio(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
-    """Return the root of the share of rank variance that groups explain beyond chance, and Kruskal and Wallis's p."""
-    known = np.isfinite(values) & (groups >= 0)
-    _, groups, sizes = np.unique(groups[known], return_inverse=True, return_counts=True)
-    n, n_groups = len(groups), len(sizes)
-    if not 1 < n_groups < n or not np.ptp(values[known]):
-        return np.nan, np.nan
-    ranks = stats.zscore(stats.rankdata(values[known]))
-    h = (n - 1) / n * (np.bincount(groups, ranks) ** 2 / sizes).sum()
-    return float(np.sqrt(max(0, (h - n_groups + 1) / (n - n_groups)))), float(stats.chi2.sf(h, n_groups - 1))
+def doublet_test(is_top: np.ndarray, values: np.ndarray, *, are_calls: bool) -> dict[str, float]:
+    """Compare the share of doublets in the masked cells with that in the others, by Fisher's one-sided test."""
+    is_doublet = values > (0 if are_calls else np.quantile(values, 1 - _DOUBLET_SHARE))
+    pvalue = stats.hypergeom.sf(is_doublet[is_top].sum() - 1, len(is_top), is_doublet.sum(), is_top.sum())
+    return {
+        "n_top": int(is_top.sum()),
+        "share_in_top": float(is_doublet[is_top].mean()),
+        "share_in_rest": float(is_doublet[~is_top].mean()),
+        "p_value": float(pvalue),
+    }

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from .rank_tests import without_noise
+
 _NEGLIGIBLE = 1e-9  # Share of a covariate's variance that is rounding error.
 
 
@@ -15,7 +17,7 @@ class Slopes:
     varies: np.ndarray  # The covariates that differ within some stratum; the others have slope 0.
     coefficients: np.ndarray
     error: np.ndarray  # Its product with its transpose is the slopes' covariance.
-    blind: np.ndarray  # Columns are combinations of the varying covariates that are constant in every stratum.
+    null_space: np.ndarray  # Columns: combinations of the varying covariates that are constant in every stratum.
     residuals: np.ndarray
     residual_variance: float
     degrees_of_freedom: int
@@ -39,20 +41,37 @@ def fit_slopes(scores: np.ndarray, covariates: sparse.csr_array, strata: np.ndar
     scatter = gram - (means.T * sizes) @ means
     varies = np.diag(scatter) > _NEGLIGIBLE * np.diag(gram)
     eigenvalues, directions = np.linalg.eigh(scatter[np.ix_(varies, varies)])
-    seen = eigenvalues > _NEGLIGIBLE * np.diag(gram).max(initial=0)
+    is_estimable = eigenvalues > _NEGLIGIBLE * np.diag(gram).max(initial=0)
     embed = np.eye(len(varies))[:, varies]
-    root = embed @ directions[:, seen] / np.sqrt(eigenvalues[seen])
+    root = embed @ directions[:, is_estimable] / np.sqrt(eigenvalues[is_estimable])
+    null_space = embed @ directions[:, ~is_estimable]
 
     centred = scores - stratum_means(scores, strata)[strata]
     coefficients = root @ (root.T @ (covariates.T @ centred))
     residuals = centred - (covariates @ coefficients - (means @ coefficients)[strata])
-    spare = len(scores) - len(sizes) - int(seen.sum())
-    if seen.any() and spare < 1:
+    df = len(scores) - len(sizes) - int(is_estimable.sum())
+    if is_estimable.any() and df < 1:
         raise ValueError("There are too few cells or samples for so many covariates. Use fewer covariates.")
-    variance = float(residuals @ residuals / max(spare, 1))
-    return Slopes(
-        varies, coefficients, root * np.sqrt(variance), embed @ directions[:, ~seen], residuals, variance, spare
-    )
+    variance = float(residuals @ residuals / max(df, 1))
+    return Slopes(varies, coefficients, root * np.sqrt(variance), null_space, residuals, variance, df)
+
+
+def refuse_confounding(slopes: Slopes, means: np.ndarray) -> None:
+    """Raise if the strata's `means` differ in a covariate, or a combination of them, whose slope is unknown."""
+    unfitted = np.hstack([means @ slopes.null_space, means[:, ~slopes.varies]])
+    if np.ptp(unfitted, axis=0).max(initial=0) > 1e-6:
+        raise ValueError(
+            "The covariates tell some groups apart completely, so their effect cannot be separated from the groups'. "
+            "Leave out that covariate, or use order= to compare only groups that share its values."
+        )
+
+
+def adjusted_scores(scores: np.ndarray, covariates: sparse.csr_array, coefficients: np.ndarray) -> np.ndarray:
+    """Return the scores that the cells would have at the mean covariates."""
+    if not coefficients.any():
+        return scores
+    effect = covariates @ coefficients
+    return without_noise(scores - (effect - effect.mean()), np.abs(scores).max())
 
 
 def rank_efficiency(residuals: np.ndarray) -> float:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import sparse, special
 
 from ..blocks.block import Block
 from ..jit import kernel
+
+OwnCells = Literal["expressed", "measured"] | None
 
 # The share of a sum of squares below which what is left of it is rounding error.
 _NOTHING_LEFT = 1e-10
@@ -38,7 +41,7 @@ class GeneModel:
     """
 
     design: sparse.csr_array
-    own_cells: str | None = None
+    own_cells: OwnCells = None
 
     def sums(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """Return a block's share of the sums, and which of its cells are not empty."""

@@ -23,17 +23,20 @@ class Comparison:
 def compare_groups(first: np.ndarray, second: np.ndarray) -> Comparison:
     """Compare two groups from their sums of the powers 0 to 3, each 4 × genes."""
     count, total, squares, _ = np.stack([first, second], axis=1)
-    n, df = count[:, 0].sum(), count[:, 0].sum() - 2
+    n = count[:, 0].sum()
+    df = n - 2
     with np.errstate(divide="ignore", invalid="ignore"):
         means = total / count
         spread = (squares - total * means).sum(axis=0)
         variances = np.where(spread > 1e-13 * squares.sum(axis=0), spread, 0) / df
-        skew = shuffled_skewness(n, skewness(n, *[count[0, 0]] * 3), skewness(*(first + second)))
+        n_first = count[0, 0]  # The sum of every power of the label, which is 1 or 0.
+        skew = shuffled_skewness(n, skewness(n, n_first, n_first, n_first), skewness(*(first + second)))
     if df < 1 or not variances.any():
         return Comparison(means, np.full(len(variances), np.nan), np.nan, skew, np.nan, np.nan)
     prior_df, prior_variance = fit_variance_prior(variances, df)
     weight = df / (df + prior_df)
-    t = (means[0] - means[1]) / np.sqrt((weight * variances + (1 - weight) * prior_variance) * (1 / count).sum(axis=0))
+    moderated = weight * variances + (1 - weight) * prior_variance
+    t = (means[0] - means[1]) / np.sqrt(moderated * (1 / count).sum(axis=0))
     # The variance cannot be better known than from all genes pooled.
     pooled_df = min(df + prior_df, df * len(variances))
     return Comparison(means, t, pooled_df, np.where(variances > 0, skew, 0), prior_df, prior_variance)

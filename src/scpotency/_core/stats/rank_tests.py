@@ -1,21 +1,21 @@
-"""Rank tests between groups that were each sorted once."""
+"""Rank tests between groups that were each sorted once, and rank correlations."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Self
 
 import numpy as np
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
-Alternative = Literal["two-sided", "greater", "less"]
+from .pvalues import Alternative, for_alternative
 
 _EXACT_BELOW = 50
 
 
 @dataclass(frozen=True)
-class Tally:
-    """A sample, as its distinct values in rising order and how often each occurs."""
+class ECDF:
+    """A sample's empirical distribution: its distinct values in rising order and how often each occurs."""
 
     values: np.ndarray
     counts: np.ndarray
@@ -23,7 +23,7 @@ class Tally:
     cubes: float  # Σ counts³, for the correction for ties.
 
     @classmethod
-    def of(cls, sample: np.ndarray) -> "Tally":
+    def of(cls, sample: np.ndarray) -> Self:
         values, counts = np.unique(sample, return_counts=True)
         counts = counts.astype(np.float64)
         return cls(values, counts, np.concatenate([[0], counts.cumsum()]), float(counts**2 @ counts))
@@ -31,6 +31,9 @@ class Tally:
     @property
     def size(self) -> int:
         return int(self.below[-1])
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        return self.values[np.searchsorted(self.below, levels * self.size) - 1]
 
 
 @dataclass(frozen=True)
@@ -51,16 +54,15 @@ class RankTest:
         return replace(self, greater=max(1 - smaller, smaller), less=smaller)
 
     def pvalue(self, alternative: Alternative) -> float:
-        both = min(1.0, 2 * min(self.greater, self.less))
-        return {"greater": self.greater, "less": self.less, "two-sided": both}[alternative]
+        return for_alternative(alternative, self.greater, self.less)
 
 
-def auc(first: Tally, second: Tally) -> float:
+def auc(first: ECDF, second: ECDF) -> float:
     """Return the chance that a member of `first` exceeds one of `second`, ties counting half."""
     return _wins_and_cubes(first, second)[0] / (first.size * second.size)
 
 
-def rank_sum_test(first: Tally, second: Tally) -> RankTest:
+def rank_sum_test(first: ECDF, second: ECDF) -> RankTest:
     """Wilcoxon's rank-sum test: exact for small samples without ties, else normal with both usual corrections."""
     wins, cubes = _wins_and_cubes(first, second)
     pairs, total = first.size * second.size, first.size + second.size
@@ -85,14 +87,15 @@ def replicate_test(
     shifts = shift_scale * errors[:, None]
     if paired:
         differences = without_noise(first - second, np.abs(first).max())
-        share, ranked = float(np.mean(np.sign(differences) + 1) / 2), np.abs(differences[differences != 0])
-        if not len(ranked):
+        share = float(np.mean(np.sign(differences) + 1) / 2)
+        nonzero = differences[differences != 0]
+        if not len(nonzero):
             return RankTest(0.5, 1.0, 1.0)
-        exact = len(ranked) < _EXACT_BELOW and len(np.unique(ranked)) == len(ranked)
-        shifted = differences[differences != 0] + shifts
-        test = partial(stats.wilcoxon, shifted, correction=True, method="exact" if exact else "approx")
+        exact = len(nonzero) < _EXACT_BELOW and len(np.unique(np.abs(nonzero))) == len(nonzero)
+        test = partial(stats.wilcoxon, nonzero + shifts, correction=True, method="exact" if exact else "approx")
     else:
-        share, n_distinct = auc(Tally.of(first), Tally.of(second)), len(np.union1d(first, second))
+        share = auc(ECDF.of(first), ECDF.of(second))
+        n_distinct = len(np.union1d(first, second))
         if n_distinct == 1:
             return RankTest(0.5, 1.0, 1.0)
         exact = max(len(first), len(second)) < _EXACT_BELOW and n_distinct == len(first) + len(second)
@@ -102,12 +105,33 @@ def replicate_test(
     return RankTest(share, float(greater), float(less))
 
 
+def rank_correlation(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """Return Spearman's correlation and its p over the cells that have both values; NaN if either is constant."""
+    known = np.isfinite(first) & np.isfinite(second)
+    if known.sum() < 3 or not np.ptp(first[known]) or not np.ptp(second[known]):
+        return np.nan, np.nan
+    result = stats.spearmanr(first[known], second[known])
+    return float(result.statistic), float(result.pvalue)
+
+
+def rank_correlation_ratio(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:
+    """Return the root of the share of rank variance that groups explain beyond chance, and Kruskal and Wallis's p."""
+    known = np.isfinite(values) & (groups >= 0)
+    _, groups, sizes = np.unique(groups[known], return_inverse=True, return_counts=True)
+    n, n_groups = len(groups), len(sizes)
+    if not 1 < n_groups < n or not np.ptp(values[known]):
+        return np.nan, np.nan
+    ranks = stats.zscore(stats.rankdata(values[known]))
+    h = (n - 1) / n * (np.bincount(groups, ranks) ** 2 / sizes).sum()
+    return float(np.sqrt(max(0, (h - n_groups + 1) / (n - n_groups)))), float(stats.chi2.sf(h, n_groups - 1))
+
+
 def without_noise(values: np.ndarray, magnitude: float) -> np.ndarray:
     """Round off the last bits of computed values, which ranks would take for real differences."""
     return np.round(values / magnitude, 12) * magnitude if magnitude else values
 
 
-def _wins_and_cubes(first: Tally, second: Tally) -> tuple[float, float]:
+def _wins_and_cubes(first: ECDF, second: ECDF) -> tuple[float, float]:
     if len(first.values) > len(second.values):
         losses, cubes = _wins_and_cubes(second, first)
         return first.size * second.size - losses, cubes

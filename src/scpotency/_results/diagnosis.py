@@ -1,4 +1,4 @@
-"""Turn the diagnostics' numbers into flags and plain sentences."""
+"""Turn the diagnostics' numbers into flags, and into sentences that suit Python and the command line's report alike."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,24 +6,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._core.blocks.library import doublet_test
+from .kinds import SCORES
+
 Pairs = Mapping[tuple[str, str], tuple[float, float]]  # The correlation and p of each two other scores.
 
 COVARIATE, SCORE = "covariate", "score"
-SIGNIFICANT = 0.01
+_SIGNIFICANT = 0.01
 _STRONG = 0.5
 _OPPOSED = 0.05  # A laxer p, as a reversed order is the worst thing to miss.
 _AGREEING = 0.3
 
-_NAMES = {"potency": "potency", "signalling_entropy": "signalling entropy", "ccat": "CCAT"}
+_NAMES = {name: score.label for name, score in SCORES.items()}
 _DEPTH_OF_POTENCY = "Sequencing depth alone does not move it, so this reflects the cells' RNA content or quality."
-_DEPTH_OF_OTHERS = "Check that the groups you compare were sequenced alike, or use tl.potency."
+_DEPTH_OF_OTHERS = "Check that the groups you compare were sequenced alike, or use the potency score instead."
 _MEANINGS = {
     ("mitochondrial share",): "Damaged cells may be shaping it: check their filtering.",
     ("G1/S score", "G2/M score"): (
-        "Dividing cells may outrank resting stem cells: adjust for the cycle with covariates= in tl.compare_potency."
+        "Dividing cells may outrank resting stem cells: adjust for the cell cycle when you compare groups."
     ),
     ("ribosomal share",): "That is usual in progenitors, but lymphocytes and some protocols have it too.",
-    ("batch",): "Unless the batches differ in biology, compare cells within a batch or pass batch_key= to tl.potency.",
+    ("batch",): "Unless the batches differ in biology, compare cells within a batch.",
     ("doublet score",): "Remove doublets and score again.",
 }
 
@@ -32,13 +35,26 @@ def findings(rows: Iterable[tuple[str, str, float, float]]) -> pd.DataFrame:
     """Flag the covariates that the score follows closely, and the scores that run against it."""
     table = pd.DataFrame(rows, columns=["check", "kind", "correlation", "p_value"])
     value, p = table["correlation"], table["p_value"]
-    opposed, follows = (value < 0) & (p < _OPPOSED), (value.abs() >= _STRONG) & (p < SIGNIFICANT)
+    opposed = (value < 0) & (p < _OPPOSED)
+    follows = (value.abs() >= _STRONG) & (p < _SIGNIFICANT)
     return table.assign(flagged=np.where(table["kind"] == SCORE, opposed, follows))
+
+
+def doublet_finding(
+    top: str, is_top: np.ndarray, is_scored: np.ndarray, values: np.ndarray, *, are_calls: bool
+) -> dict[str, Any] | None:
+    """Flag top cells that are rich in doublets, given calls or doublet scores. `None` without cells to compare."""
+    known = is_scored & ~np.isnan(values)
+    if is_top[known].all() or not is_top[known].any():
+        return None
+    test = doublet_test(is_top[known], values[known], are_calls=are_calls)
+    is_enriched = test["p_value"] < _SIGNIFICANT and test["share_in_top"] >= 2 * test["share_in_rest"]
+    return {"top": top, **test, "called": are_calls, "enriched": is_enriched}
 
 
 def summarise(
     score: str,
-    method: str,
+    kind: str | None,
     table: pd.DataFrame,
     pairs: Pairs,
     doublets: Mapping[str, Any] | None,
@@ -51,10 +67,11 @@ def summarise(
         return [f"{_capital(name)} cannot be checked: there are too few cells, or it is the same in all of them."]
     sentences = [
         *_on_direction(name, known[known["kind"] == SCORE], pairs),
-        *_on_covariates(name, method, known[known["kind"] == COVARIATE]),
+        *_on_covariates(name, kind, known[known["kind"] == COVARIATE]),
         _on_doublets(doublets),
     ]
-    if unknown := table["check"][table["correlation"].isna()].tolist():
+    unknown = table["check"][table["correlation"].isna()]
+    if len(unknown):
         sentences.append(f"Not checked, being absent or the same in all cells: {_listed(unknown)}.")
     if problems:
         reason = next(iter(problems.values())).split(". ")[0].rstrip(".")
@@ -75,21 +92,23 @@ def _on_direction(name: str, scores: pd.DataFrame, pairs: Pairs) -> list[str]:
             f"The scores disagree on direction, as they do on cleavage embryos: {_listed(conflicts)}. Confirm which "
             "end is the potent one with time points or known markers."
         ]
-    weak = (scores["correlation"] < _AGREEING) | (scores["p_value"] >= SIGNIFICANT)
+    weak = (scores["correlation"] < _AGREEING) | (scores["p_value"] >= _SIGNIFICANT)
     if weak.any():
         return [f"{name} has little support from {_with_values(scores[weak])}, so treat its direction with care."]
     return [f"{name} agrees in direction with {_with_values(scores)}."] if len(scores) else []
 
 
-def _on_covariates(name: str, method: str, covariates: pd.DataFrame) -> list[str]:
-    on_depth = _DEPTH_OF_POTENCY if method == "potency" else _DEPTH_OF_OTHERS
+def _on_covariates(name: str, kind: str | None, covariates: pd.DataFrame) -> list[str]:
+    on_depth = _DEPTH_OF_POTENCY if kind == "potency" else _DEPTH_OF_OTHERS
     flagged, rest = covariates[covariates["flagged"]], covariates[~covariates["flagged"]]
     sentences = []
     for checks, meaning in {("depth", "genes detected"): on_depth, **_MEANINGS}.items():
-        if len(rows := flagged[flagged["check"].isin(checks)]):
+        rows = flagged[flagged["check"].isin(checks)]
+        if len(rows):
             # The other explanations are for a score that rises with the covariate.
-            either_way = checks[0] in ("depth", "mitochondrial share") or rows["correlation"].max() > 0
-            sentences.append(f"{name} follows {_with_values(rows)}." + f" {meaning}" * bool(either_way))
+            is_explained = checks[0] in ("depth", "mitochondrial share") or rows["correlation"].max() > 0
+            finding = f"{name} follows {_with_values(rows)}."
+            sentences.append(f"{finding} {meaning}" if is_explained else finding)
     if len(rest):
         sentences.append(f"{name} has no clear, strong link to {_listed(rest['check'], 'or')}.")
     return sentences
@@ -97,7 +116,7 @@ def _on_covariates(name: str, method: str, covariates: pd.DataFrame) -> list[str
 
 def _on_doublets(test: Mapping[str, Any] | None) -> str:
     if test is None:
-        return "The top state was not checked for doublets: run sc.pp.scrublet first, or pass run_scrublet=True."
+        return "The top state was not checked for doublets: that needs doublet scores, such as Scrublet's."
     what = "doublets" if test["called"] else "cells with a high doublet score"
     shares = f"{test['share_in_top']:.0%} against {test['share_in_rest']:.0%} of the other cells"
     if test["enriched"]:

@@ -1,0 +1,100 @@
+"""Signalling entropy of groups of cells: of their bulk, and with the genes shuffled over the network."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+from ..._utils.threads import thread_map
+from ..blocks.block import Block, ExpressionBlock
+from ..blocks.nodes import NodeMap
+from ..blocks.rows import compress_dense
+from ..stats.rank_tests import ECDF, auc
+from .walk import Walk
+
+_DRAWS_AT_ONCE = 128
+_SCORE_PRECISION = 1e-7
+
+
+class Pool(NamedTuple):
+    """The scores of some cells, and the sum of their profiles in each group."""
+
+    scores: np.ndarray
+    sums: sparse.coo_array  # groups × genes
+    whole_minus_fractional: int  # Among the counts summed.
+
+
+def pool_block(walk: Walk, groups: np.ndarray, n_groups: int, as_counts: bool, block: ExpressionBlock) -> Pool:
+    """Score a block's cells, and sum their scaled profiles or their counts."""
+    scores = walk.signalling_entropy(block)
+    profiles = block.to_csr().astype(np.float64)
+    balance = 0
+    if as_counts:
+        size_factors = block.totals / profiles.sum(axis=1).clip(min=1e-300)
+        profiles.data *= np.repeat(size_factors, np.diff(block.indptr))
+        n_whole = np.count_nonzero(np.abs(profiles.data - np.rint(profiles.data)) < 0.05)
+        balance = 2 * int(n_whole) - profiles.nnz
+    codes = groups[block.rows]
+    cells = np.flatnonzero((codes >= 0) & ~np.isnan(scores))
+    members = sparse.csr_array((np.ones(len(cells)), (codes[cells], cells)), shape=(n_groups, block.n_rows))
+    return Pool(scores, (members @ profiles).tocoo(), balance)
+
+
+def join_pools(pools: Iterable[Pool], shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Return all scores, the groups' sums, and whether most of what was summed as counts is fractional."""
+    scores, sums, balance = [], np.zeros(shape), 0
+    for pool in pools:
+        scores.append(pool.scores)
+        sums[pool.sums.coords] += pool.sums.data
+        balance += pool.whole_minus_fractional
+    return np.concatenate(scores), sums, balance < 0
+
+
+def score_profiles(walk: Walk, profiles: np.ndarray) -> np.ndarray:
+    """Return the signalling entropy of dense rows."""
+    rows = compress_dense(np.ascontiguousarray(profiles, np.float32))
+    return walk.signalling_entropy(Block(0, *rows, profiles.shape[1]))
+
+
+def score_thinned(
+    walk: Walk, n_draws: int, target_sum: float | None, group: tuple[np.ndarray, int, np.random.Generator]
+) -> np.ndarray:
+    """Score draws from a group's pooled counts, each as deep as its mean cell."""
+    counts, n_cells, rng = group
+    if not counts.any():
+        return np.empty(0)
+    depth = max(1, round(counts.sum() / n_cells))
+    detected = np.flatnonzero(counts)
+    scores = []
+    for done in range(0, n_draws, _DRAWS_AT_ONCE):
+        profiles = np.zeros((min(_DRAWS_AT_ONCE, n_draws - done), len(counts)), dtype=np.float32)
+        profiles[:, detected] = rng.multinomial(depth, counts[detected] / counts.sum(), size=len(profiles))
+        scores.append(score_profiles(walk, profiles * ((target_sum or depth) / depth)))
+    return np.concatenate(scores)
+
+
+def heterogeneity_test(bulk: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the z of each bulk among its cells, its one-sided p, and Fisher's combination of those not NaN."""
+    z = (bulk - mean) / np.where(sd > _SCORE_PRECISION, sd, np.nan)
+    log_pvalues = special.log_ndtr(-z[~np.isnan(z)])
+    return z, special.ndtr(-z), float(special.chdtrc(2 * len(log_pvalues), -2 * log_pvalues.sum()))
+
+
+def rows_on_nodes(chosen: np.ndarray, to_nodes: NodeMap, block: ExpressionBlock) -> sparse.csr_array:
+    """Return the block's share of the masked cells, with a column for each node."""
+    return to_nodes(block).to_csr()[np.flatnonzero(chosen[block.rows])]
+
+
+def shuffled_aucs(
+    walk: Walk, cells: Block, codes: np.ndarray, n_permutations: int, rng: np.random.Generator, n_jobs: int | None
+) -> np.ndarray:
+    """Return the AUC of code 1 against code 0: first on the real network, then with its nodes shuffled."""
+
+    def auc_after(shuffler: np.random.Generator | None) -> float:
+        nodes = np.arange(cells.n_columns) if shuffler is None else shuffler.permutation(cells.n_columns)
+        scores = walk.with_columns(nodes).signalling_entropy(cells)
+        return auc(ECDF.of(scores[codes == 1]), ECDF.of(scores[codes == 0]))
+
+    shufflers = [None, *rng.spawn(n_permutations)]
+    return np.array(list(thread_map(auc_after, shufflers, n_jobs=n_jobs, description="Shuffling genes")))

@@ -1,0 +1,70 @@
+"""Cox's proportional hazards model, Kaplan–Meier curves and the log-rank test."""
+
+import numpy as np
+from scipy import stats
+
+_RIDGE = 1e-12  # Turns a term that the events say nothing about into a huge error, not a singular matrix.
+# Per standard deviation of a term: a remaining step, and a standard error, that no fit with a maximum has.
+_STILL_MOVING = 1e-4
+_HUGE_ERROR = 30
+
+
+@np.errstate(all="ignore")
+def fit_cox(times: np.ndarray, events: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the log hazard ratios, with Efron's ties, and their standard errors; NaN for a term that diverges."""
+    from statsmodels.duration.hazard_regression import PHReg
+
+    def covariance_at(model: PHReg, estimate: np.ndarray, _: object) -> np.ndarray:
+        return np.linalg.inv(_RIDGE * np.eye(len(estimate)) - model.hessian(estimate))
+
+    sd = terms.std(axis=0)
+    model = PHReg(times, (terms - terms.mean(axis=0)) / sd, events, ties="efron")
+    # The default, Newton's method, has no line search and can overshoot.
+    fit = model.fit(method="bfgs", gtol=1e-9, maxiter=1000, cov_params_func=covariance_at, warn_convergence=False)
+    remaining_step = fit.cov_params() @ model.score(fit.params)
+    error = np.sqrt(np.abs(np.diag(fit.cov_params())))
+    is_finite = (np.abs(remaining_step) < _STILL_MOVING) & (error < _HUGE_ERROR)
+    return np.where(is_finite, fit.params / sd, np.nan), np.where(is_finite, error / sd, np.nan)
+
+
+def hazard_ratios(estimate: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the columns of a Cox table, with 95% intervals and Wald's p."""
+    margin = stats.norm.ppf(0.975) * error
+    return {
+        "coefficient": estimate,
+        "standard_error": error,
+        "hazard_ratio": np.exp(estimate),
+        "ci_low": np.exp(estimate - margin),
+        "ci_high": np.exp(estimate + margin),
+        "pvalue": 2 * stats.norm.sf(np.abs(estimate / error)),
+    }
+
+
+def quantile_groups(scores: np.ndarray, count: int) -> np.ndarray:
+    """Return each sample's quantile, numbered from 1. Equal scores stay together."""
+    cuts = np.quantile(scores, np.arange(1, count) / count)
+    return np.searchsorted(cuts, scores) + 1
+
+
+def kaplan_meier(times: np.ndarray, events: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the curve at every distinct time, also where samples were only censored."""
+    distinct, step, n_ended = np.unique(times, return_inverse=True, return_counts=True)
+    n_events = np.bincount(step[events > 0], minlength=len(distinct))
+    n_at_risk = n_ended[::-1].cumsum()[::-1]
+    return {
+        "time": distinct,
+        "n_at_risk": n_at_risk,
+        "n_events": n_events,
+        "n_censored": n_ended - n_events,
+        "survival": np.cumprod(1 - n_events / n_at_risk),
+    }
+
+
+def logrank_pvalue(times: np.ndarray, events: np.ndarray, groups: np.ndarray) -> float:
+    """Test whether the groups' curves differ; NaN where that cannot be told."""
+    from statsmodels.duration.survfunc import survdiff
+
+    try:
+        return float(survdiff(times, events, groups)[1]) if np.ptp(groups) else np.nan
+    except np.linalg.LinAlgError:  # A group was censored whole before the first event.
+        return np.nan

@@ -1,0 +1,36 @@
+"""The table of enriched gene sets."""
+
+import pandas as pd
+from anndata import AnnData
+
+from .._results.records import stored
+from .._utils.docs import shared_parameters
+
+
+@shared_parameters
+def enrichment(adata: AnnData, *, key: str = "enrichment") -> pd.DataFrame:
+    """Return the gene sets, the most significant first.
+
+    Parameters
+    ----------
+    adata
+        Holds the result of :func:`scpotency.tl.enrichment`.
+    {key}
+
+    Returns
+    -------
+    A row per set: `gene_set`, `size` (its tested genes), `pvalue` and `pvalue_adj` (Benjamini–Hochberg). Fisher's
+    test adds `overlap`, `expected`, `odds_ratio` and the overlapping `genes`; the rank test adds `score`,
+    `normalised_score` and the `genes` up to the running sum's peak. No rows if no set was large enough.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.rank_genes_potency(adata)
+    >>> scp.tl.enrichment(adata)
+    >>> enriched = scp.get.enrichment(adata).query("pvalue_adj < 0.05")
+    """
+    empty = pd.DataFrame(columns=["gene_set", "size", "pvalue", "pvalue_adj", "genes"])
+    return stored(adata, key, "enrichment").get("table", empty).reset_index(drop=True)

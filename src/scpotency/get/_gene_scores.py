@@ -1,0 +1,91 @@
+"""Tables of the scores that come from gene sets."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from anndata import AnnData
+
+from .._results.records import kind_of, obs_column, stored
+from .._utils.docs import shared_parameters
+
+
+@shared_parameters
+def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g2m_score")) -> pd.DataFrame:
+    """Return the G1/S and G2/M scores.
+
+    Parameters
+    ----------
+    adata
+        Holds the result of :func:`scpotency.tl.cell_cycle_scores`.
+    {key}
+
+    Returns
+    -------
+    A row per cell.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.cell_cycle_scores(adata)
+    >>> list(scp.get.cell_cycle_scores(adata))
+    ['g1s_score', 'g2m_score']
+    """
+    return _scores(adata, key, "cell_cycle_scores")
+
+
+@shared_parameters
+def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd.DataFrame:
+    """Return the pluripotency score.
+
+    Parameters
+    ----------
+    adata
+        Holds the result of :func:`scpotency.tl.pluripotency_score`.
+    {key}
+
+    Returns
+    -------
+    A row per cell.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.pluripotency_score(adata)
+    >>> scp.get.pluripotency_score(adata).shape
+    (668, 1)
+    """
+    return _scores(adata, [key], "pluripotency_score")
+
+
+@shared_parameters
+def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataFrame:
+    """Return a signature's score.
+
+    Parameters
+    ----------
+    adata
+        Holds the result of :func:`scpotency.tl.score_signature`.
+    {key}
+
+    Returns
+    -------
+    A row per cell or sample.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.score_signature(adata, "WONG_EMBRYONIC_STEM_CELL_CORE")
+    >>> scp.get.score_signature(adata).shape
+    (668, 1)
+    """
+    return _scores(adata, [key], "score_signature")
+
+
+def _scores(adata: AnnData, keys: Sequence[str], kind: str) -> pd.DataFrame:
+    for key in keys:
+        if kind_of(adata, key) or key not in adata.obs.columns:  # After `ad.concat` the column is all that is left.
+            stored(adata, key, kind)
+    return pd.DataFrame({key: obs_column(adata, key, argument="key").to_numpy() for key in keys}, index=adata.obs_names)

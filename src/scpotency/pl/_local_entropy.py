@@ -1,0 +1,83 @@
+"""The heat map of local entropy."""
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._obs.groups import read_groups
+from .._results.records import stored
+from .._results.scores import resolve_score, score_values
+from .._utils.docs import shared_parameters
+from ._common import as_text, axes, finish
+from ._labels import label_groups, score_name, width_for
+
+_MOST_BINS = 200
+
+
+@shared_parameters
+def local_entropy(
+    adata: AnnData,
+    *,
+    key: str = "local_entropy",
+    groupby: str | None = None,
+    score: str | None = None,
+    n_genes: int = 30,
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw mean local entropy as a heat map, by group or from the most to the least potent cells.
+
+    Parameters
+    ----------
+    adata
+        Holds the result of :func:`scpotency.tl.local_entropy`.
+    {key}
+    groupby
+        Column of `obs` with the groups. Without it, `score` orders the cells.
+    {score}
+    n_genes
+        Where more genes are stored, draw those whose means vary most.
+    {ax}
+    {show}
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.local_entropy(adata, ["Myc", "Ctnnb1", "Apoa1"])
+    >>> ax = scp.pl.local_entropy(adata, groupby="label", show=False)
+    """
+    symbols = stored(adata, key, "local_entropy")["table"]["symbol"].to_numpy()
+    values = np.asarray(adata.obsm[key])
+    scored = ~np.isnan(values[:, 0])
+    if groupby is None:
+        score = resolve_score(adata, score)
+        scores = score_values(adata, score)
+        cells = np.flatnonzero(scored & ~np.isnan(scores))
+        n_bins = np.clip(len(cells) // 10, 1, _MOST_BINS)
+        members = np.array_split(cells[np.argsort(-scores[cells])], n_bins)
+    else:
+        groups = read_groups(adata, groupby, among=scored)
+        members = [np.flatnonzero(groups.codes == code) for code in range(len(groups.names))]
+    means = np.array([values[cells].mean(axis=0, dtype=np.float64) for cells in members]).T
+    shown = np.arange(len(means))
+    if len(shown) > n_genes:
+        shown = np.argsort(-means.var(axis=1))[:n_genes]
+        shown = shown[np.argsort(means[shown, -1] - means[shown, 0])]
+
+    width = 5 if groupby is None else width_for(len(members)) + 0.8
+    drawn = axes(ax, figsize=(width, max(2.2, 1.1 + 0.19 * len(shown))))
+    image = drawn.imshow(means[shown], aspect="auto", interpolation="nearest", cmap="viridis")
+    drawn.figure.colorbar(image, ax=drawn, label="Mean local entropy", shrink=min(1, 12 / len(shown)))
+    drawn.set_yticks(range(len(shown)), map(as_text, symbols[shown]), fontsize="small", fontstyle="italic")
+    if groupby is None:
+        drawn.set_xticks([-0.5, len(members) - 0.5], ["High", "Low"])
+        drawn.set_xlabel(as_text(score_name(str(score))))
+    else:
+        label_groups(drawn, groups.names)
+        drawn.set_xlim(-0.5, len(members) - 0.5)
+    return finish(drawn, show=show, ax=ax)

@@ -1,0 +1,292 @@
+"""Derive a signed signature from a gene ranking, test it, and relate its score to survival."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._core.stats.gene_set_tests import null_histogram, signature_statistics, sums_with_signature
+from .._core.stats.pvalues import ALTERNATIVES, Alternative
+from .._core.stats.random_sets import random_means
+from .._core.stats.survival import fit_cox, hazard_ratios, kaplan_meier, logrank_pvalue, quantile_groups
+from .._genes.gene_names import GeneNames
+from .._genes.options import GeneOptions, Orthologs
+from .._genes.ranking import RANKINGS
+from .._genes.signature import Signature, derive_signature, match_signature
+from .._matrix.options import MatrixOptions, ProfileScale, TargetSum
+from .._matrix.profiles import read_profiles
+from .._obs.contrast import Contrast
+from .._obs.covariates import Covariates
+from .._obs.groups import Labels, chosen_cells, read_groups
+from .._obs.outcome import read_outcome, survival_terms
+from .._results.records import stored
+from .._results.scores import resolve_score, score_values
+from .._results.writing import store
+from .._utils.checks import check_choice, check_counts
+from .._utils.docs import shared_parameters
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
+
+
+@shared_parameters
+def potency_signature(
+    adata: AnnData,
+    *,
+    key: str = "rank_genes_potency",
+    n_genes: int | None = None,
+    key_added: str = "potency_signature",
+    copy: bool = False,
+) -> AnnData | None:
+    """Take the genes that are significantly up with potency, and as many of the most significant down genes.
+
+    Parameters
+    ----------
+    adata
+        Holds the ranking. The expression matrix is not read.
+    key
+        The result of :func:`~scpotency.tl.rank_genes_potency`.
+    n_genes
+        Take at most this many up genes, the most significant first.
+    {key_added}
+    {copy}
+
+    Returns
+    -------
+    Writes `uns[key_added]`, whose table :func:`scpotency.get.potency_signature` returns. Without a significant up
+    gene the signature is empty. It stays usable in subsets, on other objects, and after ranking the genes again.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.rank_genes_potency(adata)
+    >>> scp.tl.potency_signature(adata, n_genes=50)
+    >>> len(scp.get.potency_signature(adata))
+    100
+    """
+    check_counts(n_genes=n_genes)
+    table = derive_signature(stored(adata, key, *RANKINGS)["table"], n_genes)
+    params = {"key": key, "n_up": int((table["sign"] > 0).sum()), "n_down": int((table["sign"] < 0).sum())}
+    # The ranking is not named as a source: a signature is a list of genes, and outlives the cells that it came from.
+    return store(adata, key_added, "potency_signature", params, {"table": None if table.empty else table}, copy=copy)
+
+
+@shared_parameters
+def signature_test(
+    adata: AnnData,
+    signature: Signature = None,
+    *,
+    groupby: str | None = None,
+    group: Labels | None = None,
+    reference: Labels = "rest",
+    score: str | None = None,
+    covariates: str | Sequence[str] = (),
+    alternative: Alternative = "greater",
+    n_draws: int = 10_000,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ProfileScale = "auto",
+    pseudocount: float = 1,
+    target_sum: TargetSum = 1e4,
+    organism: str = "auto",
+    gene_symbols: str | None = None,
+    orthologs: Orthologs | None = None,
+    rng: Seed = 0,
+    key_added: str = "signature_test",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Test whether a signature is higher in a group, or rises with a score, more than random genes do.
+
+    Every gene gets the t of a linear model. The signature's mean t, with down genes negated, is set against that of
+    random sets of the same size and signs (Chen et al. 2019). Co-expressed genes beat random sets by chance too,
+    so a second p-value, which should also be small, tests the signature's mean expression across samples.
+    Use data that the signature was not derived from. It is read as in :func:`~scpotency.tl.score_signature`.
+
+    Parameters
+    ----------
+    adata
+        Cells or samples × genes: in memory, backed or dask.
+    signature
+        As in :func:`~scpotency.tl.score_signature`.
+    groupby
+        Column of `obs` with the groups to compare. Without it, the signature is tested against `score`.
+    {contrast}
+    {score}
+    covariates
+        Columns of `obs` to adjust for.
+    alternative
+        The direction that counts as evidence.
+    n_draws
+        The number of random sets.
+    {matrix}
+    {target_sum}
+    {genes}
+    rng
+        Seed or generator for the random sets.
+    {key_added}
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Writes `uns[key_added]`, whose table :func:`scpotency.get.signature_test` returns.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signature_test(adata, "WONG_EMBRYONIC_STEM_CELL_CORE", groupby="label", group="Crypt", n_draws=999)
+    >>> scp.get.signature_test(adata)["pvalue"].item()
+    0.001
+    """
+    check_choice("alternative", alternative, ALTERNATIVES)
+    check_counts(n_draws=n_draws)
+    if groupby is None and group is None:
+        score = resolve_score(adata, score)
+        predictor = score_values(adata, score)
+        params: dict[str, Any] = {"score": score}
+    elif groupby is not None and score is None:
+        contrast = Contrast.of(read_groups(adata, groupby), group, reference)
+        predictor = np.where(contrast.codes < 0, np.nan, contrast.codes)
+        params = {"groupby": groupby, **contrast.names}
+    else:
+        raise ValueError("Say what to test the signature against: either groupby= (labels) or score= (numbers).")
+    adjust_for = Covariates.of(adata, covariates)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    profiles = read_profiles(adata, matrix_options)
+    model = adjust_for.gene_model(predictor, None if profiles.expression else "measured")
+    names = GeneNames(profiles.source.var, gene_options)
+    match = match_signature(adata, signature, names)
+    if match.sides and not len(match.genes.weights):
+        raise names.too_few("signature's genes", 0, 1)
+
+    work = partial(sums_with_signature, model, match.genes)
+    fits = model.fit(profiles.map(work, n_jobs=n_jobs, description="Fitting genes"))
+    t, signs = match.background(fits.t[:-1], names)
+    row = {"n_up": (signs > 0).sum(), "n_down": (signs < 0).sum(), "n_background": len(t)}
+    histogram = None
+    if signs.any():
+        is_member = signs != 0
+        mean_t = (t * signs)[is_member].mean()
+        null = random_means(t, signs[is_member], n_draws, np.random.default_rng(rng), n_jobs)
+        statistics = signature_statistics(mean_t, null, fits.t[-1], fits.df[-1], alternative)
+        histogram = pd.DataFrame(null_histogram(null))
+    else:
+        cause = "none of its genes varies, or the samples do not differ" if match.sides else "it is empty"
+        warn(f"The signature could not be tested: {cause}.")
+        statistics = dict.fromkeys(["mean_t", "null_mean", "null_sd", "pvalue", "t_samples", "pvalue_samples"], np.nan)
+    params |= {"covariates": adjust_for.names or None, "alternative": alternative, "n_draws": n_draws}
+    params |= {"n_cells": fits.n_cells, "organism": names.organism_found, **profiles.provenance}
+    results = {"table": pd.DataFrame([row | statistics]), "null": histogram}
+    columns = [score, groupby, *adjust_for.names]
+    return store(adata, key_added, "signature_test", params, results, columns=columns, sources=match.sources, copy=copy)
+
+
+@shared_parameters
+def signature_survival(
+    adata: AnnData,
+    *,
+    score: str | None = None,
+    time: str = "time",
+    event: str = "event",
+    covariates: str | Sequence[str] = (),
+    max_time: float | None = None,
+    groupby: str | None = None,
+    group: Labels | None = None,
+    n_quantiles: int = 4,
+    key_added: str = "signature_survival",
+    copy: bool = False,
+) -> AnnData | None:
+    """Relate a score to survival, by Cox's model and by Kaplan–Meier curves for its quartiles.
+
+    The hazard ratio is per standard deviation of the score, and per unit of a covariate. Ties follow Efron.
+    Samples that lack the score, the time, the event or a covariate are left out.
+
+    Parameters
+    ----------
+    adata
+        One row per patient. The expression matrix is not read.
+    score
+        A numeric column of `obs`. By default `"signature_score"`, the result of
+        :func:`~scpotency.tl.score_signature`, and without that the potency score.
+    time
+        Column of `obs` with the time to the event or to the end of follow-up.
+    event
+        Column of `obs` with 1 or `True` where the event happened, and 0 or `False` where follow-up ended first.
+    covariates
+        Columns of `obs` to adjust for. Labels are compared with the column's first.
+    max_time
+        Censor follow-up here; the 2019 paper does at five years.
+    {only_group}
+    n_quantiles
+        The number of groups for the curves and their log-rank test, which are not adjusted for covariates.
+    {key_added}
+    {copy}
+
+    Returns
+    -------
+    Writes `uns[key_added]`: the `"table"` and `"curves"` that :func:`scpotency.get.signature_survival` returns,
+    and `"logrank_pvalue"`.
+
+    Examples
+    --------
+    >>> import anndata, numpy as np, pandas as pd, scpotency as scp
+    >>> rng = np.random.default_rng(0)
+    >>> risk = rng.normal(size=200)
+    >>> obs = {"signature_score": risk, "time": rng.exponential(np.exp(-risk)), "event": True}
+    >>> cohort = anndata.AnnData(obs=pd.DataFrame(obs).rename(index=str))
+    >>> scp.tl.signature_survival(cohort)
+    >>> bool(scp.get.signature_survival(cohort)["hazard_ratio"][0] > 2)
+    True
+    """
+    check_counts(n_quantiles=n_quantiles)
+    if max_time is not None and not max_time > 0:
+        raise ValueError(f"max_time is {max_time!r}. Give a positive time, in the units of adata.obs[{time!r}].")
+    if score is None and "signature_score" in adata.obs.columns:
+        score = "signature_score"
+    score = resolve_score(adata, score)
+    scores = score_values(adata, score)
+    times, events = read_outcome(adata, time, event)
+    adjust_for = Covariates.of(adata, covariates)
+    chosen, choice = chosen_cells(adata, groupby, group)
+    used = chosen & adjust_for.complete & ~np.isnan(scores + times + events)
+    scores, times, events = scores[used], times[used], events[used]
+    if max_time is not None:
+        events = events * (times <= max_time)
+        times = np.minimum(times, max_time)
+    if not events.any():
+        raise ValueError(f"None of the {len(times):,} usable samples has an event. Check event=, max_time= and NaN.")
+    if np.ptp(scores) == 0:
+        raise ValueError(f"adata.obs[{score!r}] is the same in all {len(times):,} usable samples. Pass another score.")
+
+    terms = survival_terms(score, scores, adjust_for, used)
+    estimate, error = fit_cox(times, events, terms.to_numpy())
+    table = pd.DataFrame({"term": terms.columns, **hazard_ratios(estimate, error)})
+    if diverged := list(terms.columns[np.isnan(estimate)]):
+        warn(
+            f"Cox's model has no finite estimate for {diverged}, which is left NaN. There are too few events, or the "
+            "term orders them perfectly: merge rare labels, or pass fewer covariates."
+        )
+    quantiles = quantile_groups(scores, n_quantiles)
+    curves = []
+    for number in np.unique(quantiles):
+        curve = kaplan_meier(times[quantiles == number], events[quantiles == number])
+        curves.append(pd.DataFrame({"quantile": number, **curve}))
+    if n_left_out := (chosen & ~used).sum():
+        warn(f"{n_left_out:,} samples lack the score, time, event or a covariate: left out.")
+    ratio, pvalue = table["hazard_ratio"][0], table["pvalue"][0]
+    logger.info("Hazard ratio per standard deviation of %r: %.3g (p = %.2g).", score, ratio, pvalue)
+
+    params: dict[str, Any] = {"score": score, "time": time, "event": event, "covariates": adjust_for.names or None}
+    params |= {"max_time": max_time, **choice, "n_quantiles": n_quantiles}
+    params |= {"n_samples": len(times), "n_events": int(events.sum())}
+    logrank = logrank_pvalue(times, events, quantiles)
+    results = {"table": table, "curves": pd.concat(curves, ignore_index=True), "logrank_pvalue": logrank}
+    columns = [score, time, event, groupby, *adjust_for.names]
+    return store(adata, key_added, "signature_survival", params, results, columns=columns, copy=copy)
