@@ -81,7 +81,7 @@ def match_signature(adata: AnnData, signature: Signature, genes: GeneNames) -> M
         sides: list[Collection[str]] = [table["gene"].tolist() for table in tables]
         up, down = (_table_columns(table, genes) for table in tables)
     else:
-        named = signature if isinstance(signature, Mapping) else {"up": signature}
+        named: Mapping[str, Collection[str]] = signature if isinstance(signature, Mapping) else {"up": signature}
         if not named or set(named) - {"up", "down"}:
             raise ValueError(f'A signature has the keys "up" and "down", or one of them, and not {list(named)}.')
         sides = [named.get(side, ()) for side in ("up", "down")]

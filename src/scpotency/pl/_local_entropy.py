@@ -52,7 +52,7 @@ def local_entropy(
     >>> ax = scp.pl.local_entropy(adata, groupby="label", show=False)
     """
     symbols = stored(adata, key, "local_entropy")["table"]["symbol"].to_numpy()
-    values = np.asarray(adata.obsm[key])
+    values: np.ndarray = np.asarray(adata.obsm[key])
     scored = ~np.isnan(values[:, 0])
     if groupby is None:
         score = resolve_score(adata, score)

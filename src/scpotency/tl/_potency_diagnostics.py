@@ -158,8 +158,8 @@ class _OtherScores:
     def __init__(self, obs: NumberColumns, expression: Expression, genes: GeneOptions, n_jobs: int | None) -> None:
         self.problems: dict[str, str] = {}
         self._obs = obs
-        matrix = MatrixOptions(use_raw=False, scale=expression.scale.name, pseudocount=expression.scale.pseudocount)
-        self._options = {**matrix.arguments, **genes.arguments, "n_jobs": n_jobs}
+        matrix = {"use_raw": False, "scale": expression.scale.name, "pseudocount": expression.scale.pseudocount}
+        self._options = {**matrix, **genes.arguments, "n_jobs": n_jobs}
         with warnings.catch_warnings(action="ignore"):  # About repeated names, which the user has heard before.
             self._scratch = AnnData(expression.source.matrix, var=expression.var.copy())
         if genes.stated_organism:
@@ -174,7 +174,11 @@ class _OtherScores:
         return {"G1/S score": self._computed("g1s_score"), "G2/M score": self._computed("g2m_score")}
 
     def potency_scores(self, except_kind: str | None, **network_options: Any) -> dict[str, np.ndarray]:
-        functions = {"potency": self._potency, "signalling_entropy": signalling_entropy, "ccat": ccat}
+        functions: dict[str, Callable[..., object]] = {
+            "potency": self._potency,
+            "signalling_entropy": signalling_entropy,
+            "ccat": ccat,
+        }
         scores = {}
         for name, function in functions.items():
             if name == except_kind:

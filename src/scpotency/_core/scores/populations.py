@@ -53,8 +53,8 @@ def join_pools(pools: Iterable[Pool], shape: tuple[int, int]) -> tuple[np.ndarra
 
 def score_profiles(walk: Walk, profiles: np.ndarray) -> np.ndarray:
     """Return the signalling entropy of dense rows."""
-    rows = compress_dense(np.ascontiguousarray(profiles, np.float32))
-    return walk.signalling_entropy(Block(0, *rows, profiles.shape[1]))
+    indptr, indices, data = compress_dense(np.ascontiguousarray(profiles, np.float32))
+    return walk.signalling_entropy(Block(0, indptr, indices, data, profiles.shape[1]))
 
 
 def score_thinned(

@@ -1,7 +1,7 @@
 """Cox's proportional hazards model, Kaplan–Meier curves and the log-rank test."""
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 
 _RIDGE = 1e-12  # Turns a term that the events say nothing about into a huge error, not a singular matrix.
 # Per standard deviation of a term: a remaining step, and a standard error, that no fit with a maximum has.
@@ -14,17 +14,22 @@ def fit_cox(times: np.ndarray, events: np.ndarray, terms: np.ndarray) -> tuple[n
     """Return the log hazard ratios, with Efron's ties, and their standard errors; NaN for a term that diverges."""
     from statsmodels.duration.hazard_regression import PHReg
 
-    def covariance_at(model: PHReg, estimate: np.ndarray, _: object) -> np.ndarray:
-        return np.linalg.inv(_RIDGE * np.eye(len(estimate)) - model.hessian(estimate))
-
     sd = terms.std(axis=0)
     model = PHReg(times, (terms - terms.mean(axis=0)) / sd, events, ties="efron")
-    # The default, Newton's method, has no line search and can overshoot.
-    fit = model.fit(method="bfgs", gtol=1e-9, maxiter=1000, cov_params_func=covariance_at, warn_convergence=False)
-    remaining_step = fit.cov_params() @ model.score(fit.params)
-    error = np.sqrt(np.abs(np.diag(fit.cov_params())))
+    n_events = events.sum()
+    # PHReg.fit raises when one term diverges, although the others have estimates.
+    estimate = optimize.minimize(
+        lambda params: -model.loglike(params) / n_events,
+        np.zeros(len(sd)),
+        jac=lambda params: -model.score(params) / n_events,
+        method="BFGS",
+        tol=1e-9,
+    ).x
+    covariance = np.linalg.inv(_RIDGE * np.eye(len(sd)) - model.hessian(estimate))
+    remaining_step = covariance @ model.score(estimate)
+    error = np.sqrt(np.abs(np.diag(covariance)))
     is_finite = (np.abs(remaining_step) < _STILL_MOVING) & (error < _HUGE_ERROR)
-    return np.where(is_finite, fit.params / sd, np.nan), np.where(is_finite, error / sd, np.nan)
+    return np.where(is_finite, estimate / sd, np.nan), np.where(is_finite, error / sd, np.nan)
 
 
 def hazard_ratios(estimate: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
