@@ -23,6 +23,7 @@ def sort_terms(n, a, b, x):
     return {
         "positive": positive,
         "ess": np.where(positive, 1, -1) * (top - observed) / top,
+        "sort_weight": (top - end) / top,
         "first": np.where(d > 1e-9 * n, (observed - end) / d, np.nan),
         "second": np.where(o > 1e-9 * n, observed / o, np.nan),
         "chance": top / np.where(positive, r - x0, x0),
@@ -58,8 +59,8 @@ def flags(w, *, false_negatives, original, k, z):
     return eligible & (evidence >= z * sigma) & (sigma > 0)
 
 
-def ffaves(on, *, original=False, k=5, alpha=0.99, max_cycles=15):
-    """Return the corrected matrix of every cycle."""
+def ffaves(on, *, original=False, k=5, alpha=0.99, max_cycles=15, steps=None):
+    """Return the corrected matrix of every cycle, and add what each step flagged to the list `steps`."""
     kept = (on.sum(axis=0) >= k) & (on.sum(axis=0) < len(on) - k)
     m = orient(on[:, kept])[0]
     options = {"original": original, "k": k, "z": stats.norm.ppf((1 + alpha) / 2)}
@@ -72,7 +73,12 @@ def ffaves(on, *, original=False, k=5, alpha=0.99, max_cycles=15):
         w, again = orient(w & ~p)
         f = flags(w, false_negatives=True, **options)
         carried = np.where(marked ^ again, carried & ~p & ~f, carried & ~p | f)
-        carried &= ~flags(orient(w | f)[0], false_negatives=False, **options)
+        retracted = flags(orient(w | f)[0], false_negatives=False, **options)
+        carried &= ~retracted
+        if steps is not None:
+            flagged = np.zeros((4, *on.shape), bool)
+            flagged[:, :, kept] = p, f, retracted, carried
+            steps.append(dict(zip(("false positive", "false negative", "retracted", "carried"), flagged, strict=True)))
         sizes.append((p.sum(), carried.sum()))
         changes.append(100 * np.abs(np.subtract(sizes[-1], sizes[-2])).sum() / m.size)
     return results
@@ -118,6 +124,18 @@ def continuous_scores(f, g, flavor="continuous"):
     terms = {name: np.where(abs(one["ess"]) >= abs(two["ess"]), one[name], two[name]) for name in one}
     ep = np.nan_to_num(np.fmax(terms["first"], terms["second"]) - terms["chance"])
     return terms["ess"] * np.where(cf == cg, 1, -1), ep * np.log(2)
+
+
+def best_union(gene, members):
+    """ES-CCF: order the groups (columns of `members`) by sort gain, and return the best leading union and its ESS."""
+    n, mass, sizes = len(gene), gene.sum(), members.sum(axis=0)
+    ess = continuous_scores(gene[:, None], members)[0][0]
+    rarer_overlap = (1 - gene if 2 * mass >= n else gene) @ orient(members > 0)[0]
+    weight = sort_terms(n, min(mass, n - mass), np.minimum(sizes, n - sizes), rarer_overlap)["sort_weight"]
+    rank = np.argsort(-ess / weight).argsort()
+    unions = rank[:, None] < np.arange(1, len(sizes))
+    scores = continuous_scores(gene[:, None], members @ unions)[0][0]
+    return unions[:, scores.argmax()], scores.max()
 
 
 def continuous_weights(values, *, min_cells=50, flavor="continuous"):

@@ -1,6 +1,7 @@
 """Entropy Sorting against its definitions, on every container, and on awkward input."""
 
 import itertools
+import sys
 from functools import partial
 
 import anndata
@@ -11,32 +12,22 @@ import scanpy as sc
 import sorting_plainly as plainly
 from anndata import AnnData
 from scipy import sparse, stats
-from sklearn.metrics import adjusted_rand_score, mutual_info_score, precision_recall_curve
+from sklearn.metrics import (
+    adjusted_rand_score,
+    mutual_info_score,
+    precision_recall_curve,
+    precision_score,
+    recall_score,
+)
+from sorting_data import simulate
 
 import scpotency as scp
-from scpotency._core.sorting import continuous_weights, evidence
+from scpotency._core.sorting import continuous_weights, evidence, imputation
 from scpotency._utils import threads
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:(FFAVES did not converge|ESFW found no|No two genes|Only .* genes have)"
 )
-
-
-def simulate(n_cells=150, n_genes=90, seed=0):
-    """Counts of genes that follow one of four types, or all but one, with dropout and noise of every frequency."""
-    rng = np.random.default_rng(seed)
-    types = rng.integers(4, size=n_cells)
-    on = (types[:, None] == rng.integers(4, size=n_genes)) ^ (rng.random(n_genes) < 0.3)
-    on &= rng.random(on.shape) < rng.uniform(0.5, 1, n_genes)
-    on |= rng.random(on.shape) < 0.03
-    noise = rng.random(n_genes) < 0.25
-    on[:, noise] = rng.random((n_cells, noise.sum())) < rng.random(noise.sum())
-    on[:, 0] = np.arange(n_cells) < n_cells // 2  # Exactly half, where n_cells is even.
-    on[0] = True
-    adata = AnnData((on * (1 + rng.poisson(3, on.shape))).astype(np.float32))
-    adata.var_names = [f"g{number}" for number in range(n_genes)]
-    adata.obs["type"] = pd.Categorical.from_codes(types, ["T/NK", "$5", "1", "b cell"])
-    return adata
 
 
 @pytest.fixture
@@ -83,6 +74,34 @@ def test_ffaves_gives_any_cycle(adata):
     pd.testing.assert_frame_equal(scp.get.ffaves(adata), table)
     with pytest.raises(KeyError, match="keep_cycles=True"):  # Those of the earlier run are gone.
         scp.get.ffaves_corrections(adata, cycle=1)
+
+
+@pytest.mark.parametrize("original", [False, True])
+def test_every_step_of_every_cycle_follows_its_definition(adata, original):
+    steps = []
+    plainly.ffaves(adata.X > 0, original=original, alpha=0.9, steps=steps)
+    scp.pp.ffaves(adata, original=original, confidence=0.9, keep_cycles=True)
+    table = scp.get.ffaves(adata)
+    assert list(table["false_positives"]) == [step["false positive"].sum() for step in steps]
+    assert list(table["carried"]) == [step["carried"].sum() for step in steps]
+    for name, flag in {"false positive": 2, "false negative": 4, "retracted": 8, "carried": 16}.items():
+        assert any(step[name].any() for step in steps)
+        for cycle, step in enumerate(steps, 1):
+            np.testing.assert_array_equal(adata.layers[f"ffaves_cycle_{cycle}"].toarray() & flag > 0, step[name])
+
+
+def test_accuracy_is_the_precision_and_recall_of_each_cycle(adata):
+    observed, cells = adata.X > 0, np.arange(adata.n_obs) % 3 > 0
+    cycles = plainly.ffaves(observed, max_cycles=3)
+    truth = adata.layers["truth"] = cycles[1] ^ (np.random.default_rng(0).random(adata.shape) < 0.1)
+    scp.pp.ffaves(adata, max_cycles=3, keep_cycles=True)
+    expected = [
+        [score(truth[entries] == state, corrected[entries] == state) for score in (precision_score, recall_score)]
+        for corrected in cycles
+        for state, entries in ((True, ~observed & cells[:, None]), (False, observed & cells[:, None]))
+    ]
+    table = scp.get.ffaves_accuracy(adata, mask_obs=cells)
+    np.testing.assert_allclose(table[["precision", "recall"]].fillna(0), expected)
 
 
 def test_results_are_the_same_when_evidence_and_edges_outgrow_their_memory(monkeypatch):
@@ -149,6 +168,24 @@ def test_imputation_fills_false_zeros_from_neighbours_and_nothing_else(adata, co
     np.testing.assert_array_equal(sparse.csr_array(adata.layers["counts"]).toarray(), values)
     np.testing.assert_array_equal(scp.get.ffaves_impute(adata)["value"], imputed[corrections > 0])
     assert adata.uns["ffaves_imputed"]["n_filled"] == (corrections > 0).sum() > 0
+
+
+def test_components_fitted_to_a_sample_fill_as_well_and_are_seeded(monkeypatch):
+    adata = scp.datasets.entropy_sorting_synthetic()
+    scp.pp.ffaves(adata, threshold="threshold", max_cycles=2)
+    entries = (adata.layers["ffaves_corrections"] > 0).toarray()
+
+    def errors(**options):
+        imputed = scp.pp.ffaves_impute(adata, copy=True, **options).layers["ffaves_imputed"]
+        return (imputed - adata.layers["complete"]).toarray()[entries]
+
+    with_all = errors()
+    monkeypatch.setattr(imputation, "_FITTED_CELLS", 300)
+    monkeypatch.setattr(imputation, "_FITTED_GENES", 300)
+    first, again, other = (errors(rng=seed) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert np.linalg.norm(first) < 1.02 * np.linalg.norm(with_all)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -261,6 +298,18 @@ def test_binary_ess_is_signed_mutual_information(adata):
     np.testing.assert_allclose(adata.varp["entropy_sort_ess"][:12, :12].toarray(), expected, atol=1e-6)
 
 
+def test_binary_scores_and_their_factors_follow_their_definition(adata):
+    scp.tl.entropy_sort_scores(adata, genes=adata.var_names)
+    table = scp.get.entropy_sort_scores(adata)
+    pairs = tuple(adata.var_names.get_indexer(table[name]) for name in ("gene", "partner"))
+    terms, _ = plainly.binary_terms(plainly.orient(adata.X > 0)[0])
+    terms["ep"] = np.nan_to_num(terms["first"] - terms["chance"])
+    assert len(table) == 90 * 89
+    for name in ("ess", "ep", "sort_weight"):
+        np.testing.assert_allclose(table[name], terms[name][pairs], atol=1e-6)
+    np.testing.assert_array_equal(table["sort_direction"] > 0, terms["positive"][pairs])
+
+
 @pytest.mark.parametrize("percentile", [50, 97.5, 99.9, 100])
 @pytest.mark.parametrize("flavor", ["continuous", "cesfw"])
 def test_continuous_scores_follow_their_definition(adata, flavor, percentile):
@@ -302,6 +351,35 @@ def test_markers_have_scanpys_layout_and_a_g_test(adata):
         options = {"n_genes": 2, "values_to_plot": values, "dendrogram": False, "show": False}
         drawn = sc.pl.rank_genes_groups_dotplot(adata[3:].copy(), key="rank_genes_entropy_sort", **options)
         assert [label.get_text() for label in drawn["mainplot_ax"].get_xticklabels()][:2] == list(table["names"][:2])
+
+
+def marker_scores(adata, name):
+    """As genes × groups."""
+    table = scp.get.rank_genes_entropy_sort(adata).pivot(index="gene", columns="group", values=name)
+    return table.loc[adata.var_names, adata.obs["type"].cat.categories].to_numpy()
+
+
+def test_the_original_signs_markers_by_the_rarer_states(adata):
+    default, original = (
+        marker_scores(scp.tl.rank_genes_entropy_sort(adata, "type", original=original, copy=True), "ess")
+        for original in (False, True)
+    )
+    mostly_on = plainly.orient(adata.X > 0)[1]
+    assert 0 < mostly_on.sum() < adata.n_vars
+    np.testing.assert_array_equal(original, np.where(mostly_on[:, None], -default, default))
+
+
+def test_continuous_markers_and_their_unions_follow_their_definitions(adata):
+    adata.X = adata.X * np.random.default_rng(0).uniform(0.5, 2, adata.shape)
+    scaled, members = plainly.scale(adata.X), pd.get_dummies(adata.obs["type"]).to_numpy(float)
+    scp.tl.rank_genes_entropy_sort(adata, "type", flavor="continuous", min_cells=1)
+    for name, expected in zip(("ess", "ep"), plainly.continuous_scores(scaled, members), strict=True):
+        np.testing.assert_allclose(marker_scores(adata, name), expected, rtol=1e-4, atol=1e-6)
+    scp.tl.combinatorial_markers(adata, "type", min_cells=1)
+    unions, ess = zip(*(plainly.best_union(gene, members) for gene in scaled.T), strict=True)
+    assert {union.sum() for union in unions} == {1, 2, 3}
+    np.testing.assert_array_equal(adata.varm["combinatorial_markers"], unions)
+    np.testing.assert_allclose(adata.var["combinatorial_markers_ess"], ess, atol=1e-6)
 
 
 def test_markers_of_some_groups_from_raw(adata):
@@ -349,6 +427,7 @@ def test_a_gene_of_two_types_marks_their_union():
     assert sorted(scp.get.combinatorial_markers(adata)["groups"]) == [[f"type {number}"] for number in range(1, 6)]
 
 
+@pytest.mark.filterwarnings("error::FutureWarning:scpotency", "error::DeprecationWarning:scpotency")
 def test_modules_recover_the_types(tmp_path):
     adata = scp.datasets.entropy_sorting_synthetic()
     marks_one = adata.var["kind"].str.startswith("type ") & (np.ravel(adata.layers["truth"][:1000].sum(axis=0)) > 130)
@@ -526,14 +605,14 @@ def test_very_few_cells_get_a_message(n_cells):
         (scp.pp.ffaves, {"layer": "scaled"}, "negative values"),
         (scp.pp.ffaves_impute, {}, "Run scp.pp.ffaves first"),
         (scp.pp.ffaves_thresholds, {}, "Run scp.pp.ffaves first"),
-        (scp.pp.esfw, {"flavor": "seurat"}, "Choose from: binary"),
+        (scp.pp.esfw, {"flavor": "seurat"}, "Choose from: 'binary'"),
         (scp.pp.esfw, {"dropout": 1}, "below 1"),
         (scp.pp.esfw, {"n_top_genes": 0.5}, "whole number"),
         (scp.pp.esfw, {"layer": "missing"}, "NaN"),
-        (scp.pp.esfw, {"batch_key": "absent"}, "not a column"),
+        (scp.pp.esfw, {"batch_key": "absent"}, "no column 'absent'"),
         (scp.pp.esfw, {"mask_var": np.ones(90)}, "True or False"),
         (scp.tl.entropy_sort_scores, {"genes": ["g1", "G2"]}, "G2"),
-        (scp.tl.entropy_sort_scores, {"sign": "both"}, "'rarer' or 'expression'"),
+        (scp.tl.entropy_sort_scores, {"sign": "both"}, "'rarer', 'expression'"),
         (scp.tl.gene_modules, {}, "Run scp.pp.esfw first"),
         (scp.tl.gene_modules, {"mask_var": np.arange(90) < 3}, "10 are needed"),
         (scp.tl.rank_genes_entropy_sort, {"groupby": "same"}, "two or more groups"),
@@ -581,6 +660,7 @@ def test_top_partners_among_many_genes_fill_the_heat_map():
 
 
 def test_ffaves_shows_its_steps_only_until_it_counts_cycles(adata, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr(threads, "_QUIET_SECONDS", 0)
     monkeypatch.setattr(threads, "tqdm", partial(threads.tqdm, mininterval=0))
     scp.pp.ffaves(adata, max_cycles=3)

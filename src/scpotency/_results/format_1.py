@@ -39,7 +39,7 @@ _KIND_BY_METHOD = {
     **dict.fromkeys(("correlation", "mean"), "score_signature"),
     **dict.fromkeys(("pam", "hdbscan", "dbscan"), "coexpression_clusters"),
 }
-_INPUT_PARAMETERS = ("score", "states", "state_key", "groupby", "landmarks", "key", "ffaves_key")
+_INPUT_PARAMETERS = ("score", "states", "state_key", "groupby", "landmarks", "key", "ffaves_key", "layer")
 
 
 def kind_of(entry: Mapping[str, Any]) -> str | None:

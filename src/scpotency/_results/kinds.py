@@ -22,14 +22,14 @@ KINDS = {
     ),
     **_kinds(
         "tl",
-        """ccat cell_cycle_scores coexpression_clusters combinatorial_markers entropy_sort_scores expression_entropy
+        """ccat cell_cycle_scores coexpression_clusters entropy_sort_scores expression_entropy
         gene_modules landmarks landscent local_entropy pluripotency_score potency potency_pseudotime potency_root
         potency_signature potency_states scent score_signature signalling_entropy""",
         survives_subsetting=True,
     ),
     **_kinds(
         "tl",
-        """compare_potency enrichment landmark_graph network_permutation_test potency_diagnostics
+        """combinatorial_markers compare_potency enrichment landmark_graph network_permutation_test potency_diagnostics
         potency_heterogeneity rank_genes_entropy rank_genes_entropy_sort rank_genes_potency regulated_heterogeneity
         signature_survival signature_test""",
         survives_subsetting=False,

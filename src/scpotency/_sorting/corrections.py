@@ -1,46 +1,132 @@
-"""Find what FFAVES stored."""
+"""Store what FFAVES found, find it again, and derive values and thresholds from it."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
 
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from .._core.sorting.ffaves import CORRECTED
-from .._matrix.containers import is_dask, require_in_memory
-from .._matrix.source import Source, select_matrix
-from .._results.old import stored
+from .._core.geometry.nearest import neighbor_distances
+from .._core.sorting.bits import to_csr
+from .._core.sorting.columns import best_thresholds
+from .._core.sorting.ffaves import CORRECTED, Run
+from .._core.sorting.imputation import fill_values, state_components
+from .._matrix.source import Source, layer_names
+from .._results.records import StaleResultError, kind_of, stored
+from .._utils.lazy import loaded
+from .._utils.log import logger, warn
+from .._utils.seeds import Seed
+from .reading import count_nonzero, read_columns
 
 
-def ffaves_entry(adata: AnnData, key: str) -> Mapping[str, Any]:
-    """Return the `uns` entry of FFAVES."""
-    return stored(adata, key, made_by="pp.ffaves")
-
-
-def ffaves_source(adata: AnnData, key: str, layer: str | None, *, needed_by: str) -> Source:
-    """Return the layer, or else the matrix that FFAVES read."""
-    source = select_matrix(adata, layer=layer or ffaves_entry(adata, key)["params"].get("layer"))
-    require_in_memory(source.matrix, needed_by=needed_by)
-    return source
+def ffaves_layers(adata: AnnData, key: str, bits: np.ndarray, run: Run) -> dict[str, sparse.csr_matrix | None]:
+    """Return the layers of a run, and `None` for the cycles that an earlier run left."""
+    n_cells = adata.n_obs
+    earlier = [name for name in layer_names(adata) if re.fullmatch(rf"{re.escape(key)}_cycle_\d+", name)]
+    return {
+        **dict.fromkeys(earlier),
+        **{f"{key}_cycle_{number}": flags for number, flags in enumerate(run.flags, 1)},
+        key: to_csr(bits ^ run.toggled, n_cells),
+        f"{key}_corrections": to_csr(run.toggled & ~bits, n_cells) - to_csr(run.toggled & bits, n_cells),
+    }
 
 
 def sparse_layer(adata: AnnData, name: str, *, remedy: str = "Run scp.pp.ffaves first.") -> sparse.csr_array:
     """Return a layer in memory."""
     if name not in adata.layers:
         raise KeyError(f"adata has no layer {name!r}. {remedy}")
-    matrix = adata.layers[name]
-    return sparse.csr_array(matrix.compute() if is_dask(matrix) else matrix)
+    return sparse.csr_array(loaded(adata.layers[name]))
 
 
 def read_corrections(adata: AnnData, key: str, cycle: int | None = None) -> tuple[sparse.csr_array, sparse.csr_array]:
     """Return the observed on/off matrix, and a cycle's corrections as 1 and -1."""
-    entry = ffaves_entry(adata, key)
+    # The layers alone suffice for the cycle that was returned, as after `ad.concat`.
+    record = stored(adata, key, "ffaves") if cycle is not None or key in adata.uns else {}
     corrections = sparse_layer(adata, f"{key}_corrections")
     observed = sparse_layer(adata, key) - corrections
-    if cycle is None or cycle == entry["cycle"]:
+    if cycle is None or cycle == record["cycle"]:
         return observed, corrections
-    remedy = f"FFAVES ran {len(entry['table'])} cycles, and stores them all with keep_cycles=True."
-    toggled = sparse_layer(adata, f"{key}_cycle_{cycle}", remedy=remedy).astype(np.int8)
+    n_cycles = len(record["table"])
+    if not (record["params"]["keep_cycles"] and cycle <= n_cycles):
+        raise KeyError(f"Cycle {cycle} is not stored. FFAVES ran {n_cycles}, and stores them with keep_cycles=True.")
+    toggled = sparse_layer(adata, f"{key}_cycle_{cycle}").astype(np.int8)
     toggled.data &= CORRECTED
     return observed, toggled - 2 * toggled.multiply(observed)
+
+
+def ffaves_behind(adata: AnnData, key: str, kind: str, ffaves_key: str | None = None) -> str:
+    """Return the key of the FFAVES run from which a result comes, which must be the current run.
+
+    The result may lack a record: `ad.concat` drops it, and release 0.1 wrote none for thresholds.
+    """
+    if key in adata.uns:
+        recorded = str(stored(adata, key, kind)["params"]["ffaves_key"])
+        if ffaves_key not in (None, recorded):
+            raise ValueError(f"{key!r} was made from {recorded!r}, not {ffaves_key!r}. Leave out ffaves_key.")
+        return recorded
+    ffaves_key = ffaves_key or "ffaves"
+    if kind_of(adata, ffaves_key) and "fingerprint" in stored(adata, ffaves_key, "ffaves"):
+        raise StaleResultError(f"The result {key!r} is older than {ffaves_key!r}. Run scp.pp.{kind} again.")
+    return ffaves_key
+
+
+def read_imputed(adata: AnnData, key: str) -> tuple[sparse.csr_array, sparse.csr_array, sparse.csr_array]:
+    """Return the imputed matrix, and which of its entries were observed on, and which were turned on."""
+    values = sparse_layer(adata, key, remedy="Run scp.pp.ffaves_impute first, or pass the key that you gave it.")
+    observed, corrections = read_corrections(adata, ffaves_behind(adata, key, "ffaves_impute"))
+    return values, observed, corrections > 0
+
+
+def precision_and_recall(made: sparse.csr_array, needed: sparse.csr_array) -> tuple[float, float]:
+    """Compare the corrections that were made with those that were needed."""
+    n_right = made.multiply(needed).nnz
+    return n_right / made.nnz if made.nnz else np.nan, n_right / needed.nnz if needed.nnz else np.nan
+
+
+def fit_thresholds(adata: AnnData, key: str, source: Source, *, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the corrected genes' least values that count as on, and all genes' values that on lies above."""
+    n_nonzero = count_nonzero(source, needed_by="pp.ffaves_thresholds", n_jobs=n_jobs)
+    genes = np.unique(sparse_layer(adata, f"{key}_corrections").indices)
+    values = read_columns(source, genes, n_nonzero, n_jobs=n_jobs)
+    thresholds = np.full(adata.n_vars, np.nan)
+    thresholds[genes] = best_thresholds(values, sparse_layer(adata, key)[:, genes].tocsc())
+    cutoffs = source.var[f"{key}_cutoff"].to_numpy(copy=True)
+    cutoffs[genes] = np.nextafter(thresholds[genes].astype(values.dtype), 0)
+    return thresholds, cutoffs
+
+
+def impute(
+    adata: AnnData, key: str, source: Source, points: np.ndarray | None, n_neighbors: int, rng: Seed, n_jobs: int | None
+) -> tuple[np.ndarray | sparse.csr_matrix, int]:
+    """Return the matrix with values where FFAVES turned a gene on, and their number."""
+    n_nonzero = count_nonzero(source, needed_by="pp.ffaves_impute", n_jobs=n_jobs)
+    turned_on = sparse_layer(adata, f"{key}_corrections") > 0
+    genes = np.unique(turned_on.indices)
+    gaps = turned_on[:, genes].tocsc()
+    filled = np.full(gaps.nnz, np.nan)
+    if gaps.nnz and adata.n_obs > 1:
+        on = sparse_layer(adata, key)[:, genes]
+        points = state_components(on, rng) if points is None else points
+        graph = neighbor_distances(points, min(n_neighbors, adata.n_obs - 1), n_jobs=n_jobs)
+        values = read_columns(source, genes, n_nonzero, n_jobs=n_jobs)
+        filled = fill_values(values, on.tocsc() - gaps, gaps, graph)
+    known = ~np.isnan(filled)
+    if not known.all():
+        warn(f"{(~known).sum():,} entries were left alone: no cell has a confirmed value of their gene.")
+    rows = gaps.indices[known]
+    columns = np.repeat(genes, np.diff(gaps.indptr))[known]
+    logger.info("Filled %s entries of %s, in %s genes.", len(rows), source.name, len(genes))
+    return _replaced(source.matrix, rows, columns, filled[known]), len(rows)
+
+
+def _replaced(
+    matrix: np.ndarray | sparse.spmatrix, rows: np.ndarray, columns: np.ndarray, values: np.ndarray
+) -> np.ndarray | sparse.csr_matrix:
+    dtype = np.result_type(matrix.dtype, np.float32)  # Wide enough to keep the other values exactly.
+    if not sparse.issparse(matrix):
+        dense = np.array(matrix, dtype=dtype)
+        dense[rows, columns] = values
+        return dense
+    old = sparse.csr_matrix(matrix, dtype=dtype, copy=True)
+    new = sparse.csr_matrix((values, (rows, columns)), shape=matrix.shape, dtype=dtype)
+    return old - old.multiply(new > 0) + new

@@ -1,7 +1,6 @@
 """Read any non-negative matrix as Entropy Sorting needs it: as bits, as scaled columns, or as masses by group."""
 
 from functools import partial
-from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from scipy import sparse
 from .._core.blocks.block import Block
 from .._core.sorting import bits as bit_matrix
 from .._core.sorting.columns import count_by_group, scatter_rows
-from .._core.sorting.equation import BINARY
 from .._core.sorting.markers import GroupMasses
 from .._core.sorting.scaled import ScaledGenes
 from .._core.sorting.tiles import BinaryGenes
@@ -18,8 +16,9 @@ from .._matrix.blocks import map_blocks
 from .._matrix.containers import require_in_memory
 from .._matrix.source import Source
 from .._obs.groups import Groups
+from .options import SortingOptions, Threshold
 
-Threshold: TypeAlias = float | str | np.ndarray | pd.Series
+CONTINUOUS_SORTING = "Continuous Entropy Sorting, unlike the binary flavour,"
 
 
 def read_thresholds(source: Source, threshold: Threshold) -> np.ndarray:
@@ -38,7 +37,7 @@ def read_thresholds(source: Source, threshold: Threshold) -> np.ndarray:
             f"threshold has shape {values.shape}. Give one number, or one for each of {len(source.var):,} genes."
         )
     if not (values >= 0).all():
-        raise ValueError("threshold is negative or missing for some genes. Give each gene a number from 0.")
+        raise ValueError("The threshold is negative or missing for some genes. Give each gene a number from 0.")
     return np.full(len(source.var), values, dtype=np.float64)
 
 
@@ -83,52 +82,43 @@ def read_columns(source: Source, genes: np.ndarray, n_nonzero: np.ndarray, *, n_
 
 
 def read_genes(
-    source: Source,
-    mask: np.ndarray,
-    *,
-    flavor: int,
-    threshold: Threshold,
-    percentile: float,
-    min_cells: int,
-    n_jobs: int | None,
-) -> tuple[np.ndarray, Any]:
-    """Return the columns in `mask` that have enough cells, and those genes as `BinaryGenes` or `ScaledGenes`."""
-    if flavor == BINARY:
-        bits, n_cells = read_bits(source, read_thresholds(source, threshold), n_jobs=n_jobs), source.matrix.shape[0]
-        counts = bit_matrix.count_on(bits)
-        genes = np.flatnonzero(mask & (np.minimum(counts, n_cells - counts) >= min_cells))
-        return genes, BinaryGenes(bits[genes], n_cells, n_jobs=n_jobs)
-    n_nonzero = count_nonzero(source, needed_by="Continuous Entropy Sorting, unlike flavor='binary',", n_jobs=n_jobs)
-    genes = np.flatnonzero(mask & (n_nonzero >= min_cells))
-    return genes, ScaledGenes(read_columns(source, genes, n_nonzero, n_jobs=n_jobs), percentile=percentile)
+    source: Source, mask: np.ndarray, options: SortingOptions, *, min_cells: int
+) -> tuple[np.ndarray, BinaryGenes | ScaledGenes]:
+    """Return the columns in `mask` that have enough cells, and those genes, ready to be scored."""
+    if not options.is_binary:
+        return _read_scaled(source, mask, options, min_cells)
+    n_cells = source.matrix.shape[0]
+    bits = read_bits(source, read_thresholds(source, options.threshold), n_jobs=options.n_jobs)
+    genes = np.flatnonzero(mask & (bit_matrix.count_rarer(bits, n_cells) >= min_cells))
+    return genes, BinaryGenes(bits[genes], n_cells, n_jobs=options.n_jobs)
 
 
 def read_group_masses(
-    source: Source,
-    groups: Groups,
-    *,
-    flavor: int,
-    threshold: Threshold,
-    percentile: float,
-    min_cells: int,
-    n_jobs: int | None,
+    source: Source, groups: Groups, options: SortingOptions, *, min_cells: int
 ) -> tuple[GroupMasses, np.ndarray]:
     """Return every gene's mass in each group, and which genes have enough cells to be scored."""
     n_cells = source.matrix.shape[0]
     if groups.sizes.max() == n_cells:
         raise ValueError(f"All cells are in the group {groups.names[0]!r}. Pass a groupby with two or more groups.")
-    if flavor == BINARY:
-        counts = count_above(source, read_thresholds(source, threshold), groups, n_jobs=n_jobs).astype(np.float64)
+    if options.is_binary:
+        thresholds = read_thresholds(source, options.threshold)
+        counts = count_above(source, thresholds, groups, n_jobs=options.n_jobs).astype(np.float64)
         mass, sums = counts.sum(axis=0), counts[:-1]
         enough = np.minimum(mass, n_cells - mass) >= min_cells
     else:
-        everything = np.ones(len(source.var), bool)
-        _, genes = read_genes(
-            source, everything, flavor=flavor, threshold=0, percentile=percentile, min_cells=0, n_jobs=n_jobs
-        )
+        _, genes = _read_scaled(source, np.ones(len(source.var), bool), options, min_cells=0)
         mass, sums = genes.mass, genes.group_sums(groups.codes, len(groups.names))
         enough = genes.n_expressing >= min_cells
-    return GroupMasses(n_cells, groups.sizes, mass, sums, flavor), enough
+    return GroupMasses(n_cells, groups.sizes, mass, sums, options.code), enough
+
+
+def _read_scaled(
+    source: Source, mask: np.ndarray, options: SortingOptions, min_cells: int
+) -> tuple[np.ndarray, ScaledGenes]:
+    n_nonzero = count_nonzero(source, needed_by=CONTINUOUS_SORTING, n_jobs=options.n_jobs)
+    genes = np.flatnonzero(mask & (n_nonzero >= min_cells))
+    columns = read_columns(source, genes, n_nonzero, n_jobs=options.n_jobs)
+    return genes, ScaledGenes(columns, percentile=options.percentile)
 
 
 def _count_block(thresholds: np.ndarray, codes: np.ndarray | None, block: Block) -> tuple[np.ndarray, np.ndarray]:

@@ -50,6 +50,16 @@ correction
     Bonferroni's, or Benjamini and Hochberg's false discovery rate.
 alpha
     Genes with a smaller adjusted p-value are significant.""",
+    "sorting_matrix": """\
+layer
+    The layer to read instead of `X`: `"ffaves"` for the corrected states.
+threshold
+    Binary: a gene is on above this number, one number for each gene, or column of `var`.
+percentile
+    Other flavours: each gene is clipped at this percentile, and divided by it.""",
+    "mask_var": "mask_var\n    Use only these genes: a boolean array, or a column of `var`.",
+    "gene_labels": "gene_symbols\n    The column of `var` with names to show.",
+    "key_prefix": "key_added\n    Name and prefix of the results.",
     "n_jobs": "n_jobs\n    Threads; by default `sc.settings.n_jobs` if you have set it, and otherwise all cores.",
     "key_added": "key_added\n    The name of the result.",
     "key": "key\n    The `key_added` of that call.",

@@ -2,10 +2,11 @@
 
 from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
 from ._enrichment import enrichment
-from ._entropy_sort_markers import combinatorial_markers, gene_modules, rank_genes_entropy_sort
+from ._entropy_sort_markers import combinatorial_markers, rank_genes_entropy_sort
 from ._entropy_sort_scores import entropy_sort_curve, entropy_sort_scores
 from ._esfw import esfw, esfw_accuracy
 from ._ffaves import ffaves, ffaves_accuracy, ffaves_corrections, ffaves_impute, ffaves_thresholds
+from ._gene_modules import gene_modules
 from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
 from ._lineages import (
     coexpression_clusters,

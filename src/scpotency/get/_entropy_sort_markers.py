@@ -1,14 +1,12 @@
-"""Tables of the modules and markers that Entropy Sorting found."""
+"""Tables of the markers that Entropy Sorting found."""
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.old import stored
+from .._results.records import stored
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
-
-__all__ = ["combinatorial_markers", "gene_modules", "rank_genes_entropy_sort"]
 
 _MARKER_COLUMNS = {
     "names": "gene",
@@ -18,33 +16,6 @@ _MARKER_COLUMNS = {
     "pvals": "pvalue",
     "pvals_adj": "pvalue_adj",
 }
-
-
-@shared_parameters
-def gene_modules(adata: AnnData, *, key: str = "gene_module") -> pd.DataFrame:
-    """Return the genes that :func:`~scpotency.tl.gene_modules` embedded.
-
-    Parameters
-    ----------
-    adata
-        The object with modules.
-    {key}
-
-    Returns
-    -------
-    `gene`, `module` (missing for a gene in none), `umap1` and `umap2`.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
-    >>> scp.tl.gene_modules(adata, mask_var="structured")  # doctest: +SKIP
-    >>> table = scp.get.gene_modules(adata)  # doctest: +SKIP
-    """
-    stored(adata, key, made_by="tl.gene_modules")
-    first, second = np.asarray(adata.varm[f"{key}_umap"]).T
-    columns = {"gene": adata.var_names, "module": in_memory(adata.var)[key].array, "umap1": first, "umap2": second}
-    return pd.DataFrame(columns).dropna(subset="umap1").sort_values("module", kind="stable", ignore_index=True)
 
 
 @shared_parameters
@@ -75,7 +46,7 @@ def rank_genes_entropy_sort(
     >>> len(scp.get.rank_genes_entropy_sort(adata, group="type 3", n_genes=5))
     5
     """
-    entry = stored(adata, key, made_by="tl.rank_genes_entropy_sort")
+    entry = stored(adata, key, "rank_genes_entropy_sort")
     known = entry["names"].dtype.names
     if group is not None and str(group) not in known:
         raise KeyError(f"No markers are stored for the group {group!r}. Choose from: {', '.join(known)}.")
@@ -109,11 +80,11 @@ def combinatorial_markers(adata: AnnData, *, selected: bool = True, key: str = "
     >>> scp.tl.combinatorial_markers(adata, groupby="type", n_markers=5)
     >>> table = scp.get.combinatorial_markers(adata, selected=False)
     """
-    names = np.asarray(stored(adata, key, made_by="tl.combinatorial_markers")["groups"])
+    names = np.asarray(stored(adata, key, "combinatorial_markers")["groups"])
     var = in_memory(adata.var)
-    table = pd.DataFrame(
-        {"gene": var.index, **{name: var[f"{key}_{name}"].array for name in ("ess", "ep", "selected")}}
-    )
+    columns = {name: var[f"{key}_{name}"].array for name in ("ess", "ep", "selected")}
+    table = pd.DataFrame({"gene": var.index, **columns})
     table = table[table["selected"] if selected else table["ess"].notna()]
-    table = table.assign(groups=[names[members].tolist() for members in np.asarray(adata.varm[key])[table.index]])
+    unions = np.asarray(adata.varm[key])[table.index]
+    table = table.assign(groups=[names[members].tolist() for members in unions])
     return table.sort_values("ess", ascending=False, kind="stable", ignore_index=True)

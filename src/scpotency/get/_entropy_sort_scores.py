@@ -4,15 +4,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.sorting.equation import conditional_entropy, entropy
+from .._core.sorting.equation import sort_curve, sort_factors
 from .._sorting.options import gene_positions
 from .._sorting.stored_pairs import stored_pairs
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
-
-__all__ = ["entropy_sort_curve", "entropy_sort_scores"]
-
-_CURVE_POINTS = 201
 
 
 @shared_parameters
@@ -39,16 +35,13 @@ def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.Data
     5
     """
     pairs = stored_pairs(adata, key)
-    n_cells, rarer, scores = pairs.n_cells, pairs.rarer_mass, pairs.scores
     genes, partners = pairs.known.nonzero()
-    genes, partners = genes[genes != partners], partners[genes != partners]
+    differ = genes != partners
+    genes, partners = genes[differ], partners[differ]
+    values = {name: matrix[genes, partners] if len(genes) else np.zeros(0) for name, matrix in pairs.scores.items()}
+    r, q = np.sort(pairs.rarer_mass[np.array([genes, partners])], axis=0)
+    factors = sort_factors(pairs.n_cells, r, q, values["overlap"], values["ess"])
     names = pd.Categorical(adata.var_names)
-    values = {name: matrix[genes, partners] if len(genes) else np.zeros(0) for name, matrix in scores.items()}
-    r, q = np.sort([rarer[genes], rarer[partners]], axis=0)
-    positive = values["overlap"] * np.float64(n_cells) >= r * q
-    with np.errstate(invalid="ignore", divide="ignore"):  # A constant gene has neither weight nor gain.
-        weight = 1 - conditional_entropy(n_cells, r, q, r * positive) / entropy(n_cells, q)
-        factors = {"sort_direction": 2 * positive - 1, "sort_weight": weight, "sort_gain": abs(values["ess"]) / weight}
     table = pd.DataFrame({"gene": names[genes], "partner": names[partners], **values, **factors})
     return table.iloc[np.lexsort((-abs(values["ess"]), genes))].reset_index(drop=True)
 
@@ -78,21 +71,17 @@ def entropy_sort_curve(adata: AnnData, gene: str, partner: str, *, key: str = "e
     >>> table = scp.get.entropy_sort_curve(adata, "gene_0", "gene_1")
     """
     pairs = stored_pairs(adata, key)
-    n_cells, rarer, scores = pairs.n_cells, pairs.rarer_mass, pairs.scores
     pair = gene_positions(in_memory(adata.var), [gene, partner])
     if len(pair) != 2:
         raise ValueError(f"{gene!r} and {partner!r} must name two genes. Run adata.var_names_make_unique() if needed.")
-    both_ways = ({name: float(matrix[a, b]) for name, matrix in scores.items()} for a, b in (pair, pair[::-1]))
-    found = next((values for values in both_ways if any(values.values())), None)
-    if found is None:
+    row, column = pair if any(matrix[*pair] for matrix in pairs.scores.values()) else pair[::-1]
+    scores = {name: float(matrix[row, column]) for name, matrix in pairs.scores.items()}
+    if not any(scores.values()):
         raise KeyError(
             f"No scores are stored for {gene!r} with {partner!r}. Run scp.tl.entropy_sort_scores(adata, "
             f"genes={[gene, partner]}), and check that both genes vary."
         )
-    r, q = np.sort(rarer[pair])
-    observed, independent = found.pop("overlap"), r * q / n_cells
-    overlap = np.append(np.linspace(0, r, _CURVE_POINTS), [observed, independent, r if observed >= independent else 0])
-    point = ["curve"] * _CURVE_POINTS + ["observed", "independent", "sorted"]
-    table = pd.DataFrame({"point": point, "overlap": overlap, "entropy": conditional_entropy(n_cells, r, q, overlap)})
-    table.attrs.update(found)
+    r, q = np.sort(pairs.rarer_mass[pair])
+    table = pd.DataFrame(sort_curve(pairs.n_cells, r, q, scores["overlap"]))
+    table.attrs.update(ess=scores["ess"], ep=scores["ep"])
     return table

@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.old import stored
+from .._results.records import stored
 from .._sorting.options import Mask, read_mask
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
-
-__all__ = ["esfw", "esfw_accuracy"]
 
 
 @shared_parameters
@@ -33,7 +31,7 @@ def esfw(adata: AnnData, *, key: str = "esfw") -> pd.DataFrame:
     >>> scp.pp.esfw(adata)
     >>> table = scp.get.esfw(adata)
     """
-    stored(adata, key, made_by="pp.esfw")
+    stored(adata, key, "esfw")
     var = in_memory(adata.var)
     columns = {name: var[f"{key}_{name}"].array for name in ("weight", "selected")}
     table = pd.DataFrame({"gene": var.index, **columns}).dropna(subset="weight")
@@ -64,7 +62,7 @@ def esfw_accuracy(adata: AnnData, *, truth: Mask = "structured", key: str = "esf
     >>> scp.pp.esfw(adata, flavor="binary", threshold="threshold")
     >>> table = scp.get.esfw_accuracy(adata)
     """
-    stored(adata, key, made_by="pp.esfw")
+    stored(adata, key, "esfw")
     var = in_memory(adata.var)
     true = read_mask(var, truth, argument="truth")
     genes = pd.DataFrame({"weight": var[f"{key}_weight"].array, "n_genes": np.ones(len(var), int), "right": true})

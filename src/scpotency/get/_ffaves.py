@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.old import stored
-from .._sorting.corrections import ffaves_entry, read_corrections, sparse_layer
+from .._results.records import StaleResultError, stored
+from .._sorting.corrections import ffaves_behind, precision_and_recall, read_corrections, read_imputed, sparse_layer
 from .._sorting.options import Mask, read_mask
+from .._utils.checks import check_counts
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
-
-__all__ = ["ffaves", "ffaves_accuracy", "ffaves_corrections", "ffaves_impute", "ffaves_thresholds"]
 
 _CORRECTIONS = pd.Index(["turned on", "turned off"])
 
@@ -37,7 +36,14 @@ def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> table = scp.get.ffaves(adata)
     """
-    return ffaves_entry(adata, key)["table"].reset_index(drop=True)
+    record = stored(adata, key, "ffaves")
+    table = record["table"].reset_index(drop=True)
+    n_counted = table.loc[record["cycle"] - 1, ["turned_on", "turned_off"]].sum()
+    if f"{key}_corrections" in adata.layers and sparse_layer(adata, f"{key}_corrections").count_nonzero() != n_counted:
+        raise StaleResultError(
+            f"The convergence of {key!r} counts other cells or genes than adata has now. Run scp.pp.ffaves again."
+        )
+    return table
 
 
 @shared_parameters
@@ -63,6 +69,7 @@ def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "
     >>> scp.pp.ffaves(adata, threshold="threshold", keep_cycles=True)
     >>> table = scp.get.ffaves_corrections(adata, cycle=2)
     """
+    check_counts(cycle=cycle)
     corrections = read_corrections(adata, key, cycle)[1].tocoo()
     correction = pd.Categorical.from_codes((corrections.data < 0).astype(int), _CORRECTIONS)
     return _entries(adata, *corrections.coords).assign(correction=correction)
@@ -96,22 +103,20 @@ def ffaves_accuracy(
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> table = scp.get.ffaves_accuracy(adata, mask_obs="single", mask_var="structured")
     """
-    entry = ffaves_entry(adata, key)
+    record = stored(adata, key, "ffaves")
     cells = read_mask(in_memory(adata.obs), mask_obs, argument="mask_obs")
     genes = read_mask(in_memory(adata.var), mask_var)
     true = sparse_layer(adata, truth, remedy="Name the layer with the true states as truth=.")[cells][:, genes] > 0
     rows = []
-    for cycle in entry["table"]["cycle"] if entry["params"]["keep_cycles"] else [entry["cycle"]]:
+    for cycle in record["table"]["cycle"] if record["params"]["keep_cycles"] else [record["cycle"]]:
         observed, corrections = (matrix[cells][:, genes] for matrix in read_corrections(adata, key, cycle))
         errors = true.astype(np.int8) - observed
         for name, sign in zip(_CORRECTIONS, (1, -1), strict=True):
-            made, needed = corrections == sign, errors == sign
-            right = made.multiply(needed).nnz
-            rows.append((cycle, name, *(right / total if total else np.nan for total in (made.nnz, needed.nnz))))
+            rows.append((cycle, name, *precision_and_recall(corrections == sign, errors == sign)))
     return pd.DataFrame(rows, columns=["cycle", "correction", "precision", "recall"])
 
 
-def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_key: str = "ffaves") -> pd.DataFrame:
+def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_key: str | None = None) -> pd.DataFrame:
     """Return the thresholds from :func:`~scpotency.pp.ffaves_thresholds`.
 
     Parameters
@@ -119,7 +124,7 @@ def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_k
     adata
         The object with thresholds.
     key, ffaves_key
-        The `key_added` of that call, and of FFAVES.
+        The `key_added` of that call, and of FFAVES: by default the run that the call used.
 
     Returns
     -------
@@ -134,9 +139,12 @@ def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_k
     >>> table = scp.get.ffaves_thresholds(adata)
     """
     var = in_memory(adata.var)
-    if missing := [name for name in (key, f"{ffaves_key}_cutoff") if name not in var]:
-        raise KeyError(f"adata.var has no {missing[0]!r}. Run scp.pp.ffaves and scp.pp.ffaves_thresholds first.")
-    table = pd.DataFrame({"gene": var.index, "used": var[f"{ffaves_key}_cutoff"].array, "fitted": var[key].array})
+    if key not in var:
+        raise KeyError(f"adata.var has no {key!r}. Run scp.pp.ffaves_thresholds first, or pass the key you gave it.")
+    cutoffs = f"{ffaves_behind(adata, key, 'ffaves_thresholds', ffaves_key)}_cutoff"
+    if cutoffs not in var:
+        raise KeyError(f"adata.var has no {cutoffs!r}. Run scp.pp.ffaves first, or pass its key as ffaves_key.")
+    table = pd.DataFrame({"gene": var.index, "used": var[cutoffs].array, "fitted": var[key].array})
     return table.dropna(subset="fitted").reset_index(drop=True)
 
 
@@ -162,13 +170,11 @@ def ffaves_impute(adata: AnnData, *, key: str = "ffaves_imputed") -> pd.DataFram
     >>> scp.pp.ffaves_impute(adata)
     >>> table = scp.get.ffaves_impute(adata)
     """
-    params = stored(adata, key, made_by="pp.ffaves_impute")["params"]
-    turned_on = sparse_layer(adata, f"{params['ffaves_key']}_corrections") > 0
-    filled = turned_on.multiply(sparse_layer(adata, key, remedy="Run scp.pp.ffaves_impute first.")).tocoo()
+    values, _, turned_on = read_imputed(adata, key)
+    filled = turned_on.multiply(values).tocoo()
     return _entries(adata, *filled.coords).assign(value=filled.data)
 
 
 def _entries(adata: AnnData, cells: np.ndarray, genes: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"cell": pd.Categorical(adata.obs_names)[cells], "gene": pd.Categorical(adata.var_names)[genes]}
-    )
+    cell_names, gene_names = pd.Categorical(adata.obs_names), pd.Categorical(adata.var_names)
+    return pd.DataFrame({"cell": cell_names[cells], "gene": gene_names[genes]})

@@ -1,33 +1,27 @@
 """Plots of gene pairs."""
 
-from collections.abc import Sequence
-
 import matplotlib as mpl
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
-from scipy import sparse
 from scipy.cluster import hierarchy
 
 from .. import get
-from .._sorting.options import Mask, gene_positions
+from .._sorting.options import Genes, gene_positions
 from .._sorting.stored_pairs import stored_pairs
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
 from ._common import COLORS, GREY, axes, finish
 from ._gene_names import gene_labels
 
-__all__ = ["entropy_sort_curve", "entropy_sort_scores"]
-
 _MOST_GENES, _MOST_NAMED = 2000, 40
-_PARTNERS_SHOWN = 7
 
 
 @shared_parameters
 def entropy_sort_scores(
     adata: AnnData,
     *,
-    genes: Sequence[str] | Mask = None,
+    genes: Genes = None,
     cluster: bool = True,
     gene_symbols: str | None = None,
     key: str = "entropy_sort",
@@ -45,8 +39,7 @@ def entropy_sort_scores(
         Where only top partners are stored, up to 40: the strongest genes, each with its best partners.
     cluster
         Put similar genes side by side, or else keep their order.
-    gene_symbols
-        The column of `var` with names to show.
+    {gene_labels}
     {key}
     {ax}
     {show}
@@ -63,51 +56,35 @@ def entropy_sort_scores(
     >>> ax = scp.pl.entropy_sort_scores(adata)
     """
     pairs = stored_pairs(adata, key)
-    ess, known = pairs.scores["ess"], pairs.known
-    if genes is None and "n_partners" in adata.uns[key]["params"]:
-        shown = _hubs_and_partners(ess)
-    elif genes is None:
-        strength = abs(ess).sum(axis=0) + abs(ess).sum(axis=1)
-        shown = np.sort(np.argsort(-strength, kind="stable")[: min(_MOST_GENES, np.count_nonzero(strength))])
-    else:
+    if genes is not None:
         shown = gene_positions(in_memory(adata.var), genes)
+    elif pairs.has_top_partners:
+        shown = pairs.hubs_and_partners(_MOST_NAMED)
+    else:
+        shown = pairs.strongest_genes(_MOST_GENES)
     if not 0 < len(shown) <= _MOST_GENES:
         raise ValueError(f"There are {len(shown):,} genes to draw. Choose from 1 to {_MOST_GENES:,} that have scores.")
-    block, known = ess[shown][:, shown].toarray(), known[shown][:, shown].toarray()
-    block, known = np.where(known, block, block.T), known | known.T
+    ess = pairs.ess_among(shown)
+    between_genes = ess.data[np.triu_indices(len(shown), 1)]
     order = np.arange(len(shown))
     if cluster and len(shown) > 2:
-        order = hierarchy.leaves_list(hierarchy.linkage(1.0 - block[np.triu_indices(len(block), 1)], "average"))
-    limit = np.abs(block - np.diag(block.diagonal())).max() or 1
+        order = hierarchy.leaves_list(hierarchy.linkage(1.0 - between_genes, "average"))
+    limit = np.abs(between_genes).max(initial=0) or 1
 
     drawn = axes(ax, figsize=(5.6, 4.6))
     colors = mpl.colormaps["RdBu_r"].with_extremes(bad="0.85")
-    image = drawn.imshow(np.ma.array(block, mask=~known)[np.ix_(order, order)], cmap=colors, vmin=-limit, vmax=limit)
+    image = drawn.imshow(ess[np.ix_(order, order)], cmap=colors, vmin=-limit, vmax=limit)
     drawn.figure.colorbar(image, ax=drawn, label="Entropy sort score", shrink=0.7)
     drawn.spines[:].set_visible(False)
     drawn.grid(False)
     if len(shown) <= _MOST_NAMED:
-        names, size = gene_labels(adata, adata.var_names[shown[order]], gene_symbols), min(9, 220 / len(shown))
+        names = gene_labels(adata, adata.var_names[shown[order]], gene_symbols)
+        size = min(9, 220 / len(shown))
         drawn.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
         drawn.set_yticks(range(len(names)), names, fontsize=size)
     else:
         drawn.set(xticks=[], yticks=[], xlabel=f"{len(shown):,} genes")
     return finish(drawn, show=show, ax=ax)
-
-
-def _hubs_and_partners(ess: sparse.csr_array) -> np.ndarray:
-    """Choose few genes whose pairs are stored: among thousands, the top partners of each would be lost."""
-    strength = abs(ess).sum(axis=1)
-    hubs = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
-    each = _MOST_NAMED // len(hubs) - 1 if 0 < len(hubs) <= _MOST_NAMED // 2 else _PARTNERS_SHOWN
-    shown: dict[int, None] = {}
-    for hub in hubs:
-        if hub not in shown:
-            row = ess[[hub]]
-            shown |= dict.fromkeys([hub, *row.indices[np.argsort(-abs(row.data), kind="stable")[:each]]])
-        if len(shown) >= _MOST_NAMED:
-            break
-    return np.array(list(shown)[:_MOST_NAMED], dtype=int)
 
 
 @shared_parameters
@@ -131,8 +108,7 @@ def entropy_sort_curve(
         The object with scores.
     gene, partner
         The pair, in any order.
-    gene_symbols
-        The column of `var` with names to show.
+    {gene_labels}
     {key}
     {ax}
     {show}
@@ -148,7 +124,8 @@ def entropy_sort_curve(
     >>> scp.tl.entropy_sort_scores(adata, genes=["gene_0", "gene_1"])
     >>> ax = scp.pl.entropy_sort_curve(adata, "gene_0", "gene_1")
     """
-    table, drawn = get.entropy_sort_curve(adata, gene, partner, key=key), axes(ax)
+    table = get.entropy_sort_curve(adata, gene, partner, key=key)
+    drawn = axes(ax)
     points = table.set_index("point")
     observed, independent, end = (points.loc[name].to_numpy(float) for name in ("observed", "independent", "sorted"))
     drawn.plot(*points.loc["curve"].to_numpy().T, color="black", lw=1.2)

@@ -10,8 +10,6 @@ from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._gene_names import gene_labels
 
-__all__ = ["esfw", "esfw_accuracy"]
-
 
 @shared_parameters
 def esfw(
@@ -31,8 +29,7 @@ def esfw(
         The object with weights.
     n_labels
         Name so many of the best genes.
-    gene_symbols
-        The column of `var` with names to show.
+    {gene_labels}
     {key}
     {ax}
     {show}
@@ -48,14 +45,12 @@ def esfw(
     >>> scp.pp.esfw(adata, n_top_genes=900)
     >>> ax = scp.pl.esfw(adata)
     """
-    table, drawn = get.esfw(adata, key=key), axes(ax)
-    for name, part, color in (
-        ("Selected", table[table["selected"]], COLORS[0]),
-        ("Other", table[~table["selected"]], GREY),
-    ):
-        drawn.scatter(
-            part["rank"], part["weight"], s=8, lw=0, color=color, label=f"{name} ({len(part):,})", rasterized=True
-        )
+    table = get.esfw(adata, key=key)
+    drawn = axes(ax)
+    for name, is_selected, color in (("Selected", True, COLORS[0]), ("Other", False, GREY)):
+        part = table[table["selected"] == is_selected]
+        label = f"{name} ({len(part):,})"
+        drawn.scatter(part["rank"], part["weight"], s=8, lw=0, color=color, label=label, rasterized=True)
     best = table.head(n_labels)
     for gene, label in zip(best.itertuples(), gene_labels(adata, best["gene"], gene_symbols), strict=True):
         drawn.annotate(
@@ -100,7 +95,8 @@ def esfw_accuracy(
     >>> scp.pp.esfw(adata, flavor="binary", threshold="threshold")
     >>> ax = scp.pl.esfw_accuracy(adata)
     """
-    table, drawn = get.esfw_accuracy(adata, truth=truth, key=key), axes(ax)
+    table = get.esfw_accuracy(adata, truth=truth, key=key)
+    drawn = axes(ax)
     average = (np.diff(table["recall"], prepend=0) * table["precision"]).sum()
     label = f"{as_text(key)} (average precision {average:.2f})"
     drawn.plot(table["recall"], table["precision"], color=COLORS[len(drawn.lines) % len(COLORS)], label=label)

@@ -6,13 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from .. import get
-from .._results.old import stored
-from .._sorting.corrections import ffaves_entry, read_corrections, sparse_layer
+from .._results.records import stored
+from .._sorting.corrections import read_imputed
 from .._sorting.options import Mask
 from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, axes, finish
-
-__all__ = ["ffaves", "ffaves_accuracy", "ffaves_impute", "ffaves_thresholds"]
 
 _CORRECTION_COLORS = {"turned on": COLORS[0], "turned off": COLORS[1]}
 
@@ -40,11 +38,13 @@ def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show:
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> ax = scp.pl.ffaves(adata)
     """
-    table, entry, drawn = get.ffaves(adata, key=key), ffaves_entry(adata, key), axes(ax)
+    table = get.ffaves(adata, key=key)
+    record = stored(adata, key, "ffaves")
+    drawn = axes(ax)
     for name, color in _CORRECTION_COLORS.items():
         drawn.plot(table["cycle"], table[name.replace(" ", "_")], "o-", color=color, ms=4, label=name.capitalize())
-    drawn.axvline(entry["cycle"], color=GREY, ls=":", zorder=0, label="Cycle returned")
-    outcome = "Converged" if entry["converged"] else "Not converged"
+    drawn.axvline(record["cycle"], color=GREY, ls=":", zorder=0, label="Cycle returned")
+    outcome = "Converged" if record["converged"] else "Not converged"
     drawn.set(xlabel="Cycle", ylabel="Corrected entries", title=f"{outcome} after {len(table)} cycles")
     drawn.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     drawn.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
@@ -108,7 +108,7 @@ def ffaves_thresholds(
     adata: AnnData,
     *,
     key: str = "ffaves_threshold",
-    ffaves_key: str = "ffaves",
+    ffaves_key: str | None = None,
     ax: Axes | None = None,
     show: bool | None = None,
 ) -> Axes:
@@ -119,7 +119,7 @@ def ffaves_thresholds(
     adata
         The object with thresholds.
     key, ffaves_key
-        The `key_added` of that call, and of FFAVES.
+        The `key_added` of that call, and of FFAVES: by default the run that the call used.
     {ax}
     {show}
 
@@ -135,7 +135,8 @@ def ffaves_thresholds(
     >>> scp.pp.ffaves_thresholds(adata)
     >>> ax = scp.pl.ffaves_thresholds(adata)
     """
-    table, drawn = get.ffaves_thresholds(adata, key=key, ffaves_key=ffaves_key), axes(ax)
+    table = get.ffaves_thresholds(adata, key=key, ffaves_key=ffaves_key)
+    drawn = axes(ax)
     _compare(drawn, {"Used": table["used"].to_numpy(), "Fitted": table["fitted"].to_numpy()})
     drawn.set(xlabel="Threshold", ylabel="Corrected genes")
     return finish(drawn, show=show, ax=ax)
@@ -167,10 +168,7 @@ def ffaves_impute(
     >>> scp.pp.ffaves_impute(adata)
     >>> ax = scp.pl.ffaves_impute(adata)
     """
-    observed, corrections = read_corrections(
-        adata, stored(adata, key, made_by="pp.ffaves_impute")["params"]["ffaves_key"]
-    )
-    values, turned_on = sparse_layer(adata, key, remedy="Run scp.pp.ffaves_impute first."), corrections > 0
+    values, observed, turned_on = read_imputed(adata, key)
     in_filled_genes = values.multiply(observed)[:, np.unique(turned_on.indices)]
     drawn = axes(ax)
     _compare(drawn, {"Observed": in_filled_genes.data, "Filled": values.multiply(turned_on).data})

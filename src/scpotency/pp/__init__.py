@@ -1,9 +1,7 @@
 """Preprocessing: gene identifiers, filters and gene selection."""
 
 from ._esfw import esfw
-from ._ffaves import ffaves
-from ._ffaves_impute import ffaves_impute
-from ._ffaves_thresholds import ffaves_thresholds
+from ._ffaves import ffaves, ffaves_impute, ffaves_thresholds
 from ._map_genes import map_genes
 from ._random_matrix_genes import random_matrix_genes
 from ._recipe_landscent import recipe_landscent

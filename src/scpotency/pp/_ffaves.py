@@ -1,27 +1,23 @@
-"""Correct the on/off states of genes by Entropy Sorting."""
-
-from collections.abc import Iterator
-from itertools import count, islice
-from typing import Any
+"""Correct the on/off states of genes by Entropy Sorting, and derive values and thresholds from the corrections."""
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.sorting.bits import count_on, to_csr
-from .._core.sorting.ffaves import Cycle, correctable, cycles
-from .._core.sorting.structure import NO_STRUCTURE, has_structure
+from .._core.sorting.ffaves import Settings, correct, correctable
+from .._core.sorting.structure import NO_STRUCTURE
 from .._matrix.source import select_matrix
-from .._results.old import record
-from .._results.writing import writable
-from .._sorting.options import Mask, read_mask
-from .._sorting.reading import Threshold, read_bits, read_thresholds
+from .._results.fingerprints import content_hash
+from .._results.records import params_of, stored
+from .._results.writing import check_key, store
+from .._sorting.corrections import ffaves_layers, fit_thresholds, impute
+from .._sorting.options import Mask, Threshold, read_mask, source_records
+from .._sorting.reading import read_bits, read_thresholds
 from .._utils.checks import check_between, check_counts
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
-from .._utils.threads import progress
-
-__all__ = ["ffaves"]
+from .._utils.messages import Message, Remedy
+from .._utils.seeds import Seed
 
 
 @shared_parameters
@@ -72,8 +68,7 @@ def ffaves(
     keep_cycles
         Also store every cycle, for :func:`~scpotency.get.ffaves_corrections` and
         :func:`~scpotency.pl.ffaves_accuracy`.
-    key_added
-        Name and prefix of the results.
+    {key_prefix}
     {n_jobs}
     {copy}
 
@@ -106,76 +101,171 @@ def ffaves(
     check_between("confidence", confidence, 0, 1)
     check_between("tolerance", tolerance, 0, np.inf, allow_low=True)
     source = select_matrix(adata, layer=layer)
-    thresholds, mask, n_cells = read_thresholds(source, threshold), read_mask(source.var, mask_var), adata.n_obs
+    check_key(adata, key_added, "ffaves")
+    # Values imputed from the run that this one replaces would be stale at once, and this run with them.
+    is_next_round = params_of(adata, layer or "", "ffaves_impute").get("ffaves_key") == key_added
+    sources = [] if is_next_round else source_records(adata, key_added, layer)
+    thresholds = read_thresholds(source, threshold)
+    mask = read_mask(source.var, mask_var)
     bits = read_bits(source, thresholds, n_jobs=n_jobs)
-    genes = np.flatnonzero(mask & correctable(bits, n_cells, min_cells))
+    genes = np.flatnonzero(mask & correctable(bits, adata.n_obs, min_cells))
     if len(genes) < 2:
-        raise ValueError(
-            f"FFAVES needs genes that are on in at least {min_cells} of the {n_cells:,} cells and off in more than "
-            f"{min_cells}, but {source.name} has {len(genes)}. Use more cells, another threshold or a lower min_cells."
+        cause = (
+            f"FFAVES needs genes that are on in at least {min_cells} of the {adata.n_obs:,} cells and off in more than "
+            f"{min_cells}, but {source.name} has {len(genes)}."
         )
+        raise ValueError(Message(cause, Remedy("Use more cells, another {threshold} or a lower {min_cells}.")))
 
-    def of_all_genes(part: np.ndarray) -> np.ndarray:
-        whole = np.zeros_like(bits)
-        whole[genes] = part
-        return whole
-
-    structured = has_structure(bits[genes], n_cells, n_jobs=n_jobs)
-    if not structured:
-        outcome = "Do not rely on these corrections" if original else "FFAVES corrected nothing"
-        warn(f"{NO_STRUCTURE} {outcome}.")
-    # The cut-off is relative to the evidence there is, so in noise alone it would pass chance as errors.
-    fewest_for_evidence = min_cells if structured or original else n_cells
-    settings: dict[str, Any] = {"confidence": confidence, "tolerance": tolerance, "original": original}
-    steps = cycles(
-        bits[genes], n_cells, **settings, keep_sets=keep_cycles, min_cells=fewest_for_evidence, n_jobs=n_jobs
-    )
-    recent: dict[int, np.ndarray] = {}
-    rows, layers, converged = [], {}, False
-    for number, step in _until_done(steps, max_cycles, cycle or 1):
-        turned_off = count_on(step.corrections & bits[genes]).sum()
-        rows.append((number, count_on(step.corrections).sum() - turned_off, turned_off, *step.sizes, step.change))
-        recent = {kept: recent[kept] for kept in recent if kept == (cycle or number - bool(original))}
-        recent[number] = step.corrections
-        converged |= step.converged
-        if keep_cycles:
-            layers[f"{key_added}_cycle_{number}"] = sum(
-                flag * to_csr(of_all_genes(part), n_cells) for flag, part in step.flagged.items()
-            )
-    if not converged:
-        warn(
-            f"FFAVES did not converge in {len(rows)} cycles: the last changed {rows[-1][-1]:.2g}% of entries, and "
-            f"three in a row must change at most {tolerance}%. The result is stored; raise max_cycles to go on."
+    settings = Settings(confidence, tolerance, original, min_cells, max_cycles, keep_cycles)
+    run = correct(bits, genes, adata.n_obs, settings, cycle, n_jobs=n_jobs)
+    if not run.has_structure:
+        warn(f"{NO_STRUCTURE} {'Do not rely on these corrections' if original else 'FFAVES corrected nothing'}.")
+    if not run.converged:
+        cause = (
+            f"FFAVES did not converge in {len(run.history)} cycles: the last changed {run.history[-1].change:.2g}% of "
+            f"entries, and three in a row must change at most {tolerance}%. The result is stored."
         )
+        warn(Message(cause, Remedy("Raise {max_cycles} to go on.")))
+    returned = run.history[run.cycle - 1]
+    logger.info("FFAVES cycle %s turned %s entries on and %s off, among %s genes.", *returned[:3], len(genes))
 
-    cycle = cycle or max(1, len(rows) - bool(original))
-    toggled = of_all_genes(recent[cycle])
-    layers[key_added] = to_csr(bits ^ toggled, n_cells)
-    layers[f"{key_added}_corrections"] = to_csr(toggled & ~bits, n_cells) - to_csr(toggled & bits, n_cells)
-    logger.info("FFAVES cycle %s turned %s entries on and %s off, among %s genes.", *rows[cycle - 1][:3], len(genes))
-
-    adata = writable(adata, copy=copy)
-    for earlier in count(1):
-        if adata.layers.pop(f"{key_added}_cycle_{earlier}", None) is None:
-            break
-    adata.layers.update(layers)
-    adata.var[f"{key_added}_cutoff"] = thresholds
-    columns = ["cycle", "turned_on", "turned_off", "false_positives", "carried", "change"]
-    adata.uns[key_added] = record(
-        {**settings, "min_cells": min_cells, "layer": layer, "max_cycles": max_cycles, "keep_cycles": keep_cycles},
-        table=pd.DataFrame(rows, columns=columns),
-        converged=converged,
-        has_structure=structured,
-        cycle=cycle,
-        n_genes=len(genes),
-    )
-    return adata if copy else None
+    results = {
+        "table": pd.DataFrame(run.history),
+        "converged": run.converged,
+        "has_structure": run.has_structure,
+        "cycle": run.cycle,
+        "n_genes": len(genes),
+        "checksum": content_hash({"observed": bits, "toggled": run.toggled}),  # The fingerprint does not see layers.
+    }
+    params = settings._asdict() | {"layer": layer}
+    layers = ffaves_layers(adata, key_added, bits, run)
+    var = {f"{key_added}_cutoff": thresholds}
+    return store(adata, key_added, "ffaves", params, results, sources=sources, copy=copy, layers=layers, var=var)
 
 
-def _until_done(steps: Iterator[Cycle], max_cycles: int, min_cycles: int) -> Iterator[tuple[int, Cycle]]:
-    converged, most = False, max(max_cycles, min_cycles)
-    for number, step in enumerate(progress(islice(steps, most), total=most, description="FFAVES cycles"), 1):
-        yield number, step
-        converged |= step.converged
-        if converged and number >= min_cycles:
-            return
+@shared_parameters
+def ffaves_impute(
+    adata: AnnData,
+    *,
+    layer: str | None = None,
+    n_neighbors: int = 30,
+    use_rep: str | None = None,
+    ffaves_key: str = "ffaves",
+    key_added: str = "ffaves_imputed",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Fill the false zeros that :func:`~scpotency.pp.ffaves` found, and leave every other value alone.
+
+    An entry that was turned on gets the gene's mean in the nearest cells where it is observed and confirmed on. Its
+    mean in all such cells counts as one more neighbour.
+
+    Parameters
+    ----------
+    adata
+        The object that FFAVES ran on, in memory.
+    layer
+        The values; by default the matrix that FFAVES read. Normalised values suit best.
+    n_neighbors
+        How many cells to look at.
+    use_rep
+        The `obsm` entry in which cells are near. By default, components of the corrected genes' on/off states.
+    ffaves_key
+        The `key_added` of FFAVES.
+    {key_added}
+    rng
+        Seed or generator for the cells to which those components are fitted, if there are many.
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Sets the following, in a copy if `copy=True`.
+
+    `layers["ffaves_imputed"]`
+        The filled matrix, in floating point; sparse if the input is.
+    `uns["ffaves_imputed"]`
+        `n_filled`, the matrix's `total`, and the parameters.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> scp.pp.ffaves_impute(adata)
+    """
+    check_counts(n_neighbors=n_neighbors)
+    sources = [ffaves_key, *source_records(adata, key_added, layer)]
+    layer = _layer_of_values(adata, ffaves_key, layer)
+    source = select_matrix(adata, layer=layer)
+    if use_rep is not None and use_rep not in adata.obsm:
+        raise KeyError(f"use_rep={use_rep!r} is not in adata.obsm, which has: {', '.join(adata.obsm) or 'nothing'}.")
+    points = None if use_rep is None else np.asarray(adata.obsm[use_rep], dtype=np.float32)
+    if points is not None and not np.isfinite(points).all():
+        raise ValueError(f"adata.obsm[{use_rep!r}] has missing or infinite values. Pass another use_rep.")
+
+    imputed, n_filled = impute(adata, ffaves_key, source, points, n_neighbors, rng, n_jobs)
+    params = {"layer": layer, "n_neighbors": n_neighbors, "use_rep": use_rep, "ffaves_key": ffaves_key}
+    values = imputed if isinstance(imputed, np.ndarray) else imputed.data
+    results = {"n_filled": n_filled, "total": float(values.sum(dtype=np.float64))}  # As a checksum.
+    layers = {key_added: imputed}
+    return store(adata, key_added, "ffaves_impute", params, results, sources=sources, copy=copy, layers=layers)
+
+
+@shared_parameters
+def ffaves_thresholds(
+    adata: AnnData,
+    *,
+    layer: str | None = None,
+    ffaves_key: str = "ffaves",
+    key_added: str = "ffaves_threshold",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Find the threshold of each corrected gene that agrees best with :func:`~scpotency.pp.ffaves`.
+
+    Parameters
+    ----------
+    adata
+        The object that FFAVES ran on, in memory.
+    layer
+        The values; by default the matrix that FFAVES read.
+    ffaves_key
+        The `key_added` of FFAVES.
+    {key_prefix}
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Sets the following, in a copy if `copy=True`.
+
+    `var["ffaves_threshold"]`
+        The smallest observed v for which "on if at least v" disagrees in fewest cells. NaN without corrections.
+    `var["ffaves_threshold_cutoff"]`
+        The same as a value that on lies *above*, with the old one for other genes, to pass as `threshold=`. Zeros
+        stay off.
+    `uns["ffaves_threshold"]`
+        The parameters.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    >>> scp.pp.ffaves(adata, threshold="threshold")
+    >>> scp.pp.ffaves_thresholds(adata)
+    >>> scp.pp.ffaves(adata, threshold="ffaves_threshold_cutoff")
+    """
+    sources = [ffaves_key, *source_records(adata, key_added, layer)]
+    layer = _layer_of_values(adata, ffaves_key, layer)
+    thresholds, cutoffs = fit_thresholds(adata, ffaves_key, select_matrix(adata, layer=layer), n_jobs=n_jobs)
+    params = {"layer": layer, "ffaves_key": ffaves_key}
+    var = {key_added: thresholds, f"{key_added}_cutoff": cutoffs}
+    return store(adata, key_added, "ffaves_thresholds", params, sources=sources, copy=copy, var=var)
+
+
+def _layer_of_values(adata: AnnData, ffaves_key: str, layer: str | None) -> str | None:
+    """Return the layer, or else the one that FFAVES read. FFAVES must be current."""
+    read_by_ffaves = stored(adata, ffaves_key, "ffaves")["params"].get("layer")
+    return layer or read_by_ffaves

@@ -1,9 +1,9 @@
 """Tools: scores, states, lineages and statistics."""
 
 from ._coexpression_clusters import coexpression_clusters
-from ._combinatorial_markers import combinatorial_markers
 from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
 from ._enrichment import enrichment
+from ._entropy_sort_markers import combinatorial_markers, rank_genes_entropy_sort
 from ._entropy_sort_scores import entropy_sort_scores
 from ._expression_entropy import expression_entropy
 from ._gene_modules import gene_modules
@@ -18,7 +18,6 @@ from ._potency_pseudotime import potency_pseudotime
 from ._potency_root import potency_root
 from ._potency_states import potency_states
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
-from ._rank_genes_entropy_sort import rank_genes_entropy_sort
 from ._signalling_entropy import ccat, signalling_entropy
 from ._signatures import potency_signature, signature_survival, signature_test
 from ._workflows import landscent, scent

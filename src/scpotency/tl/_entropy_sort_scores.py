@@ -1,23 +1,26 @@
 """Entropy sort scores of pairs of genes."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from anndata import AnnData
-from scipy import sparse
 
-from .._core.sorting.equation import CONTINUOUS
-from .._core.sorting.pairs import PairScorer, map_rows
+from .._core.sorting.pairs import PairScorer, sparse_scores
 from .._matrix.source import select_matrix
-from .._results.old import record
-from .._results.writing import writable
-from .._sorting.options import Mask, flavor_code, gene_positions, read_mask
-from .._sorting.reading import Threshold, read_genes
-from .._utils.checks import check_counts
+from .._results.writing import store
+from .._sorting.options import (
+    Genes,
+    Mask,
+    SortingOptions,
+    Threshold,
+    gene_positions,
+    of_all_genes,
+    read_mask,
+    source_records,
+)
+from .._sorting.reading import read_genes
+from .._utils.checks import check_choice, check_counts
 from .._utils.docs import shared_parameters
-
-__all__ = ["entropy_sort_scores"]
 
 _PARTNERS = 30
 _MOST_PAIRS = 5000**2
@@ -27,7 +30,7 @@ _MOST_PAIRS = 5000**2
 def entropy_sort_scores(
     adata: AnnData,
     *,
-    genes: Sequence[str] | Mask = None,
+    genes: Genes = None,
     n_partners: int | None = None,
     flavor: Literal["binary", "continuous", "cesfw"] = "binary",
     sign: Literal["rarer", "expression"] | None = None,
@@ -58,18 +61,12 @@ def entropy_sort_scores(
     sign
         Whether a positive ESS means that the rarer states go together, or expression. By default as the authors have
         it: by expression for `"continuous"` alone.
-    layer
-        The layer to read instead of `X`: `"ffaves"` for the corrected states.
+    {sorting_matrix}
     mask_var
         Look for partners only among these genes.
     min_cells
         Look for partners only among genes that are on in so many cells and, if binary, also off.
-    threshold
-        Binary: a gene is on above this number, one number for each gene, or column of `var`.
-    percentile
-        Otherwise: each gene is clipped at this percentile, and divided by it.
-    key_added
-        Name and prefix of the results.
+    {key_prefix}
     {n_jobs}
     {copy}
 
@@ -93,47 +90,36 @@ def entropy_sort_scores(
     >>> adata.varp["entropy_sort_ess"].nnz
     10000
     """
-    code = flavor_code(flavor, percentile)
+    options = SortingOptions(flavor, threshold, percentile, n_jobs)
     check_counts(n_partners=n_partners)
     check_counts(0, min_cells=min_cells)
-    sign = sign or ("expression" if code == CONTINUOUS else "rarer")
-    if sign not in ("rarer", "expression"):
-        raise ValueError(f"sign is {sign!r}. Choose 'rarer' or 'expression'.")
+    sign = sign or ("expression" if flavor == "continuous" else "rarer")
+    check_choice("sign", sign, ("rarer", "expression"))
     source = select_matrix(adata, layer=layer)
+    sources = source_records(adata, key_added, layer, mask_var)
     mask = read_mask(source.var, mask_var)
-    wanted = mask if genes is None else np.isin(np.arange(adata.n_vars), gene_positions(source.var, genes))
-    n_partners = n_partners or (_PARTNERS if genes is None else None)
-    if (n_pairs := wanted.sum() * min(n_partners or wanted.sum(), adata.n_vars)) > _MOST_PAIRS:
-        raise ValueError(
-            f"That is {n_pairs:,} pairs, and the limit is {_MOST_PAIRS:,}. Choose fewer genes or n_partners."
-        )
+    if genes is None:
+        wanted, n_partners = mask, n_partners or _PARTNERS
+    else:
+        wanted = np.isin(np.arange(adata.n_vars), gene_positions(source.var, genes))
+    n_wanted = int(wanted.sum())
+    n_pairs = n_wanted * min(n_partners or n_wanted, adata.n_vars)
+    if n_pairs > _MOST_PAIRS:
+        raise ValueError(f"That is {n_pairs:,} pairs, and the limit is {_MOST_PAIRS:,}. Use fewer genes or partners.")
 
-    usable, fewest = (mask | wanted, min_cells) if n_partners else (wanted, 0)
-    reading: dict[str, Any] = {"flavor": code, "threshold": threshold, "percentile": percentile}
-    columns, prepared = read_genes(source, usable, **reading, min_cells=fewest, n_jobs=n_jobs)
-    rows = np.flatnonzero(wanted[columns])
-    if len(rows) == 0 or len(columns) < 2:
+    usable, fewest_cells = (mask | wanted, min_cells) if n_partners else (wanted, 0)
+    columns, prepared = read_genes(source, usable, options, min_cells=fewest_cells)
+    n_rows = wanted[columns].sum()
+    if n_rows == 0 or len(columns) < 2:
         raise ValueError(
             f"No pair to score: name two or more genes, or lower min_cells={min_cells}, which {len(columns):,} genes "
-            f"and {len(rows):,} of those chosen reach. If nearly all values are above 0, raise threshold."
+            f"and {n_rows:,} of those chosen reach. If nearly all values are above 0, raise threshold."
         )
+    scorer = PairScorer(prepared, flavor=options.code, by_expression=sign == "expression")
+    scores = sparse_scores(scorer, columns, wanted, mask, n_partners, n_jobs=n_jobs)
 
-    scorer = PairScorer(prepared, flavor=code, by_expression=sign == "expression")
-
-    def score(part: np.ndarray) -> tuple[np.ndarray, ...]:
-        *pairs, scores = scorer.top_pairs(part, mask[columns], n_partners) if n_partners else scorer.all_pairs(part)
-        values = scores.ess, scores.ep, scores.overlap
-        return *(columns[gene].astype(np.int32) for gene in pairs), *(value.astype(np.float32) for value in values)
-
-    first, second, *values = map(np.concatenate, zip(*map_rows(score, rows, n_jobs=n_jobs), strict=True))
-    indptr = np.searchsorted(first, np.arange(adata.n_vars + 1))
-    mass = np.full(adata.n_vars, np.nan)
-    mass[columns] = prepared.mass
-
-    adata = writable(adata, copy=copy)
-    for name, data in zip(("ess", "ep", "overlap"), values, strict=True):
-        adata.varp[f"{key_added}_{name}"] = sparse.csr_matrix((data, second.copy(), indptr), shape=(adata.n_vars,) * 2)
-    adata.var[f"{key_added}_mass"] = mass
-    params = {"flavor": flavor, "sign": sign, "n_partners": n_partners, "layer": layer, "min_cells": fewest}
-    adata.uns[key_added] = record(params, n_cells=adata.n_obs)
-    return adata if copy else None
+    params = {"flavor": flavor, "sign": sign, "n_partners": n_partners, "layer": layer, "min_cells": fewest_cells}
+    var = {f"{key_added}_mass": of_all_genes(prepared.mass, columns, adata.n_vars)}
+    varp = {f"{key_added}_{name}": matrix for name, matrix in scores.items()}
+    size = {"n_cells": adata.n_obs}
+    return store(adata, key_added, "entropy_sort_scores", params, size, sources=sources, copy=copy, var=var, varp=varp)

@@ -1,27 +1,22 @@
 """Cluster genes by their entropy sort scores."""
 
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
 import pandas as pd
-import scanpy as sc
 from anndata import AnnData
 
-from .._core.sorting.pairs import PairScorer, map_rows
+from .._core.sorting.pairs import PairScorer, ess_matrix
 from .._matrix.source import select_matrix
-from .._results.old import record
-from .._results.writing import writable
-from .._sorting.options import Mask, flavor_code, read_mask
-from .._sorting.reading import Threshold, read_genes
+from .._results.writing import store
+from .._sorting.modules import cluster_genes, embed_genes
+from .._sorting.options import Mask, SortingOptions, Threshold, of_all_genes, read_mask, source_records
+from .._sorting.reading import read_genes
 from .._utils.checks import check_counts
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
 from .._utils.seeds import Seed, integer_seed
 
-__all__ = ["gene_modules"]
-
 _FEWEST_GENES, _MOST_GENES = 10, 8000
-_MIN_DISTANCE = 0.1
 
 
 @shared_parameters
@@ -57,14 +52,8 @@ def gene_modules(
         Neighbours of a gene in the UMAP.
     flavor
         The ESS to use, as in :func:`~scpotency.tl.entropy_sort_scores`. It is signed by expression.
-    layer
-        The layer to read instead of `X`.
-    threshold
-        Binary: a gene is on above this number, one number for each gene, or column of `var`.
-    percentile
-        Otherwise: each gene is clipped at this percentile, and divided by it.
-    key_added
-        Name and prefix of the results.
+    {sorting_matrix}
+    {key_prefix}
     rng
         Seed or generator.
     {n_jobs}
@@ -88,64 +77,33 @@ def gene_modules(
     >>> scp.pp.esfw(adata, n_top_genes=500)
     >>> scp.tl.gene_modules(adata, n_modules=5)  # doctest: +SKIP
     """
-    code = flavor_code(flavor, percentile)
+    options = SortingOptions(flavor, threshold, percentile, n_jobs)
     check_counts(n_modules=n_modules)
     check_counts(2, min_size=min_size, n_neighbors=n_neighbors)
     source = select_matrix(adata, layer=layer)
     if isinstance(mask_var, str) and mask_var == "esfw_selected" and mask_var not in source.var:
         raise KeyError("adata.var has no 'esfw_selected'. Run scp.pp.esfw first, or choose genes with mask_var.")
+    sources = source_records(adata, key_added, layer, mask_var)
     mask = read_mask(source.var, mask_var)
     if mask.sum() > _MOST_GENES:
-        raise ValueError(
-            f"mask_var has {mask.sum():,} genes, and the limit is {_MOST_GENES:,}. Select with scp.pp.esfw."
-        )
-    reading: dict[str, Any] = {"flavor": code, "threshold": threshold, "percentile": percentile}
-    genes, prepared = read_genes(source, mask, **reading, min_cells=1, n_jobs=n_jobs)
-    if len(genes) < (needed := max(_FEWEST_GENES, n_modules or 0)):
-        raise ValueError(f"mask_var has {len(genes)} genes that vary, but {needed} are needed. Choose more.")
+        raise ValueError(f"mask_var has {mask.sum():,} genes, and the limit is {_MOST_GENES:,}. Run scp.pp.esfw.")
+    genes, prepared = read_genes(source, mask, options, min_cells=1)
+    n_needed = max(_FEWEST_GENES, n_modules or 0)
+    if len(genes) < n_needed:
+        raise ValueError(f"mask_var has {len(genes)} genes that vary, but {n_needed} are needed. Choose more.")
 
-    scorer = PairScorer(prepared, flavor=code, by_expression=True)
-    ess = map_rows(lambda rows: scorer.all_pairs(rows)[2].ess.astype(np.float32), np.arange(len(genes)), n_jobs=n_jobs)
     seed = integer_seed(rng)
-    embedded = _embed(np.concatenate(list(ess)).reshape(len(genes), -1), min(n_neighbors, len(genes) - 1), seed)
-    labels = _cluster(embedded, n_modules, min_size, seed)
-    sizes = np.bincount(labels[labels >= 0])
-    if len(sizes) == 0:
+    ess = ess_matrix(PairScorer(prepared, flavor=options.code, by_expression=True), n_jobs=n_jobs)
+    points = embed_genes(ess, n_neighbors, seed)
+    modules = cluster_genes(points, n_modules, min_size, seed)
+    n_found = modules.max() + 1
+    if n_found == 0:
         warn(f"HDBSCAN found no modules of {min_size} genes. Lower min_size, or give n_modules.")
-    logger.info("Put %s of %s genes into %s modules.", sizes.sum(), len(genes), len(sizes))
-    codes, coordinates = np.full(adata.n_vars, -1), np.full((adata.n_vars, 2), np.nan, np.float32)
-    codes[genes] = np.append(np.argsort(-sizes, kind="stable").argsort(), -1)[labels]
-    coordinates[genes] = embedded
+    logger.info("Put %s of %s genes into %s modules.", (modules >= 0).sum(), len(genes), n_found)
 
-    adata = writable(adata, copy=copy)
-    names = pd.Index([f"M{number + 1}" for number in range(max(1, len(sizes)))])
-    adata.var[key_added] = pd.Categorical.from_codes(codes, names)
-    adata.varm[f"{key_added}_umap"] = coordinates
-    params = {
-        "n_modules": n_modules,
-        "min_size": min_size,
-        "n_neighbors": n_neighbors,
-        "flavor": flavor,
-        "layer": layer,
-    }
-    adata.uns[key_added] = record(params)
-    return adata if copy else None
-
-
-def _embed(ess: np.ndarray, n_neighbors: int, seed: int) -> np.ndarray:
-    scratch = AnnData(ess)
-    sc.pp.neighbors(scratch, n_neighbors=n_neighbors, use_rep="X", random_state=seed)
-    sc.tl.umap(scratch, min_dist=_MIN_DISTANCE, random_state=seed)
-    return scratch.obsm["X_umap"]
-
-
-def _cluster(points: np.ndarray, n_modules: int | None, min_size: int, seed: int) -> np.ndarray:
-    if n_modules is not None:
-        from sklearn.cluster import KMeans
-
-        return KMeans(n_modules, n_init=10, random_state=seed).fit_predict(points)
-    if len(points) < 2 * min_size:
-        return np.full(len(points), -1)
-    from hdbscan import HDBSCAN
-
-    return HDBSCAN(min_cluster_size=min_size, core_dist_n_jobs=1).fit_predict(points)
+    names = pd.Index([f"M{number + 1}" for number in range(max(1, n_found))])
+    var = {key_added: pd.Categorical.from_codes(of_all_genes(modules, genes, adata.n_vars, -1), names)}
+    varm = {f"{key_added}_umap": of_all_genes(points, genes, adata.n_vars)}
+    params: dict[str, object] = {"n_modules": n_modules, "min_size": min_size, "n_neighbors": n_neighbors}
+    params |= {"flavor": flavor, "layer": layer}
+    return store(adata, key_added, "gene_modules", params, sources=sources, copy=copy, var=var, varm=varm)

@@ -1,5 +1,7 @@
 """ESFW: weigh each binary gene by the error potentials that a little added dropout brings out."""
 
+from functools import partial
+
 import numpy as np
 
 from ..._utils.threads import progress, thread_map
@@ -32,14 +34,11 @@ def binary_weights(
 
 
 def _scores(bits: np.ndarray, n_cells: int, min_cells: int, n_jobs: int | None) -> np.ndarray:
-    ranked = rank_genes(bits, orient(bits, n_cells)[0], n_cells, min_cells=min_cells, n_jobs=n_jobs)
+    counts, _ = orient(bits, n_cells)
+    ranked = rank_genes(bits, counts, n_cells, min_cells=min_cells, n_jobs=n_jobs)
     scores = np.zeros(len(bits))
-    tasks = rank_ranges(ranked)
-    list(
-        thread_map(
-            lambda ranks: _mean_potentials(ranked, *ranks, scores), tasks, n_jobs=n_jobs, description="ESFW draw"
-        )
-    )
+    fill = partial(_mean_potentials, ranked, scores)
+    list(thread_map(lambda ranks: fill(*ranks), rank_ranges(ranked), n_jobs=n_jobs, description="ESFW draw"))
     return scores
 
 
@@ -57,7 +56,7 @@ def _thin(bits: np.ndarray, n_dropped: np.ndarray, uniform: np.ndarray) -> None:
 
 
 @kernel
-def _mean_potentials(ranked: Ranked, first: int, last: int, scores: np.ndarray) -> None:
+def _mean_potentials(ranked: Ranked, scores: np.ndarray, first: int, last: int) -> None:
     room = len(ranked.genes) + 1
     partners, potentials, divergent_if_off = np.empty(room, np.int64), np.empty(room), np.empty(room, np.uint8)
     slots = new_slots(ranked.bits)

@@ -36,6 +36,12 @@ def count_on(bits: np.ndarray) -> np.ndarray:
     return np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
 
 
+def count_rarer(bits: np.ndarray, n_cells: int) -> np.ndarray:
+    """Return each gene's number of cells in its rarer state."""
+    counts = count_on(bits)
+    return np.minimum(counts, n_cells - counts)
+
+
 def orient(bits: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
     """Make 1 each gene's rarer state, in place. Return the new counts, and which genes were complemented."""
     counts = count_on(bits)

@@ -1,4 +1,4 @@
-"""Work on each gene's values: count and gather them, fit thresholds, and fill false zeros."""
+"""Work on each gene's values: count and gather them, and fit thresholds."""
 
 import numpy as np
 from scipy import sparse
@@ -47,7 +47,8 @@ def best_thresholds(values: sparse.csc_array, on: sparse.csc_array) -> np.ndarra
     n_cells, n_genes = values.shape
     thresholds, is_on = np.zeros(n_genes), np.zeros(n_cells, bool)
     for gene in range(n_genes):
-        entries, on_cells = slice(*values.indptr[gene : gene + 2]), on.indices[slice(*on.indptr[gene : gene + 2])]
+        entries = slice(values.indptr[gene], values.indptr[gene + 1])
+        on_cells = on.indices[on.indptr[gene] : on.indptr[gene + 1]]
         order = np.argsort(values.data[entries])
         is_on[on_cells] = True
         ascending, states = values.data[entries][order], is_on[values.indices[entries][order]]
@@ -60,42 +61,3 @@ def best_thresholds(values: sparse.csc_array, on: sparse.csc_array) -> np.ndarra
             best = distinct[errors[distinct].argmin()]
             thresholds[gene] = ascending[best] if errors[best] < 0 or n_zeros == 0 else 0
     return thresholds
-
-
-def fill_values(
-    values: sparse.csc_array, donors: sparse.csc_array, gaps: sparse.csc_array, graph: sparse.csr_array
-) -> np.ndarray:
-    """Return a value for each entry of `gaps`: the mean over the cell's neighbours that are donors of the gene.
-
-    The mean of all the gene's donors counts as one more neighbour. A gene without donors gives NaN.
-    """
-    given = values.multiply(donors).tocsc()
-    return _fill(given.indptr, given.indices, given.data, gaps.indptr, gaps.indices, graph.indptr, graph.indices)
-
-
-@kernel
-def _fill(
-    indptr: np.ndarray,
-    donors: np.ndarray,
-    values: np.ndarray,
-    gap_indptr: np.ndarray,
-    gaps: np.ndarray,
-    graph_indptr: np.ndarray,
-    neighbors: np.ndarray,
-) -> np.ndarray:
-    filled, column = np.empty(len(gaps)), np.zeros(len(graph_indptr) - 1)
-    for gene in range(len(indptr) - 1):
-        total = 0.0
-        for entry in range(indptr[gene], indptr[gene + 1]):
-            column[donors[entry]] = values[entry]
-            total += values[entry]
-        mean = total / (indptr[gene + 1] - indptr[gene])
-        for gap in range(gap_indptr[gene], gap_indptr[gene + 1]):
-            total, count = mean, 1
-            for link in range(graph_indptr[gaps[gap]], graph_indptr[gaps[gap] + 1]):
-                total += column[neighbors[link]]
-                count += column[neighbors[link]] > 0
-            filled[gap] = total / count
-        for entry in range(indptr[gene], indptr[gene + 1]):
-            column[donors[entry]] = 0
-    return filled

@@ -10,6 +10,7 @@ from ..jit import kernel
 BINARY, CONTINUOUS, CESFW = range(3)
 FLAVORS = {"binary": BINARY, "continuous": CONTINUOUS, "cesfw": CESFW}
 
+_CURVE_POINTS = 201
 _NEGLIGIBLE = 1e-9  # of the number of cells
 _LN_2 = float(np.log(2))
 _SQRT_HALF = int(np.float64(np.sqrt(0.5)).view(np.int64))
@@ -50,6 +51,24 @@ def conditional_entropy(n_cells: int, r: Any, q: Any, x: Any) -> np.ndarray:
     """Return C(x) in bits: the entropy of a query of mass `q`, given a reference of mass `r`."""
     table = (entr(np.maximum(cells, 0.0)) for cells in (x, r - x, q - x, n_cells - r - q + x))
     return (sum(table) - entr(r) - entr(n_cells - r)) / (n_cells * _LN_2)
+
+
+def sort_factors(n_cells: int, r: Any, q: Any, x: np.ndarray, ess: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the three factors of ESS, from rarer masses r ≤ q and their overlap."""
+    positive = x * np.float64(n_cells) >= r * q
+    at_end = conditional_entropy(n_cells, r, q, r * positive)
+    with np.errstate(invalid="ignore", divide="ignore"):  # A constant gene has neither weight nor gain.
+        weight = 1 - at_end / entropy(n_cells, q)
+        return {"sort_direction": 2 * positive - 1, "sort_weight": weight, "sort_gain": abs(ess) / weight}
+
+
+def sort_curve(n_cells: int, r: float, q: float, x: float) -> dict[str, Any]:
+    """Return C along all overlaps, and where the pair is observed, independent, and sorted in its direction."""
+    independent = r * q / n_cells
+    marks = {"observed": x, "independent": independent, "sorted": r if x >= independent else 0}
+    overlaps = np.array([*np.linspace(0, r, _CURVE_POINTS), *marks.values()])
+    points = ["curve"] * _CURVE_POINTS + list(marks)
+    return {"point": points, "overlap": overlaps, "entropy": conditional_entropy(n_cells, r, q, overlaps)}
 
 
 @kernel(forceinline=True, fastmath={"contract"})

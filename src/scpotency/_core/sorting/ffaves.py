@@ -1,28 +1,57 @@
 """FFAVES: find false negatives and false positives in an on/off matrix, cycle by cycle."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri
 
-from .bits import count_on, orient
+from ..._utils.threads import progress
+from .bits import count_on, orient, to_csr
 from .evidence import Flagger
+from .structure import has_structure
 
 CORRECTED, FALSE_POSITIVE, FALSE_NEGATIVE, RETRACTED, CARRIED = 1, 2, 4, 8, 16
 
 _QUIET_CYCLES = 3
 
 
-@dataclass(frozen=True)
-class Cycle:
-    """What a cycle found. Sets of entries are bits of the genes that take part."""
+class Settings(NamedTuple):
+    """The public arguments of the same names."""
 
-    corrections: np.ndarray  # the entries to toggle, after the cycle's first step
-    flagged: dict[int, np.ndarray]  # each set under its flag, if asked for
-    sizes: np.ndarray  # of the false positives and of the carried set
-    change: float  # of those sizes, in percent of all entries
+    confidence: float
+    tolerance: float
+    original: bool
+    min_cells: int
+    max_cycles: int
+    keep_cycles: bool
+
+
+class Counts(NamedTuple):
+    """The entries that a cycle found."""
+
+    cycle: int
+    turned_on: int
+    turned_off: int
+    false_positives: int
+    carried: int
+    change: float  # of the last two, in percent of all entries
+
+
+@dataclass(frozen=True)
+class Run:
+    """What FFAVES found."""
+
+    toggled: np.ndarray  # the bits that `cycle` corrects
+    cycle: int
+    history: list[Counts]
+    flags: list[sparse.csr_matrix]  # of each cycle, if kept
     converged: bool
+    has_structure: bool
 
 
 def correctable(bits: np.ndarray, n_cells: int, min_cells: int) -> np.ndarray:
@@ -31,31 +60,62 @@ def correctable(bits: np.ndarray, n_cells: int, min_cells: int) -> np.ndarray:
     return (counts >= min_cells) & (counts < n_cells - min_cells)
 
 
-def cycles(
-    observed: np.ndarray,
-    n_cells: int,
-    *,
-    min_cells: int,
-    confidence: float,
-    tolerance: float,
-    original: bool,
-    keep_sets: bool,
-    n_jobs: int | None,
-) -> Iterator[Cycle]:
-    """Yield cycles without end. `observed` is oriented in place."""
-    z = float(ndtri((1 + confidence) / 2))
+def correct(
+    bits: np.ndarray, genes: np.ndarray, n_cells: int, settings: Settings, cycle: int | None, *, n_jobs: int | None
+) -> Run:
+    """Correct some `genes` until convergence, and at least up to the `cycle` to return."""
+
+    def of_all_genes(part: np.ndarray) -> np.ndarray:
+        whole = np.zeros_like(bits)
+        whole[genes] = part
+        return whole
+
+    structured = has_structure(bits[genes], n_cells, n_jobs=n_jobs)
+    if not (structured or settings.original):
+        # The cut-off is relative to the evidence there is, so in noise alone it would pass chance as errors.
+        settings = settings._replace(min_cells=n_cells)
+    most_cycles = max(settings.max_cycles, cycle or 1)
+    cycles = islice(_cycles(bits[genes], n_cells, settings, n_jobs), most_cycles)
+
+    # The oldest is returned: the authors' program discards its last cycle.
+    candidates: deque[tuple[np.ndarray, int]] = deque(maxlen=2 if settings.original and cycle is None else 1)
+    history, flags = [], []
+    sizes, n_quiet, converged = np.zeros(2, np.int64), 0, False
+    for number, sets in enumerate(progress(cycles, total=most_cycles, description="FFAVES cycles"), 1):
+        sizes_before = sizes
+        sizes = np.array([count_on(sets[flag]).sum() for flag in (FALSE_POSITIVE, CARRIED)])
+        change = float(100 * np.abs(sizes - sizes_before).sum() / (n_cells * len(genes)))
+        turned_off = count_on(sets[CORRECTED] & bits[genes]).sum()
+        turned_on = count_on(sets[CORRECTED]).sum() - turned_off
+        history.append(Counts(number, turned_on, turned_off, sizes[0], sizes[1], change))
+
+        if cycle is None or number <= cycle:
+            candidates.append((sets[CORRECTED], number))
+        if settings.keep_cycles:
+            flags.append(sum(flag * to_csr(of_all_genes(part), n_cells) for flag, part in sets.items()))
+        sets.clear()  # Frees their memory for the next cycle.
+
+        n_quiet = n_quiet + 1 if change <= settings.tolerance else 0
+        converged |= n_quiet >= _QUIET_CYCLES
+        if converged and number >= (cycle or 1):
+            break
+    toggled, returned = candidates[0]
+    return Run(of_all_genes(toggled), returned, history, flags, converged, structured)
+
+
+def _cycles(
+    observed: np.ndarray, n_cells: int, settings: Settings, n_jobs: int | None
+) -> Iterator[dict[int, np.ndarray]]:
+    """Yield each cycle's sets of entries under their flags, without end. `observed` is oriented in place."""
+    z = float(ndtri((1 + settings.confidence) / 2))
     steps = [
-        Flagger(false_negatives, n_cells, z, min_cells, original, n_jobs) for false_negatives in (False, True, False)
+        Flagger(false_negatives, n_cells, z, settings.min_cells, settings.original, n_jobs)
+        for false_negatives in (False, True, False)
     ]
     orient(observed, n_cells)
-    carried, sizes, quiet = np.zeros_like(observed), np.zeros(2, np.int64), 0
+    carried = np.zeros_like(observed)
     while True:
-        sets = _cycle(observed, carried, n_cells, *steps)
-        before, sizes = sizes, np.array([count_on(sets[FALSE_POSITIVE]).sum(), count_on(carried).sum()])
-        change = float(100 * np.abs(sizes - before).sum() / (n_cells * len(observed)))
-        quiet = quiet + 1 if change <= tolerance else 0
-        corrections, sets = sets[CORRECTED], (sets | {CARRIED: carried.copy()} if keep_sets else {})
-        yield Cycle(corrections, sets, sizes, change, converged=quiet >= _QUIET_CYCLES)
+        yield _cycle(observed, carried, n_cells, *steps)
 
 
 def _cycle(
@@ -83,4 +143,5 @@ def _cycle(
         FALSE_POSITIVE: false_positives,
         FALSE_NEGATIVE: false_negatives,
         RETRACTED: retracted,
+        CARRIED: carried,
     }

@@ -1,15 +1,18 @@
 """Genes against groups of cells: marker scores, the union that a gene marks best (ES-CCF), and ES-FMG."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy import special, stats
 
 from ..._utils.threads import thread_map
-from .equation import Scores, entropy, score_pairs
+from .equation import BINARY, Scores, entropy, score_pairs
 
 _ROUNDS = 3
 _PAIRS_AT_ONCE = 2**18
 _ROUNDING = 1e-12
+_PSEUDO_MASS = 1e-9  # scanpy's
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,15 @@ class GroupMasses:
     mass: np.ndarray  # by gene, cells in no group included
     sums: np.ndarray  # groups x genes
     flavor: int
+
+    def of_genes(self, genes: np.ndarray) -> Self:
+        """Keep only some genes."""
+        return replace(self, mass=self.mass[genes], sums=self.sums[:, genes])
+
+    @property
+    def means(self) -> np.ndarray:
+        """Each group's mass in each gene, per cell."""
+        return self.sums / self.sizes[:, None]
 
     def score(
         self, sizes: np.ndarray, sums: np.ndarray, genes: np.ndarray | slice, by_expression: bool = True
@@ -38,9 +50,34 @@ class GroupMasses:
         return self.score(members @ self.sizes[:, None], members @ self.sums[:, genes], genes).ess.clip(min=0)
 
 
-def mutual_information(groups: GroupMasses, ess: np.ndarray) -> np.ndarray:
-    """Turn the ESS of groups and genes into signed mutual information, in bits."""
-    return ess * np.maximum(entropy(groups.n_cells, groups.sizes)[:, None], entropy(groups.n_cells, groups.mass))
+def rank_markers(
+    groups: GroupMasses, scored: np.ndarray, n_genes: int | None, *, original: bool
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return each group's genes, best first, and their statistics under scanpy's names, all as groups x genes.
+
+    Pairs outside the mask `scored` score 0.
+    """
+    n_cells, sizes = groups.n_cells, groups.sizes[:, None]
+    is_binary = groups.flavor == BINARY
+    scores = groups.score_groups(by_expression=not (original and is_binary))
+    ess = np.where(scored, scores.ess, 0)
+    gene_entropy = entropy(n_cells, groups.mass)
+    information = ess * np.maximum(entropy(n_cells, sizes), gene_entropy)
+    if is_binary:
+        np.divide(information, gene_entropy, out=ess, where=scored)
+
+    rest_means = (groups.mass - groups.sums) / (n_cells - sizes)
+    half_g = n_cells * np.log(2) * np.abs(information)
+    pvalues = special.erfc(np.sqrt(half_g))  # G is chi-squared with one degree of freedom.
+    statistics = {
+        "scores": ess,
+        "error_potentials": np.where(scored, scores.ep, 0),
+        "logfoldchanges": np.log2((groups.means + _PSEUDO_MASS) / (rest_means + _PSEUDO_MASS)),
+        "pvals": pvalues,
+        "pvals_adj": stats.false_discovery_control(pvalues, axis=1),
+    }
+    order = np.argsort(-ess, axis=1, kind="stable")[:, :n_genes]
+    return order, {name: np.take_along_axis(table, order, axis=1) for name, table in statistics.items()}
 
 
 def best_unions(groups: GroupMasses) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,8 +111,8 @@ def distinct_markers(
 
     chosen, found = rng.choice(n_genes, n_markers, replace=False), []
     for _ in range(_ROUNDS):
-        found.append(_climb(groups, members, merit, chosen, penalty))
-        chosen = found[-1][0].copy()
+        chosen, objective = _climb(groups, members, merit, chosen, penalty)
+        found.append((chosen.copy(), objective))
         others = np.setdiff1d(np.arange(n_genes), chosen)
         n_new = min(-(-n_markers // 4), len(others))
         chosen[rng.choice(n_markers, n_new, replace=False)] = rng.choice(others, n_new, replace=False)
@@ -88,10 +125,8 @@ def _climb(
     """Make the best single swap until none helps. Only the chosen genes' rows and columns of scores are held."""
     places = np.arange(len(chosen))
     # How well each gene marks a chosen gene's union, and how well a chosen gene marks each gene's union.
-    on_chosen, by_chosen = (
-        groups.score_unions(members[chosen], slice(None)),
-        groups.score_unions(members, chosen).T.copy(),
-    )
+    on_chosen = groups.score_unions(members[chosen], slice(None))
+    by_chosen = groups.score_unions(members, chosen).T.copy()
     while True:
         among = by_chosen[:, chosen]
         among[places, places] = 0

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from ..._utils.threads import thread_map
 from ..jit import kernel
@@ -13,6 +14,8 @@ from .scaled import ScaledGenes
 from .tiles import BinaryGenes
 
 T = TypeVar("T")
+
+PAIR_SCORES = "ess", "ep", "overlap"
 
 
 class PairScorer:
@@ -56,17 +59,54 @@ class PairScorer:
         # The likeliest partners set a floor, which a better partner's bound must reach.
         n_likely = min(4 * n_partners, len(allowed))
         likely = np.arange(len(rows))[:, None], np.argpartition(bound, -n_likely, axis=1)[:, -n_likely:]
-        floor = np.sort(np.abs(scores_at(*likely).ess) * (bound[likely] > 0), axis=1)[:, -min(n_partners, n_likely)]
-        row, column = np.divmod(np.flatnonzero(bound > floor[:, None] * (1 - 1e-9)), len(allowed))
+        likely_strength = np.abs(scores_at(*likely).ess) * (bound[likely] > 0)
+        floor = np.sort(likely_strength, axis=1)[:, -min(n_partners, n_likely)] * (1 - 1e-9)
+        row, column = np.divmod(np.flatnonzero(bound > floor[:, None]), len(allowed))
         scores = scores_at(row, column)
         strength = np.abs(scores.ess)
-        order = np.flatnonzero((strength >= floor[row] * (1 - 1e-9)) & (strength > 0))
+        order = np.flatnonzero((strength >= floor[row]) & (strength > 0))
         order = order[np.lexsort((-strength[order], row[order]))]
-        kept = np.sort(order[np.arange(len(order)) - np.searchsorted(row[order], row[order]) < n_partners])
+        rank_in_row = np.arange(len(order)) - np.searchsorted(row[order], row[order])
+        kept = np.sort(order[rank_in_row < n_partners])
         return rows[row[kept]], column[kept], Scores(*(score[kept] for score in scores))
 
 
-def map_rows(function: Callable[[np.ndarray], T], rows: np.ndarray, *, n_jobs: int | None) -> Iterator[T]:
+def ess_matrix(scorer: PairScorer, *, n_jobs: int | None) -> np.ndarray:
+    """Return the ESS of all genes with all."""
+    genes = np.arange(len(scorer.genes.mass))
+    parts = _map_rows(lambda rows: scorer.all_pairs(rows)[2].ess.astype(np.float32), genes, n_jobs=n_jobs)
+    return np.concatenate(list(parts)).reshape(len(genes), -1)
+
+
+def sparse_scores(
+    scorer: PairScorer,
+    genes: np.ndarray,
+    wanted: np.ndarray,
+    allowed: np.ndarray,
+    n_partners: int | None,
+    *,
+    n_jobs: int | None,
+) -> dict[str, sparse.csr_matrix]:
+    """Score each `wanted` gene with all of the scorer's, or with its top partners among the `allowed`.
+
+    The masks and the matrices cover all genes, among which the scorer's are at the positions `genes`.
+    """
+
+    def score(rows: np.ndarray) -> list[np.ndarray]:
+        *pairs, scores = scorer.top_pairs(rows, allowed[genes], n_partners) if n_partners else scorer.all_pairs(rows)
+        positions = [genes[gene].astype(np.int32) for gene in pairs]
+        return positions + [getattr(scores, name).astype(np.float32) for name in PAIR_SCORES]
+
+    parts = _map_rows(score, np.flatnonzero(wanted[genes]), n_jobs=n_jobs)
+    rows, columns, *values = map(np.concatenate, zip(*parts, strict=True))
+    indptr = np.searchsorted(rows, np.arange(len(wanted) + 1))
+    return {
+        name: sparse.csr_matrix((data, columns.copy(), indptr), shape=(len(wanted), len(wanted)))
+        for name, data in zip(PAIR_SCORES, values, strict=True)
+    }
+
+
+def _map_rows(function: Callable[[np.ndarray], T], rows: np.ndarray, *, n_jobs: int | None) -> Iterator[T]:
     """Yield `function(a few rows)`, in order."""
     parts = [rows[first : first + VALUE_LANES] for first in range(0, len(rows), VALUE_LANES)]
     return thread_map(function, parts, n_jobs=n_jobs, description="Entropy sort scores")

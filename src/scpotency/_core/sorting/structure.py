@@ -23,10 +23,11 @@ def has_structure(bits: np.ndarray, n_cells: int, *, n_jobs: int | None) -> bool
     n_parts = -(-len(bits) // _ROWS_AT_ONCE)
     for first in range(n_parts):
         rows = everything[first::n_parts]
-        overlaps, limits = genes.overlaps(rows)[0], np.minimum(least_ess[rows, None], least_ess)
-        row, column = np.nonzero(
-            (scorer.bound(rows, everything, overlaps, overlaps) > limits) & (rows[:, None] != everything)
-        )
-        if (np.abs(scorer.score(rows[row], column, *[overlaps[row, column]] * 2).ess) > limits[row, column]).any():
+        overlaps, _ = genes.overlaps(rows)
+        limits = np.minimum(least_ess[rows, None], least_ess)
+        possible = scorer.bound(rows, everything, overlaps, overlaps) > limits
+        row, column = np.nonzero(possible & (rows[:, None] != everything))
+        ess = scorer.score(rows[row], column, overlaps[row, column], overlaps[row, column]).ess
+        if (np.abs(ess) > limits[row, column]).any():
             return True
     return False

@@ -26,11 +26,11 @@ def build_tiles(bits: np.ndarray, genes: np.ndarray, *, n_jobs: int | None) -> n
     tiles = np.empty((len(groups), 64 * bits.shape[1], WORD_LANES), np.uint64)
     step = max(1, 2**19 // tiles.shape[1])
     parts = [slice(first, first + step) for first in range(0, len(tiles), step)]
-    list(
-        thread_map(
-            lambda part: _fill_tiles(bits, groups[part].ravel(), tiles[part].view(np.uint8)), parts, n_jobs=n_jobs
-        )
-    )
+
+    def fill(part: slice) -> None:
+        _fill_tiles(bits, groups[part].ravel(), tiles[part].view(np.uint8))
+
+    list(thread_map(fill, parts, n_jobs=n_jobs))
     return tiles
 
 
@@ -53,13 +53,10 @@ class BinaryGenes:
 def transpose_eight(bits: np.ndarray, genes: np.ndarray, first: int, inverted: int, out: np.ndarray, row: int) -> None:
     """Fill a row of `out` with a byte for each slot: the bits of eight genes from `first` on, XOR `inverted`."""
     width = bits.shape[1]
-    a0, b0, c0, d0 = genes[first] * width, genes[first + 1] * width, genes[first + 2] * width, genes[first + 3] * width
-    e0, f0, g0, h0 = (
-        genes[first + 4] * width,
-        genes[first + 5] * width,
-        genes[first + 6] * width,
-        genes[first + 7] * width,
-    )
+    a0, b0 = genes[first] * width, genes[first + 1] * width
+    c0, d0 = genes[first + 2] * width, genes[first + 3] * width
+    e0, f0 = genes[first + 4] * width, genes[first + 5] * width
+    g0, h0 = genes[first + 6] * width, genes[first + 7] * width
     for word in range(0, width, WORD_LANES):
         a, b, c, d = load(bits, a0 + word), load(bits, b0 + word), load(bits, c0 + word), load(bits, d0 + word)
         e, f, g, h = load(bits, e0 + word), load(bits, f0 + word), load(bits, g0 + word), load(bits, h0 + word)
