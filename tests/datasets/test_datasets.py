@@ -5,6 +5,7 @@ import hashlib
 import runpy
 import socket
 import struct
+import sys
 import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -83,9 +84,12 @@ def pc2012_in_a_new_process():
     return scp.datasets.ppi_network("pc2012").to_numpy().tolist()
 
 
-def test_network_is_downloaded_and_converted_once(small_pc2012, capsys):
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_network_is_downloaded_and_converted_once(is_terminal, small_pc2012, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     assert pc2012_in_a_new_process() == EDGES
-    assert "%|" in capsys.readouterr().err
+    assert ("%|" in capsys.readouterr().err) == is_terminal
     assert sorted(path.suffix for path in small_pc2012.cache.iterdir()) == [".rda", ".zip"]
     (small_pc2012.cache / "net13Jun12.rda").unlink()
     assert pc2012_in_a_new_process() == EDGES

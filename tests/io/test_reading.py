@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import scanpy as sc
 from cli_tools import write_10x_folder, write_10x_h5
+from matching import map_genes
 from scipy import sparse
 
 import scpotency as scp
@@ -95,6 +96,8 @@ SPELLINGS = {
     "spaces": lambda t: t.to_csv().replace(",", ", "),
     "empty rows": lambda t: "\n" + t.to_csv().replace("\n", "\n\n,,,,\n"),
     "title": lambda t: "Table S1: counts, by cell\n\n" + t.to_csv(),
+    "Markdown": lambda t: "```csv\n" + t.to_csv() + "```\n",
+    "padded comment": lambda t: t.to_csv() + "# end" + "," * t.shape[1],
     "padded title": lambda t: "Table S1" + "," * t.shape[1] + "\n" + t.to_csv(),
     "comments": lambda t: "# made today\n# by a program\n#" + t.to_csv(sep="\t") + "# end\n",
     "GEO series": lambda t: (
@@ -144,6 +147,11 @@ def test_unknown_names_need_the_orientation(counts, read_text):
     with pytest.raises(ValueError, match=r"'contig0'.*genes_in='rows'"):
         read_text(table.to_csv())
     assert_holds(read_text(table.T.to_csv(), genes_in="columns"), table)
+
+
+def test_a_cell_in_the_corner_does_not_tell_the_orientation(counts, read_text):
+    with pytest.raises(ValueError, match="Cannot tell whether"):
+        read_text(counts.to_csv(index=False))
 
 
 def test_annotation_columns(counts, read_text):
@@ -314,3 +322,51 @@ def test_metadata_joins_by_name(tmp_path):
         (tmp_path / "m.csv").write_text(text)
         with pytest.raises(ValueError, match=message):
             add_metadata(adata, tmp_path / "m.csv")
+
+
+@pytest.fixture
+def metadata(tmp_path):
+    def metadata(text, decimal=None):
+        adata = anndata.AnnData(obs=pd.DataFrame(index=["a", "b"]))
+        (tmp_path / "m.csv").write_text(text)
+        add_metadata(adata, tmp_path / "m.csv", decimal)
+        return adata.obs.to_dict("list")
+
+    return metadata
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("cell;x\na;41,5\nb;1,250\n", [41.5, 1.25]),
+        ("cell;x;y\na;1.250;0,5\nb;7;1\n", [1250, 7]),
+        ('cell,x,y\na,"1,250",0.5\nb,7,1\n', [1250, 7]),
+        ("cell,x\na,1 250\nb,-7\n", [1250, -7]),
+        ("cell,x\na,1.250\nb,-Inf\n", [1.25, -np.inf]),
+        ("cell,x\na,T;B;NK\nb,B;T;NK\n", ["T;B;NK", "B;T;NK"]),
+        ("cell,x\na,1.\nb,2e-3\n", [1, 0.002]),
+        ("x\na\t1\nb\t2\n", [1, 2]),
+        ("My cells\ncell,x\na,1\nb,2\n", [1, 2]),
+        ("Cells,\n,\ncell,x\na,1\nb,2\n# end\n", [1, 2]),
+        ("Cells,\ncell,x\na,1\nb,2\n", [1, 2]),
+        ("sep=;\ncell;x\na;1\nb;2\n", [1, 2]),
+    ],
+)
+def test_spellings_of_metadata(text, expected, metadata):
+    assert metadata(text)["x"] == expected
+
+
+def test_metadata_in_doubt_stays_text_and_says_so(metadata):
+    text = "cell;x\na;1,250\nb;7\n"
+    with pytest.warns(UserWarning, match="'x' of m.csv is kept as text.*'1,250'.*decimal="):
+        assert metadata(text) == {"x": ["1,250", "7"]}
+    assert [metadata(text, mark)["x"] for mark in ",."] == [[1.25, 7], [1250, 7]]
+    with pytest.warns(UserWarning, match="'#DIV/0!' is no number"):
+        assert metadata("cell,x\na,#DIV/0!\nb,1.5\n") == {"x": ["#DIV/0!", "1.5"]}
+
+
+def test_orthologues_whose_ids_are_grouped_in_thousands(tmp_path):
+    (tmp_path / "o.csv").write_text("gene;human;identity\nAMEX01;7.157;85,125\nAMEX02;60;99,500\nAMEX03;2.597;70,000\n")
+    genes = map_genes(pd.DataFrame(index=["AMEX01", "AMEX02", "AMEX03"]), orthologs=tmp_path / "o.csv")
+    assert genes.entrez.tolist() == [7157, 60, 2597]

@@ -130,6 +130,15 @@ FILES = {
     "tabs.sif": "Trp53\tbinds to\tMdm2\tActb\nMdm2\tpp\tActb\nActb\tpp\tGapdh\nGapdh\tpd\tXist\nAlone\n",
     "spaces.sif": "Trp53 pp Mdm2 Actb\nMdm2 pp Actb\nActb  pp Gapdh\nGapdh pd Xist\n",
     "matrix.csv": LABELLED.to_csv(),
+    "semicolons_in_a_field.csv": text(",", "source,target,evidence", "{0},{1},y2h;coip"),
+    "more_semicolons.csv": text(",", "source,target,evidence", "{0},{1},y2h;coip;ms;pca"),
+    "semicolons_without_header.csv": text(",", None, "{0},{1},y2h;coip"),
+    "commas_in_a_field.csv": text(";", "from;to;note", "{0};{1};one, two, three, four"),
+    "prose.tsv": text("\t", None, "{0}\t{1}\t" + "one, two, " * 9),
+    "optional_column.tsv": text("\t").replace("Gapdh\n", "Gapdh\tnew\n").replace("Xist\n", "Xist\tnew\n"),
+    "commented_out.tsv": text("\t") + "#Trp53\tXist\n# end\n",
+    "fenced.csv": "```csv\n" + text(",") + "```\n",
+    "empty_fields.sif": text("\t", None, "{0}\tpp\t{1}\t\t"),
     "zipped.tsv.gz": text("\t"),
 }
 
@@ -142,6 +151,38 @@ def test_files(name, tmp_path):
     if name != "odd_header.csv":
         expected = match_network(VAR, EDGES).provenance | {"network": name}
         assert match_network(VAR, tmp_path / name).provenance == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b"TP53,MDM2", [(0, 1)]),
+        (b'"7,157","4,193"\n"7,157",60\n60,"2,597"\n', [(0, 1), (0, 2), (2, 3)]),
+        ("from,to,note\nTP53,MDM2,Müller\n".encode("latin-1"), [(0, 1)]),
+    ],
+)
+def test_odd_files(content, expected, tmp_path):
+    (tmp_path / "a.csv").write_bytes(content)
+    assert (
+        column_edges(tmp_path / "a.csv", pd.DataFrame(index=[HUMAN[i] for i in range(np.max(expected) + 1)]))
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tsv.gz", gzip.compress(text("\t").encode())[:-12], "cut short"),
+        ("a.sif", FILES["tabs.sif"].encode("utf-16"), "not UTF-8"),
+        ("a.csv", text(",").encode("utf-16"), "not UTF-8"),
+        ("a.csv", b"Trp53\nMdm2\n", "two or more columns"),
+    ],
+    ids=range(4),
+)
+def test_faulty_files(name, content, message, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        match_network(VAR, tmp_path / name)
 
 
 def test_first_edge_is_not_taken_for_a_header(tmp_path):

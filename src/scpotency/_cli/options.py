@@ -87,11 +87,12 @@ def started(source: Path, paths: list[Path | None], options: dict[str, Any]) -> 
     inputs = [*files_of(source), *filter(Path.is_file, named)]
     with Outputs(paths, existing="replace" if options.pop("force") else "refuse", inputs=inputs) as outputs:
         workspace = Workspace(outputs.scratch_folder(), options.pop("memory") * 2**30, outputs)
+        decimal = options["decimal"]
         adata = read_input(source, workspace, **{name: options.pop(name) for name in _READING})
         logger.info(f"Read {adata.n_obs:,} cells × {adata.n_vars:,} features from {source}.")
         metadata = options.pop("metadata")
         if metadata:
-            add_metadata(adata, metadata)
+            add_metadata(adata, metadata, decimal)
         adata.obs = with_unique_names(adata.obs, "cell")
         yield Job(adata, workspace, outputs)
 

@@ -39,7 +39,8 @@ def match_orthologs(sources: Sequence[Names], orthologs: Orthologs) -> Matches:
         missing = "human symbols, Ensembl or Entrez IDs" if is_listed.any() else "the data's genes"
         raise ValueError(Message(f"No column of the orthologue table holds {missing}.", _TWO_COLUMNS))
 
-    target, how = _one_orthologue_each(*factors[own], entrez)
+    codes, names = factors[own]
+    target, how = _one_orthologue_each(codes, names, entrez)
     return Matches(
         row=np.full(len(is_listed), -1),
         entrez=np.where(is_listed, target[found[own]], -1),

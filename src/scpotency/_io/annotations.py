@@ -12,6 +12,7 @@ from .._text.tables import MISSING, TextTable, open_table
 from .._utils.log import logger, warn
 from .merge import put
 
+_PUNCTUATION = re.compile(r"\W")
 _CODE = re.compile(r"\+|0\d")
 
 
@@ -38,9 +39,13 @@ def add_metadata(adata: AnnData, path: Path, decimal: str | None = None) -> None
         warn(f"{n_missing:,} of {adata.n_obs:,} cells are not in {path.name}.")
 
     joined = fields[used].set_axis(names[used]).reindex(cells, fill_value="")
-    columns = [(table.header[number], joined[number]) for number in range(len(table.header)) if number != name_column]
+    titles = [title for number, title in enumerate(table.header) if number != name_column]
+    if not any(titles) and not used.iloc[0]:  # That line only headed the real header.
+        titles = fields.iloc[0].tolist()
+    columns = zip(titles, joined.to_numpy().T, strict=True)
     added = annotation_table(adata.obs_names, [column for column in columns if any(column[1])], table, decimal)
     for title, values in added.items():
+        _warn_of_stray_text(values, path.name)
         put(adata.obs, str(title), values)
     logger.info("Added from %s: %s.", path.name, ", ".join(added.columns))
 
@@ -75,9 +80,20 @@ def _spellings_of_numbers(text: pd.Series) -> list[str]:
 
 def _as_numbers(text: pd.Series, spelled: list[str], mark: str | None) -> pd.Series | None:
     """Convert a column, unless that would merge labels such as 1.1 and 1.10."""
-    plain = pd.Series([plain_number(value, mark) for value in spelled], index=spelled, dtype=object)
-    numbers = pd.to_numeric(plain, errors="coerce")
+    spellings = pd.Series(spelled, index=spelled, dtype=object)
+    numbers = pd.to_numeric(spellings, errors="coerce")
+    if mark == "," or numbers.hasnans:
+        numbers = pd.to_numeric(spellings.map(lambda value: plain_number(value, mark)), errors="coerce")
     return text.map(numbers) if numbers.nunique() == len(spelled) else None
+
+
+def _warn_of_stray_text(column: pd.Series, file: str) -> None:
+    """Name what keeps a column of measurements from being numbers. Whole numbers may well be labels."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        labels = set(column.cat.categories) - MISSING
+        strays = sorted(label for label in labels if not is_number(label))
+        if 0 < 2 * len(strays) <= len(labels) and decimal_mark(labels):
+            warn(f"The column {column.name!r} of {file} is kept as text, as {strays[0]!r} is no number. Correct it.")
 
 
 def _free_title(title: str, table: pd.DataFrame) -> str:
@@ -90,4 +106,5 @@ def _free_title(title: str, table: pd.DataFrame) -> str:
 
 def _as_r_name(name: str) -> str:
     """Undo the difference that R makes to a header: dots for dashes, and an X before a digit."""
-    return re.sub(r"^X(?=\d)", "", re.sub(r"\W", ".", name))
+    dotted = _PUNCTUATION.sub(".", name)
+    return dotted.removeprefix("X") if dotted[1:2].isdecimal() else dotted

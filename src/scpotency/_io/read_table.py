@@ -47,7 +47,8 @@ def read_table(
     with open_table(path) as table:
         reader = _Reader(table, annotations, decimal)
         matrix = workspace.stack(reader.blocks())
-    rows, columns, corner = reader.row_table(), reader.column_table(), table.header[0]
+    rows, columns = reader.row_table(), reader.column_table()
+    corner = "" if reader.is_value[0] else table.header[0]
     if unknown := set(annotations) - {*table.header, *reader.label_rows}:
         cause = f"{path.name} has no column or row {min(unknown)!r}."
         raise ValueError(Message(cause, Remedy("Check the spelling of {annotations}.")))

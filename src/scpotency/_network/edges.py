@@ -62,7 +62,7 @@ def read_network(network: NetworkInput) -> tuple[str, Network]:
     names, ends = _numbered(edges)
     is_named = (names != "")[ends]
     n_loose = np.count_nonzero(is_named[0] != is_named[1])
-    ends = ends[:, (ends[0] != ends[1]) & is_named.all(axis=0)]
+    ends = ends.compress((ends[0] != ends[1]) & is_named[0] & is_named[1], axis=1)
     if not ends.size:
         raise ValueError("The network has no edge between two different genes. Give one pair of genes in each row.")
     if n_loose:
@@ -70,18 +70,21 @@ def read_network(network: NetworkInput) -> tuple[str, Network]:
     if edges.weighted:
         warn("The network's weights are not used: every listed edge counts as 1. Remove weak edges beforehand.")
     used = np.bincount(ends.ravel(), minlength=len(names)) > 0
-    position = used.cumsum() - 1
+    position = used.cumsum(dtype=np.int32) - 1
     return label, Network.from_edges(names[used], *position[ends])
 
 
 def _numbered(edges: _Edges) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted names, with empty text for a missing one, and two rows of the ends' places among them."""
-    codes, values = pd.factorize(np.concatenate([edges.first, edges.second]))
-    codes[codes < 0] = len(values)  # None and NaN.
-    names = np.array([name.strip() for name in as_text([*values.tolist(), None])], dtype=object)
+    first_codes, first_values = pd.factorize(edges.first)
+    second_codes, second_values = pd.factorize(edges.second)
+    # None and NaN have the code -1, so each end's codes are counted from a None that comes before its values.
+    values = [None, *first_values.tolist(), None, *second_values.tolist()]
+    names = np.array([name.strip() for name in as_text(values)], dtype=object)
     names[np.isin(names, _MISSING)] = ""
     places, names = pd.factorize(names, sort=True)
-    return names, places[codes].reshape(2, -1)
+    first_places, second_places = np.split(places.astype(np.int32), [len(first_values) + 1])
+    return names, np.stack([first_places[first_codes + 1], second_places[second_codes + 1]])
 
 
 def _from_object(network: _NetworkObject) -> _Edges:
@@ -143,8 +146,6 @@ def _from_table(table: pd.DataFrame) -> _Edges:
     others = [numbers[i] for i in numbers if i not in (*ends, *counters) and not _is_id_column(table.columns[i])]
     weighted = any(values is not None and values.nunique() > 1 for values in others)
     first, second = (table.iloc[:, i].to_numpy() for i in ends)
-    if first.dtype != second.dtype:
-        first, second = first.astype(object), second.astype(object)
     return _Edges(first, second, weighted)
 
 

@@ -48,11 +48,12 @@ def refuse_binary(text: str, name: str) -> None:
 @contextmanager
 def naming_damage(path: Path, *other_signs: type[Exception]) -> Iterator[None]:
     """Turn the errors of decoders into one that names the file."""
+    signs = (EOFError, zlib.error, lzma.LZMAError, OSError, *other_signs)
     try:
         yield
     except UnicodeDecodeError as error:
         raise ValueError(_not_text(path.name)) from error
-    except (EOFError, zlib.error, lzma.LZMAError, OSError, *other_signs) as error:
+    except signs as error:
         if getattr(error, "errno", None):  # The disk's fault, or a matter of permissions.
             raise
         raise ValueError(f"{path.name} is cut short, damaged or misnamed ({error}). Get it again.") from error

@@ -69,7 +69,7 @@ class Numbers:
             return cls(table.name, names, stated)
         doubts = []
         for line in lines:
-            texts = dict.fromkeys(compress(table.fields(line), is_value))
+            texts = [text for text in dict.fromkeys(compress(table.fields(line), is_value)) if not text.isdecimal()]
             if mark := decimal_mark(texts):
                 return cls(table.name, names, mark)
             doubts += [(line.number, text) for text in texts if is_doubtful(text, table.separator)][:1]

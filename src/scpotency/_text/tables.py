@@ -10,6 +10,7 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from .files import open_text, refuse_binary
@@ -20,6 +21,9 @@ _SEPARATORS = "\t;,| "
 _HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_LETTERS = 500, 30, 2**20
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;,| ])"(?:[^"]|"")*$')
 _LONGEST_QUOTE = 20  # Lines.
+_NOTES = ("!Series_", "!Sample_", "!series_", "```")  # GEO's, and Markdown's fences.
+_GROUPED_ID = re.compile(r"[1-9]\d{0,2}(?:[.,'’ \xa0\u202f]\d{3})*")
+_DECIMAL = re.compile(r"\d+[.,]\d{3}")
 
 csv.field_size_limit(2**31 - 1)
 
@@ -48,9 +52,10 @@ class TextTable:
 
     def is_comment(self, line: Line) -> bool:
         """Tell a comment from a row whose name begins with #."""
-        return line.text.startswith("#") and len(split(line.text.rstrip(_SEPARATORS), self.separator)) < max(
-            2, len(self.header) - 1
-        )
+        if not line.text.startswith("#"):
+            return False
+        fields = split(line.text.rstrip(_SEPARATORS), self.separator)
+        return len(fields) < max(2, len(self.header) - 1)
 
     def fields(self, line: Line) -> list[str]:
         """Split a line, which must fit the header."""
@@ -95,9 +100,16 @@ def read_fields(path: Path) -> pd.DataFrame:
         except pd.errors.ParserError as error:
             raise ValueError(f"{path.name} is not a table: {error} Give every line the same columns.") from error
     fields.iloc[0, : len(table.header)] = table.header
-    is_comment = fields[0].to_numpy().astype("U1") == "#"
+    is_comment = np.isin(fields[0].to_numpy().astype("U1"), ["#", "`"])  # Or a closing fence.
     is_comment[0] = False
-    return fields[~is_comment] if is_comment.any() else fields
+    if is_comment.any():
+        fields = fields[~is_comment].copy()
+    for column, sample in enumerate(fields.iloc[1 :: len(fields) // _HEAD_LINES + 1].to_numpy().T):
+        if _are_grouped_ids(set(sample) - MISSING):
+            fields[column] = [
+                re.sub(r"\D", "", text) if _GROUPED_ID.fullmatch(text) else text for text in fields[column]
+            ]
+    return fields
 
 
 def split(text: str, separator: str) -> list[str]:
@@ -122,7 +134,7 @@ def _find_table(file: IO[str], name: str, *, needs_header: bool) -> TextTable:
     separator, width = _find_separator(texts, sample, name)
     rows = [split(text, separator) for text in sample]
     filled = max(sum(map(bool, row)) for row in rows)
-    least_filled = max(filled // 2 + (filled > 2), 1) if needs_header else 1 + (filled > 2)
+    least_filled = max(filled // 2 + (filled > 2), 1) if needs_header else min(filled, 2)
 
     for start, (line, below) in enumerate(pairwise([*head, Line(0, "")])):
         header = split(line.text, separator)
@@ -168,11 +180,7 @@ def _is_short_title(fields: list[str], width: int, line: Line, below: Line) -> b
         return False
     has_gap = below.number > line.number + 1
     is_prose = " " in names[0] and not line.text.startswith('"')
-    return (
-        line.text.startswith(("#", "sep="))
-        or (width == 2 and (is_prose or len(fields) == 2))
-        or (width <= 3 and has_gap and is_prose)
-    )
+    return line.text.startswith(("#", "sep=")) or (has_gap or is_prose if width == 2 else has_gap and is_prose)
 
 
 def _aligned(header: list[str], rows: list[list[str]], width: int) -> list[str]:
@@ -184,6 +192,12 @@ def _aligned(header: list[str], rows: list[list[str]], width: int) -> list[str]:
     if width > 2 and len(header) == width and header[0] and not header[-1] and all(last_is_filled):
         return ["", *header[:-1]]  # R's header, after a spreadsheet saved it.
     return header if any(header[width:]) else header[:width]
+
+
+def _are_grouped_ids(texts: set[str]) -> bool:
+    """Tell Entrez IDs that a spreadsheet grouped in thousands. Unlike decimals, they do not all have one mark."""
+    are_whole = all(map(_GROUPED_ID.fullmatch, texts))
+    return are_whole and not all(map(str.isdecimal, texts)) and not all(map(_DECIMAL.fullmatch, texts))
 
 
 def _head(lines: Iterator[Line]) -> list[Line]:
@@ -207,6 +221,5 @@ def _lines(file: IO[str], name: str) -> Iterator[Line]:
                     break
             else:
                 raise ValueError(f"Line {number} of {name} opens a quotation mark that is not closed. Remove it.")
-        is_geo_note = text.startswith(("!Series_", "!Sample_", "!series_"))
-        if text.strip(_SEPARATORS + '"\n\x1a') and not is_geo_note:
+        if text.strip(_SEPARATORS + '"\n\x1a') and not text.startswith(_NOTES):
             yield Line(number, text.rstrip("\n"))

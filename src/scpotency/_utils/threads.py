@@ -45,15 +45,19 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _libraries().limit(limits=1, user_api="blas")
 
 
+def shows_progress() -> bool:
+    """Tell whether a bar is wanted, and would be watched. In a redirected log, each update would stay."""
+    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return is_watched and logger.isEnabledFor(logging.INFO) and not is_silenced()
+
+
 def progress(items: Iterable[T], *, total: int, description: str | None) -> Iterator[T]:
     """Show a bar once the work has proved long, unless it has no description or the logger is silenced.
 
     Inner work shows its bar only until an outer one has begun to count.
     """
-    is_wanted = description and logger.isEnabledFor(logging.INFO) and not is_silenced()
     is_inner = any(bar.n for bar in list(_open_bars.values()))
-    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules  # In a redirected log, each update would stay.
-    hidden = is_inner or not (is_wanted and is_watched)
+    hidden = is_inner or not (description and shows_progress())
     bar = tqdm(items, total=total, desc=description, delay=_QUIET_SECONDS, leave=False, disable=hidden)
     _open_bars[id(bar)] = bar
     try:

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from .._utils.threads import shows_progress
+
 CACHE_VARIABLE = "SCPOTENCY_DATA_DIR"
 
 _HOST = "https://raw.githubusercontent.com"
@@ -46,8 +48,9 @@ def download(name: str) -> Path:
 
     folder = cache_folder()
     url = f"{_HOST}/{REGISTRY[name].commit}/data/{name}"
+    known_hash = f"sha256:{REGISTRY[name].sha256}"
     try:
-        return Path(pooch.retrieve(url, f"sha256:{REGISTRY[name].sha256}", name, folder, progressbar=True))
+        return Path(pooch.retrieve(url, known_hash, name, folder, progressbar=shows_progress()))
     except (OSError, ValueError) as error:  # The errors of requests are OSErrors; pooch's for a wrong hash is not.
         cause = type(error).__name__ if isinstance(error, OSError) else "what arrived has the wrong SHA-256 hash"
         damaged = " The copy in the cache is damaged." if (folder / name).exists() else ""
