@@ -136,6 +136,7 @@ FILES = {
     "commas_in_a_field.csv": text(";", "from;to;note", "{0};{1};one, two, three, four"),
     "prose.tsv": text("\t", None, "{0}\t{1}\t" + "one, two, " * 9),
     "optional_column.tsv": text("\t").replace("Gapdh\n", "Gapdh\tnew\n").replace("Xist\n", "Xist\tnew\n"),
+    "short_first_lines.tsv": "Trp53\tMdm2\nTrp53\tActb\n" + text("\t", None, "{0}\t{1}\tnew") * 4,
     "commented_out.tsv": text("\t") + "#Trp53\tXist\n# end\n",
     "fenced.csv": "```csv\n" + text(",") + "```\n",
     "empty_fields.sif": text("\t", None, "{0}\tpp\t{1}\t\t"),

@@ -99,7 +99,8 @@ def read_fields(path: Path) -> pd.DataFrame:
             )
         except pd.errors.ParserError as error:
             raise ValueError(f"{path.name} is not a table: {error} Give every line the same columns.") from error
-    fields.iloc[0, : len(table.header)] = table.header
+    if all(len(row) != width - 1 for row in rows):  # Else a short first line is one of many, and not R's header.
+        fields.iloc[0, : len(table.header)] = table.header
     is_comment = np.isin(fields[0].to_numpy().astype("U1"), ["#", "`"])  # Or a closing fence.
     is_comment[0] = False
     if is_comment.any():
