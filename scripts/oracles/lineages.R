@@ -1,4 +1,4 @@
-# SCENT's gene choice, PAM and partial correlations on the intestine data, for tests/test_landmarks.py.
+# SCENT's gene choice, PAM and partial correlations on the intestine data, for tests/tl/test_landmarks.py.
 #
 #   python -c "import scpotency as scp; a = scp.datasets.intestine(); \
 #     a.to_df().set_axis(a.obs['label']).to_csv('intestine.csv')"

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from trajectories import bifurcation, cell_types
 
 import scpotency as scp
-from scpotency._cells.graph import variable_genes
+from scpotency._cells.space import variable_genes
 from scpotency._core.geometry import medoids
 from scpotency._core.stats.partial_correlation import partial_correlations
 from scpotency._matrix.expression import read_expression
@@ -63,6 +63,9 @@ def test_chosen_genes_follow_the_definition(n_cells, n_genes):
     scp.pp.random_matrix_genes(adata)
     expected = adata.var_names[np.unique(np.argsort(-loadings, axis=0)[: n_genes // 20])]
     assert scp.get.random_matrix_genes(adata)["gene"].tolist() == list(expected)
+    components = scp.get.random_matrix_genes(adata, table="components")
+    np.testing.assert_allclose(components["eigenvalue"], values[::-1][: len(components)], rtol=1e-4, atol=1e-5)
+    assert components["significant"].sum() == loadings.shape[1] > 1
 
 
 def test_pam_agrees_with_r(intestine):
@@ -71,6 +74,32 @@ def test_pam_agrees_with_r(intestine):
     np.testing.assert_allclose(fits["cost"], R_COSTS, atol=1e-6)
     np.testing.assert_allclose(fits["silhouette"], R_SILHOUETTES, atol=1e-6)
     assert set(scp.get.coexpression_clusters(intestine)["medoid"]) == set(intestine.obs_names[[162, 348]])
+
+
+@pytest.mark.parametrize("n_clusters", [2, 3, 5])
+def test_pam_is_kaufman_and_rousseeuws_build_and_swap(n_clusters):
+    adata = bifurcation(40)
+    distances = cdist(logs_of(adata), logs_of(adata), "correlation") / 2
+    np.fill_diagonal(distances, 0)
+
+    def cost(cells):
+        return distances[cells].min(axis=0).mean()
+
+    chosen = []
+    for _ in range(n_clusters):
+        chosen = min(([*chosen, new] for new in range(40)), key=cost)
+    for _ in range(20):
+        chosen = min(([*np.delete(chosen, out), new] for out in range(n_clusters) for new in range(40)), key=cost)
+    members = distances[chosen].argmin(axis=0) == np.arange(n_clusters)[:, None]
+    mean_distances = members @ distances / np.maximum(members.sum(axis=1, keepdims=True) - members, 1)
+    within, between = (mean_distances * members).sum(axis=0), np.where(members, np.inf, mean_distances).min(axis=0)
+    widths = np.where(within > 0, (between - within) / np.maximum(within, between), 0)  # 0 for a cell alone.
+
+    scp.tl.coexpression_clusters(adata, n_clusters=n_clusters, mask_var=np.ones(adata.n_vars, dtype=bool))
+    assert set(scp.get.coexpression_clusters(adata)["medoid"]) == set(adata.obs_names[chosen])
+    fit = scp.get.coexpression_clusters(adata, table="fits").iloc[0]
+    assert fit["cost"] == pytest.approx(cost(chosen), rel=1e-5)
+    assert fit["silhouette"] == pytest.approx(widths.mean(), rel=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -161,6 +190,21 @@ def test_partial_correlations_agree_with_r(zones):
     np.testing.assert_allclose(singular[np.triu_indices(4, 1)], R_SINGULAR, atol=1e-5)
 
 
+def test_partial_correlations_are_those_of_the_residuals():
+    adata = bifurcation(200)
+    adata.obs["stage"] = pd.qcut(adata.obs["time"], 5, labels=list("abcde"))
+    scp.tl.landmark_graph(adata, landmarks="stage", score="score", mask_var=np.ones(adata.n_vars, dtype=bool))
+    centroids = pd.DataFrame(logs_of(adata)).groupby(adata.obs["stage"].to_numpy(str)).mean().T
+    pairs = scp.get.landmark_graph(adata, table="pairs")
+    assert len(pairs) == 10
+    for pair in pairs.itertuples():
+        ends = centroids[[pair.source, pair.target]]
+        others = centroids.drop(columns=ends.columns).assign(intercept=1).to_numpy()
+        residuals = ends - others @ np.linalg.lstsq(others, ends)[0]
+        assert pair.source < pair.target
+        assert pair.partial_correlation == pytest.approx(residuals.corr().iloc[0, 1], abs=1e-4)
+
+
 def test_the_graph_has_potency_as_height_and_the_heat_map_has_markers(zones):
     ax = scp.pl.landmark_graph(zones, groupby="label", show=False)
     assert ax.collections[0].get_offsets()[:, 1].tolist() == [0, -1, -2, -3, -4, -5, -6]
@@ -209,14 +253,14 @@ def test_the_recipe_refuses_to_remove_every_cell(intestine):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "leiden"}, "Choose 'pam'"),
+        ({"method": "leiden"}, "Choose from: 'pam'"),
         ({"n_clusters": 0}, "whole number"),
         ({"n_clusters": 31}, "only 30 cells differ"),
         ({"mask_var": "hvg"}, "not a column of adata.var"),
         ({"mask_var": np.arange(200) < 2}, "at least 3"),
         ({"mask_var": [1, 2, 3]}, "True or False"),
         ({"max_cells": 1}, "whole number from 3"),
-        ({"method": "dbscan", "basis": "umap"}, "not in adata.obsm"),
+        ({"method": "dbscan", "basis": "umap"}, "no embedding 'umap'"),
         ({"method": "dbscan", "eps": -1}, "eps"),
     ],
 )

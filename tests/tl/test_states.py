@@ -1,3 +1,5 @@
+import anndata
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy import stats
 from scored import STORAGES, cells, rendered, reopened
 
 import scpotency as scp
+from scpotency._results.writing import store
 
 
 def states_of(values, name="score", **options):
@@ -139,7 +142,7 @@ def test_the_transform_follows_what_the_score_is(name, method, expected):
     values = normal_quantiles(50, 0.7, 0.02)
     adata = cells(**{name: values})
     if method:
-        adata.uns[name] = {"params": {"method": method}}
+        store(adata, name, method, {})
     scp.tl.potency_states(adata, score=name, n_states=1)
     assert scp.get.potency_states(adata)["mean"].item() == pytest.approx(expected(values).mean())
 
@@ -213,3 +216,46 @@ def test_results_survive_saving_and_can_be_computed_from_disk(tmp_path, storage)
         rendered(scp.pl.potency_heterogeneity(again))
         scp.tl.potency_states(again, score="score")
         scp.tl.potency_heterogeneity(again, groupby="group")
+
+
+def test_a_subset_counts_its_own_cells():
+    adata = states_of(np.append(three_clumps(), 1e6), n_states=3)
+    subset = adata[adata.obs["potency_state"] != "PS1"][::2].copy()
+    table = scp.get.potency_states(subset)
+    by_state = subset.obs.groupby("potency_state", observed=True)["score"]
+    assert list(table["n_cells"]) == [0, *by_state.size()]
+    np.testing.assert_allclose(table["mean_score"], [np.nan, *by_state.mean()])
+    assert table["sd"].equals(scp.get.potency_states(adata)["sd"])
+    titles = [scp.pl.potency_states(part)[0].get_legend().get_title().get_text() for part in (adata, subset)]
+    assert titles == ["Outliers not drawn: 1", ""]
+
+
+def test_joined_objects_keep_each_cells_state():
+    adata = states_of(two_clumps())
+    joined = anndata.concat([adata[:50], adata[50:]])
+    assert scp.get.potency_states(joined, table="cells").equals(scp.get.potency_states(adata, table="cells"))
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        scp.get.potency_states,
+        scp.pl.potency_states,
+        scp.get.potency_heterogeneity,
+        scp.pl.potency_heterogeneity,
+        scp.get.potency_landscape,
+        scp.pl.potency_landscape,
+    ],
+)
+def test_old_states_are_not_shown_with_new_scores(view):
+    adata = states_of(two_clumps())
+    adata.obsm["X_umap"] = np.random.default_rng(0).normal(size=(100, 2))
+    scp.tl.potency_heterogeneity(adata)
+    adata.obs["score"] *= -1
+    with pytest.raises(ValueError, match=r"Run scp\.tl\.potency_states"):
+        view(adata)
+    assert not plt.get_fignums()
+    scp.tl.potency_states(adata)
+    scp.tl.potency_heterogeneity(adata)
+    view(adata)
+    assert sizes(adata) == [60, 40]

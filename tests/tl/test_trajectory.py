@@ -11,8 +11,9 @@ from scipy.stats import spearmanr
 from trajectories import bifurcation, cell_types
 
 import scpotency as scp
+from scpotency._cells import diffusion
 from scpotency._core.geometry import nearest
-from scpotency.tl import _potency_pseudotime
+from scpotency._results.records import kind_of
 
 
 def chain(scores):
@@ -137,7 +138,7 @@ def test_the_root_and_pseudotime_use_a_named_graph(rooted):
 
 @pytest.mark.parametrize(("seed", "fitted_cells"), [(0, 5000), (1, 5000), (2, 250)])
 def test_both_branches_of_a_bifurcation_are_found(seed, fitted_cells, monkeypatch):
-    monkeypatch.setattr(_potency_pseudotime, "_BRANCHING_CELLS", fitted_cells)
+    monkeypatch.setattr(diffusion, "_BRANCHING_CELLS", fitted_cells)
     adata = bifurcation(seed=seed)
     scp.tl.potency_pseudotime(adata, score="score", n_branchings=1)
     cells = scp.get.potency_pseudotime(adata)
@@ -194,14 +195,14 @@ def test_a_root_without_neighbours_has_time_zero_and_one_branch():
 @pytest.mark.parametrize(
     ("function", "options", "message"),
     [
-        ("potency_root", {"method": "best"}, "'central' or 'max'"),
-        ("potency_root", {"top_fraction": 5}, "share"),
+        ("potency_root", {"method": "best"}, "'central', 'max'"),
+        ("potency_root", {"top_fraction": 5}, "above 0 and up to 1"),
         ("potency_root", {"groupby": "kind"}, "groups="),
         ("potency_root", {"groupby": "kind", "groups": 9}, "Choose from: 0, 1"),
         ("potency_root", {"neighbors_key": "mine"}, "no graph under"),
         ("potency_root", {"use_rep": "X_scvi"}, "not in adata.obsm"),
         ("potency_pseudotime", {"n_branchings": -1}, "whole number"),
-        ("potency_pseudotime", {"n_neighbors": 1}, "2 or more"),
+        ("potency_pseudotime", {"n_neighbors": 1}, "whole number from 2"),
     ],
 )
 def test_bad_arguments_write_nothing(function, options, message):
@@ -248,3 +249,40 @@ def test_a_graph_and_map_that_replaced_ours_are_the_users(rooted, by_hand):
         pseudotime(rooted, n_neighbors=8)
     assert (rooted.obsp["connectivities"] != before.obsp["connectivities"]).nnz == 0
     np.testing.assert_array_equal(rooted.obsm["X_diffmap"], before.obsm["X_diffmap"])
+
+
+def test_after_rescoring_the_root_is_chosen_again_and_old_branches_go():
+    adata = chain(np.linspace(1, 0, 60))
+    scp.tl.potency_states(adata, score="score", n_states=2)
+    pseudotime(adata, n_branchings=1)
+    adata.obs["score"] *= -1
+    for view in (scp.get.potency_root, scp.pl.potency_root, scp.get.potency_pseudotime, scp.pl.potency_pseudotime):
+        with pytest.raises(ValueError, match=r"Run scp\.tl\.potency_root"):
+            view(adata)
+    scp.tl.potency_pseudotime(adata)
+    assert adata.obs["dpt_pseudotime"].argmin() == adata.uns["iroot"] == 57
+    assert "dpt_groups" not in adata.obs
+    assert scp.pl.potency_pseudotime(adata).get_legend() is None  # Not coloured by the old states.
+    assert kind_of(adata, "potency_diffmap") is None
+
+
+def test_a_root_and_states_of_different_scores_are_not_mixed_silently():
+    adata = chain(np.linspace(1, 0, 60))
+    adata.obs["other"] = -adata.obs["score"]
+    scp.tl.potency_root(adata, score="score")
+    scp.tl.potency_states(adata, score="other")
+    with pytest.warns(UserWarning, match="chosen by 'score', but the states follow 'other'"):
+        scp.tl.potency_pseudotime(adata)
+    assert scp.pl.potency_pseudotime(adata).get_legend() is None
+    scp.tl.potency_root(adata)
+    assert adata.uns["iroot"] == 57
+
+
+def test_pseudotime_works_in_a_subset_without_the_roots_group():
+    adata = chain(np.linspace(1, 0, 60))
+    adata.obs["zone"] = np.repeat(["a", "b", "c"], 20)
+    scp.tl.potency_root(adata, score="score", method="max", groupby="zone", groups="a")
+    subset = adata[20:].copy()
+    with pytest.warns(UserWarning, match="another is chosen|No cell is left of a in 'zone'"):
+        scp.tl.potency_pseudotime(subset)
+    assert subset.obs["dpt_pseudotime"].idxmin() == "cell20"

@@ -3,16 +3,18 @@
 import warnings
 
 import anndata
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.stats import spearmanr
+from scored import rendered
 from sklearn.metrics import adjusted_rand_score
 from trajectories import bifurcation, cell_types, noise
 
 import scpotency as scp
-from scpotency._cells import graph as graph_module
+from scpotency._cells import space
 from scpotency.tl import _workflows
 
 SINGLE_CELL_SETS = [
@@ -127,26 +129,30 @@ def degenerate(case):
 @pytest.mark.parametrize(
     ("case", "scent_says", "landscent_says"),
     [
-        ("twenty cells", "", ""),
+        ("twenty cells", None, "does not connect 6 of 20"),
         ("one state", "one state", "All cells tie"),
         ("copies of one cell", "one cluster", "one cluster"),
         ("no structure", "stands out from noise", "one cluster"),
         ("no landmark", "graph is empty", "no landmark"),
         ("one landmark", "one landmark, so the graph has no edge", "one state"),
-        ("missing scores", "", "does not connect 30 of 60"),
-        ("empty cells", "3 cells express none", ""),
+        ("missing scores", "no partial correlation above 0.1", "does not connect 30 of 60"),
+        ("empty cells", "3 cells express none", "does not connect 33 of 60"),
     ],
 )
 def test_degenerate_data_finishes_says_so_and_can_be_drawn(workflow, case, scent_says, landscent_says, tmp_path):
     adata, options = degenerate(case)
-    assert (scent_says if workflow == "scent" else landscent_says) in run(workflow, adata, score="score", **options)
+    expected = scent_says if workflow == "scent" else landscent_says
+    said = run(workflow, adata, score="score", **options)
+    assert said == "" if expected is None else expected in said
     cells = getattr(scp.get, workflow)(adata)
     assert (cells["state"].isna() == adata.obs["score"].isna()).all()
     assert cells["landmark"].isna().all() == (case == "no landmark")
     back = reloaded(workflow, adata, tmp_path / "cells.h5ad")
     for name in PLOTS[workflow]:
         if not (name == "coexpression_clusters" and "groupby" in options):
-            assert getattr(scp.pl, name)(back, show=False) is not None
+            for ax in np.ravel(rendered(getattr(scp.pl, name)(back, show=False))):
+                is_excused = case == "no landmark" and [text.get_text() for text in ax.texts] == ["No landmarks"]
+                assert ax.has_data() or is_excused
 
 
 @both_workflows
@@ -230,12 +236,12 @@ def test_any_container_gives_the_same_result(workflow, container, intestine, tmp
     else:
         np.testing.assert_allclose(found["pseudotime"], expected["pseudotime"], atol=1e-3)
     if container == "lazy":
-        assert getattr(scp.pl, workflow)(other, show=False)
+        assert all(ax.has_data() for ax in getattr(scp.pl, workflow)(other, show=False))
 
 
 def test_cells_outside_the_samples_join_their_own_type(monkeypatch):
-    monkeypatch.setattr(graph_module, "_FITTED_CELLS", 100)
-    monkeypatch.setattr(graph_module, "EMBEDDED_CELLS", 120)
+    monkeypatch.setattr(space, "_FITTED_CELLS", 100)
+    monkeypatch.setattr(space, "EMBEDDED_CELLS", 120)
     adata = cell_types([300, 200, 100])
     scp.tl.coexpression_clusters(adata, method="hdbscan", max_cells=120, min_cluster_size=60)
     assert adjusted_rand_score(adata.obs["coexpression_cluster"], adata.obs["kind"]) == 1
@@ -245,13 +251,13 @@ def test_a_graph_whose_landmarks_were_replaced_says_so():
     adata = cell_types([30, 30, 8])
     run("scent", adata, score="score")
     scp.tl.landmarks(adata, min_fraction=0.2)
-    with pytest.warns(UserWarning, match="has changed since this graph"):
+    with pytest.raises(ValueError, match=r"Run scp\.tl\.landmark_graph again"):
         scp.get.landmark_graph(adata)
 
 
 @both_workflows
 def test_an_unknown_score_is_named(workflow):
-    with pytest.raises(KeyError, match="'stemness' is not a column"):
+    with pytest.raises(KeyError, match="no column 'stemness'"):
         run(workflow, noise(), score="stemness")
 
 
@@ -260,12 +266,23 @@ def test_a_workflow_whose_results_were_replaced_says_so():
     adata.obsm["X_umap"] = adata.obs[["time", "score"]].to_numpy()
     run("scent", adata, score="score")
     run("landscent", adata, score="score", groupby="branch")
-    with pytest.warns(UserWarning, match="replaced the landmarks of 'scent'"):
-        scp.get.scent(adata)
+    for view in (scp.get.scent, scp.pl.scent):
+        with pytest.raises(ValueError, match=r"Run scp\.tl\.scent again"):
+            view(adata)
+    assert not plt.get_fignums()
     with warnings.catch_warnings(action="error"):
         panels = scp.pl.landscent(adata, show=False)
     landscape, root = (next(dots for dots in panels[i].collections if dots.get_array() is not None) for i in (1, 3))
     np.testing.assert_array_equal(landscape.to_rgba(adata.obs["score"]), root.to_rgba(adata.obs["score"]))
+
+    run("scent", adata)
+    for view in (scp.get.landscent, scp.pl.landscent):
+        with pytest.raises(ValueError, match=r"Run scp\.tl\.landscent again"):
+            view(adata)
+    assert scp.get.scent(adata)["cluster"].equals(adata.obs["coexpression_cluster"])
+    scp.tl.landmark_graph(adata, landmarks="branch")
+    with pytest.raises(ValueError, match=r"Run scp\.tl\.landmark_graph again"):
+        scp.pl.scent(adata)
 
 
 def test_saved_landmarks_can_be_read_lazily(tmp_path):
@@ -280,3 +297,106 @@ def test_saved_landmarks_can_be_read_lazily(tmp_path):
         assert scp.pl.landmark_graph(lazy, show=False).get_legend().get_title().get_text() == "State"
     scp.tl.landmark_graph(lazy)
     assert scp.get.landmark_graph(lazy, table="nodes").to_csv() == scp.get.landmark_graph(adata, table="nodes").to_csv()
+
+
+def embedded_bifurcation():
+    adata = bifurcation(90)
+    adata.obsm["X_umap"] = np.column_stack([adata.obs["time"], 3 * adata.obs["branch"].cat.codes])
+    return adata
+
+
+def test_every_step_follows_the_score_of_the_states(intestine):
+    adata = intestine[::8].copy()
+    scp.tl.potency(adata)
+    scp.tl.ccat(adata)
+    for named, expected in ((None, "potency"), ("ccat", "ccat")):
+        scp.tl.potency_states(adata, score=named)
+        scp.tl.landmarks(adata, groupby="label")
+        scp.tl.landmark_graph(adata, landmarks="label")
+        scp.tl.potency_root(adata)
+        scp.tl.potency_pseudotime(adata)
+        keys = ["potency_state", "landmark", "landmark_graph", "potency_root", "dpt_pseudotime"]
+        assert {adata.uns[key]["params"]["score"] for key in keys} == {expected}
+    assert scp.pl.potency_landscape(adata).figure.axes[-1].get_ylabel() == "CCAT"
+    run("landscent", adata)
+    assert scp.get.landscent(adata)["score"].equals(adata.obs["ccat"])
+    assert "signalling_entropy" not in adata.obs
+
+
+@both_workflows
+@pytest.mark.parametrize("change", ["rescore", "subset", "concat"])
+def test_a_rerun_gives_what_a_first_run_would(workflow, change):
+    adata = embedded_bifurcation()
+    adata.obsm["X_pca"] = adata.obsm["X_umap"] * [1, 0]
+    fresh = adata.copy()
+    for first in ("landscent", "scent"):
+        run(first, adata, score="score")
+
+    def changed(cells):
+        if change == "rescore":
+            cells.obs["score"] *= -1
+            return cells
+        return cells[::2].copy() if change == "subset" else anndata.concat([cells[:30], cells[50:]])
+
+    adata, fresh = changed(adata), changed(fresh)
+    if change == "rescore":
+        with pytest.raises(ValueError, match=rf"Run scp\.tl\.{workflow} again"):
+            getattr(scp.get, workflow)(adata)
+    for cells in (adata, fresh):
+        run(workflow, cells, score="score")
+    pd.testing.assert_frame_equal(getattr(scp.get, workflow)(adata), getattr(scp.get, workflow)(fresh), atol=1e-5)
+
+
+def test_scent_can_be_rerun_on_a_subset_with_its_own_clusters():
+    adata = embedded_bifurcation()
+    run("scent", adata, score="score")
+    subset = adata[::2].copy()
+    run("scent", subset, groupby="coexpression_cluster")
+    assert list(scp.get.scent(subset)["cluster"]) == list(adata.obs["coexpression_cluster"][::2])
+
+
+@both_workflows
+def test_a_subset_keeps_each_cells_results_and_counts_them_anew(workflow):
+    adata = embedded_bifurcation()
+    run(workflow, adata, score="score")
+    kept = np.flatnonzero(adata.obs["time"] < 1.2)
+    subset = adata[kept].copy()
+    assert getattr(scp.get, workflow)(subset).to_csv() == getattr(scp.get, workflow)(adata).iloc[kept].to_csv()
+    by_landmark = subset.obs.groupby("landmark", observed=True)["score"]
+    landmarks = scp.get.landmarks(subset).set_index("landmark")
+    assert landmarks["n_cells"].to_dict() == by_landmark.size().to_dict()
+    assert landmarks["mean_score"].to_dict() == pytest.approx(by_landmark.mean().to_dict())
+    clusters = scp.get.coexpression_clusters(subset).set_index("cluster")
+    assert clusters["n_cells"].to_dict() == subset.obs["coexpression_cluster"].value_counts().to_dict()
+    if workflow == "scent":
+        with pytest.raises(ValueError, match=r"Run scp\.tl\.landmark_graph again"):
+            scp.pl.scent(subset)
+        scp.tl.landmark_graph(subset)
+    counted = getattr(scp.pl, workflow)(subset)[0 if workflow == "scent" else 2]
+    assert counted.images[0].get_array().sum() == len(kept)
+
+
+def test_joined_objects_keep_what_needs_no_record():
+    adata = embedded_bifurcation()
+    adata.obs["potency"] = adata.obs["score"]
+    run("landscent", adata, n_branchings=1)
+    joined = anndata.concat([adata[:40], adata[40:]])
+    assert scp.get.potency_pseudotime(joined).to_csv() == scp.get.potency_pseudotime(adata).to_csv()
+    tables = [scp.get.coexpression_clusters(cells).set_index("cluster").to_dict() for cells in (joined, adata)]
+    assert tables[0] == tables[1]
+    for plot in (scp.pl.potency_pseudotime, scp.pl.coexpression_clusters):
+        assert len(plot(joined).collections[0].get_offsets()) == 90
+    counts = scp.pl.landmarks(joined, groupby="branch").images[0].get_array()
+    assert counts.sum() == adata.obs["landmark"].notna().sum()
+
+
+def test_a_result_is_neither_read_nor_replaced_as_another_kind():
+    adata = embedded_bifurcation()
+    run("scent", adata, score="score")
+    with pytest.raises(ValueError, match=r"result of scp\.tl\.landmarks"):
+        scp.get.coexpression_clusters(adata, key="landmark")
+    for step in (scp.tl.potency_states, scp.tl.potency_root, scp.pp.recipe_landscent):
+        with pytest.raises(ValueError, match="another key_added"):
+            step(adata, key_added="landmark")
+    assert adata.shape == (90, 300)
+    assert not adata.obsp

@@ -27,12 +27,11 @@ def sample_cells(n_cells: int, max_cells: int | None, rng: Seed) -> np.ndarray:
     return np.sort(np.random.default_rng(rng).choice(n_cells, max_cells, replace=False))
 
 
-def store_genes(adata: AnnData, expression: Expression, columns: np.ndarray, key: str) -> None:
-    """Flag chosen columns of the matrix in `adata.var[key]`."""
+def gene_mask(adata: AnnData, expression: Expression, columns: np.ndarray) -> np.ndarray:
+    """Return chosen columns of the matrix as a mask over `adata.var`."""
     if _is_own_var(adata, expression):
-        adata.var[key] = np.isin(np.arange(adata.n_vars), columns)
-    else:
-        adata.var[key] = adata.var_names.isin(expression.var.index[columns])
+        return np.isin(np.arange(adata.n_vars), columns)
+    return adata.var_names.isin(expression.var.index[columns])
 
 
 def gene_columns(adata: AnnData, expression: Expression, mask_var: str | np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
-"""Potency states as groups of cells, and their colours."""
+"""Potency states as groups of cells: their colours, and their cells counted alone and by cluster."""
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._results.records import kind_of, obs_column
+from .._results.scores import score_values
 from .._utils.lazy import loaded
-from .groups import Groups
+from .groups import Groups, read_groups
 
 NO_STATE = "none"  # In the table of a fit, a component that wins no cell.
 
@@ -39,3 +40,35 @@ def state_colors(count: int) -> list[str]:
 
     ramp = LinearSegmentedColormap.from_list("states", _STATE_COLORS)
     return [to_hex(ramp(position)) for position in np.linspace(0, 1, count)]
+
+
+def summarise_states(names: list[str], states: Groups, scores: np.ndarray) -> pd.DataFrame:
+    """Return the size and scores of the named states. One without cells has no scores."""
+    table = pd.DataFrame({"state": names, "n_cells": 0, "min_score": np.nan, "mean_score": np.nan, "max_score": np.nan})
+    for code, name in enumerate(states.names):
+        own = scores[states.codes == code]
+        if len(own):
+            table.loc[names.index(name)] = [name, len(own), own.min(), own.mean(), own.max()]
+    return table
+
+
+def cross_sums(rows: Groups, columns: Groups, values: np.ndarray | None = None) -> np.ndarray:
+    """Count the cells of each pair of groups, or sum their `values`."""
+    shape = len(rows.names), len(columns.names)
+    in_both = (rows.codes >= 0) & (columns.codes >= 0)
+    pairs = rows.codes[in_both] * shape[1] + columns.codes[in_both]
+    return np.bincount(pairs, None if values is None else values[in_both], shape[0] * shape[1]).reshape(shape)
+
+
+def pair_states(adata: AnnData, states: str, groupby: str, score: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return a row for each pair of a state and a cluster, and each cell's row, or -1."""
+    scores = score_values(adata, score)
+    state = read_groups(adata, states, argument="states", among=~np.isnan(scores))
+    cluster = read_groups(adata, groupby)
+    table = pd.MultiIndex.from_product([state.names, cluster.names], names=["state", "cluster"]).to_frame(index=False)
+    table.insert(0, "landmark", table["state"] + "-" + table["cluster"])
+    table["n_cells"] = cross_sums(state, cluster).ravel()
+    table["fraction"] = table["n_cells"] / state.sizes.sum()
+    table["mean_score"] = cross_sums(state, cluster, scores).ravel() / table["n_cells"].replace(0, np.nan)
+    in_both = (state.codes >= 0) & (cluster.codes >= 0)
+    return table, np.where(in_both, state.codes * len(cluster.names) + cluster.codes, -1)

@@ -40,6 +40,11 @@ _KIND_BY_METHOD = {
     **dict.fromkeys(("pam", "hdbscan", "dbscan"), "coexpression_clusters"),
 }
 _INPUT_PARAMETERS = ("score", "states", "state_key", "groupby", "landmarks", "key", "ffaves_key", "layer")
+_UNNAMED_INPUTS: dict[str | None, tuple[str, ...]] = {
+    "scent": ("landmark",),
+    "landscent": ("landmark", "dpt_pseudotime"),
+    "potency_pseudotime": ("potency_root",),
+}
 
 
 def kind_of(entry: Mapping[str, Any]) -> str | None:
@@ -60,7 +65,7 @@ def kind_of(entry: Mapping[str, Any]) -> str | None:
 def inputs_of(entry: Mapping[str, Any]) -> list[str]:
     """Name the columns and records that a record was made from."""
     names = [str(entry["params"][name]) for name in _INPUT_PARAMETERS if name in entry["params"]]
-    return [*names, "landmark"] if kind_of(entry) in ("scent", "landscent") else names
+    return [*names, *_UNNAMED_INPUTS.get(kind_of(entry), ())]
 
 
 def cells_counted(entry: Mapping[str, Any]) -> int:

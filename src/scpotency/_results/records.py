@@ -51,6 +51,18 @@ def stored(adata: AnnData, key: str, *kinds: str, all_cells: bool = False) -> Re
     return loaded(adata.uns[key])
 
 
+def params_if_kept(adata: AnnData, key: str, kind: str) -> Record:
+    """Return the parameters of the current result `obs[key]`; none if it has lost its record, as in `ad.concat`."""
+    if kind_of(adata, key) is None and key in adata.obs.columns:
+        return {}
+    return stored(adata, key, kind)["params"]
+
+
+def is_stale(adata: AnnData, key: str, *, all_cells: bool = False) -> bool:
+    """Tell whether `stored` would refuse `uns[key]` as out of date."""
+    return bool(_stale_records(adata, key, all_cells=all_cells))
+
+
 def obs_column(adata: AnnData, name: str, *, argument: str) -> pd.Series:
     """Return a column of `obs` in memory. A result of ours must be current."""
     if name not in adata.obs.columns:

@@ -10,18 +10,22 @@ from .records import kind_of, obs_column, params_of
 
 STATE_KEY = "potency_state"
 
+_FOLLOW_A_SCORE = ("potency_states", "landmarks", "potency_root")
+
 
 def resolve_score(adata: AnnData, score: str | None, *, state_key: str = STATE_KEY, default: str | None = None) -> str:
     """Return `score` or, for `None`, the score of the stored states, else `potency`, else the only score present.
 
+    `state_key` names the states, landmarks or root that the caller builds on, whose score comes first.
     `default` is for a caller that computes a score where there is none.
     """
     if score is not None:
         return score
-    of_states = params_of(adata, state_key, "potency_states").get("score")
+    earlier = [params_of(adata, key, kind).get("score") for key in (state_key, STATE_KEY) for kind in _FOLLOW_A_SCORE]
+    followed = [str(name) for name in earlier if name is not None and name in adata.obs.columns]
     present = [str(name) for name in adata.obs.columns if score_kind(adata, name)]
-    if of_states is not None and of_states in adata.obs.columns:
-        score = str(of_states)
+    if followed:
+        score = followed[0]
     elif "potency" in adata.obs.columns and "potency" in present:
         score = "potency"
     elif len(present) > 1:

@@ -1,5 +1,6 @@
 """Stored results as tidy tables."""
 
+from ._coexpression_clusters import coexpression_clusters
 from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
 from ._enrichment import enrichment
 from ._entropy_sort_markers import combinatorial_markers, rank_genes_entropy_sort
@@ -8,23 +9,18 @@ from ._esfw import esfw, esfw_accuracy
 from ._ffaves import ffaves, ffaves_accuracy, ffaves_corrections, ffaves_impute, ffaves_thresholds
 from ._gene_modules import gene_modules
 from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
-from ._lineages import (
-    coexpression_clusters,
-    landmark_graph,
-    landmarks,
-    landscent,
-    potency_pseudotime,
-    potency_root,
-    random_matrix_genes,
-    recipe_landscent,
-    scent,
-)
+from ._landmarks import landmark_graph, landmarks
 from ._local_entropy import local_entropy
 from ._map_genes import map_genes
 from ._potency_diagnostics import potency_diagnostics
-from ._potency_states import potency_heterogeneity, potency_landscape, potency_states
+from ._potency_landscape import potency_landscape
+from ._potency_states import potency_heterogeneity, potency_states
+from ._random_matrix_genes import random_matrix_genes
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
+from ._recipe_landscent import recipe_landscent
 from ._signatures import potency_signature, signature_survival, signature_test
+from ._trajectory import potency_pseudotime, potency_root
+from ._workflows import landscent, scent
 
 __all__ = [
     "cell_cycle_scores",

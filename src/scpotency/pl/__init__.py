@@ -1,6 +1,6 @@
 """Plots of stored results."""
 
-from ._clusters import coexpression_clusters, random_matrix_genes, recipe_landscent
+from ._coexpression_clusters import coexpression_clusters
 from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
 from ._enrichment import enrichment
 from ._entropy_sort_markers import combinatorial_markers, rank_genes_entropy_sort
@@ -15,7 +15,9 @@ from ._map_genes import map_genes
 from ._potency_diagnostics import potency_diagnostics
 from ._potency_landscape import potency_landscape
 from ._potency_states import potency_heterogeneity, potency_states
+from ._random_matrix_genes import random_matrix_genes
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
+from ._recipe_landscent import recipe_landscent
 from ._signatures import potency_signature, signature_survival, signature_test
 from ._trajectory import potency_pseudotime, potency_root
 from ._workflows import landscent, scent

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.lines import Line2D
 
-from .._cells.landscape import map_coordinates
+from .._cells.clusters import PERIPHERAL
+from .._cells.embedding import read_embedding
 from .._obs.groups import Groups
 from .._utils.lazy import loaded
 from ._common import SCORE_COLORS, as_text, axes, group_colors
@@ -26,8 +27,8 @@ def colors_of(adata: AnnData, column: str, names: Sequence[str]) -> list[str]:
     palette = loaded(adata.uns.get(f"{column}_colors", []))
     if len(palette) == len(categories) and set(names) <= set(categories):
         return [palette[categories.index(name)] for name in names]
-    colors = iter(group_colors(sum(name != "peripheral" for name in names)))
-    return [FAINT if name == "peripheral" else next(colors) for name in names]
+    colors = iter(group_colors(sum(name != PERIPHERAL for name in names)))
+    return [FAINT if name == PERIPHERAL else next(colors) for name in names]
 
 
 def color_by_group(
@@ -35,8 +36,8 @@ def color_by_group(
 ) -> None:
     """Draw cells in their group's colour, with a legend beside the axes."""
     cells, size = _drawn_cells(len(points))
-    rgba = mpl.colors.to_rgba_array([*colors, FAINT])
-    _dots(ax, points[cells], c=rgba[codes[cells]], s=size)
+    rgba = mpl.colors.to_rgba_array([FAINT, *colors])  # Cells in no group have the code -1.
+    _dots(ax, points[cells], c=rgba[codes[cells] + 1], s=size)
     handles = [Line2D([], [], marker="o", linestyle="", color=color) for color in colors]
     legend_beside(ax, handles, names)
 
@@ -64,9 +65,9 @@ def legend_beside(ax: Axes, handles: Sequence[mpl.artist.Artist], names: Sequenc
     )
 
 
-def embedding(adata: AnnData, basis: str, groups: Groups, column: str, ax: Axes | None) -> Axes:
+def embedding(adata: AnnData, basis: str | None, groups: Groups, column: str, ax: Axes | None) -> Axes:
     """Draw groups on an embedding."""
-    points, names = map_coordinates(adata, basis, None)
+    points, names = read_embedding(adata, basis)
     drawn = axes(ax, figsize=(5.2, 3.8))
     color_by_group(drawn, points.T, groups.codes, groups.names, colors_of(adata, column, groups.names))
     drawn.set(xlabel=as_text(names[0]), ylabel=as_text(names[1]), xticks=[], yticks=[])

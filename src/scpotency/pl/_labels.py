@@ -4,19 +4,16 @@ from collections.abc import Iterable
 
 from matplotlib.axes import Axes
 
+from .._results.kinds import SCORES
 from ._common import as_text
-
-_SCORE_NAMES = {
-    "signalling_entropy": "Signalling entropy",
-    "ccat": "CCAT",
-    "expression_entropy": "Expression entropy",
-    "potency": "Potency",
-}
 
 
 def score_name(score: str) -> str:
     """Spell out our own scores; any other column keeps its name."""
-    return _SCORE_NAMES.get(score, score)
+    if score not in SCORES:
+        return score
+    label = SCORES[score].label
+    return label[0].upper() + label[1:]
 
 
 def label_groups(ax: Axes, names: Iterable[str]) -> None:

@@ -9,16 +9,15 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from .. import get
 from .._obs.groups import read_groups
-from .._obs.states import state_colors
-from .._results.old import stored
+from .._obs.states import cross_sums, state_colors
+from .._results.records import obs_column, params_if_kept, stored
+from .._utils.checks import check_counts
 from .._utils.docs import shared_parameters
 from ._cells import legend_beside
 from ._common import COLORS, as_text, axes, finish
 from ._gene_names import gene_labels
 from ._labels import label_groups, score_name, width_for
 from ._notes import say_nothing_found
-
-__all__ = ["landmark_graph", "landmark_heatmap", "landmarks"]
 
 _INK = "#3B4450"
 # Where a node's label can go, and how it is then aligned.
@@ -65,19 +64,18 @@ def landmarks(
     >>> ax = scp.pl.landmarks(adata, show=False)
     >>> ax = scp.pl.landmarks(adata, groupby="label", show=False)
     """
-    pairs = get.landmarks(adata, key=key, table="pairs")
     if groupby is None:
+        pairs = get.landmarks(adata, key=key, table="pairs")
         rows, columns = list(pairs["state"].unique()), list(pairs["cluster"].unique())
         counts, framed = (pairs[name].to_numpy().reshape(len(rows), -1) for name in ("n_cells", "is_landmark"))
         labels = {"xlabel": "Cluster", "ylabel": "Potency state", "title": "Cells, with landmarks framed"}
-    elif not pairs["is_landmark"].any():
-        return finish(say_nothing_found(axes(ax), "No landmarks"), show=show, ax=ax)
     else:
+        params_if_kept(adata, key, "landmarks")
+        if obs_column(adata, key, argument="key").isna().all():
+            return finish(say_nothing_found(axes(ax), "No landmarks"), show=show, ax=ax)
         landmark, group = read_groups(adata, key, argument="key"), read_groups(adata, groupby)
         rows, columns = landmark.names, group.names
-        counts = np.zeros((len(rows) + 1, len(columns) + 1), dtype=int)
-        np.add.at(counts, (landmark.codes, group.codes), 1)
-        counts, framed = counts[:-1, :-1], np.zeros((0, 0), dtype=bool)
+        counts, framed = cross_sums(landmark, group), np.zeros((0, 0), dtype=bool)
         labels = {"xlabel": as_text(groupby), "ylabel": "Landmark", "title": "Cells"}
 
     drawn = axes(ax, figsize=(max(3.5, 1.4 + 0.65 * len(columns)), 1.6 + 0.42 * len(rows)))
@@ -127,8 +125,7 @@ def landmark_heatmap(
     >>> scp.tl.scent(adata)
     >>> ax = scp.pl.landmark_heatmap(adata, show=False)
     """
-    if n_genes < 1:
-        raise ValueError(f"n_genes is {n_genes!r}. Give a whole number from 1.")
+    check_counts(n_genes=n_genes)
     centroids = get.landmark_graph(adata, key=key, table="centroids")
     if centroids.empty:
         return finish(say_nothing_found(axes(ax), "No landmarks"), show=show, ax=ax)
@@ -186,7 +183,7 @@ def landmark_graph(
     >>> scp.tl.scent(adata)
     >>> ax = scp.pl.landmark_graph(adata, groupby="label", show=False)
     """
-    result = stored(adata, key, made_by="tl.landmark_graph")
+    result = stored(adata, key, "landmark_graph")
     params = result["params"]
     nodes = get.landmark_graph(adata, key=key, table="nodes").set_index("landmark")
     if nodes.empty:
@@ -266,11 +263,10 @@ def _freest_side(arrows: np.ndarray) -> tuple[complex, str, str]:
 
 def _commonest(adata: AnnData, landmarks: str, groupby: str) -> dict[object, str]:
     landmark, group = read_groups(adata, landmarks, argument="landmarks"), read_groups(adata, groupby)
-    notes: dict[object, str] = {}
-    for code, name in enumerate(landmark.names):
-        counts = np.bincount(group.codes[landmark.codes == code] + 1, minlength=2)
-        notes[name] = f"{group.names[counts[1:].argmax()]}\n{counts[1:].max() / counts.sum():.0%}"
-    return notes
+    counts = cross_sums(landmark, group)
+    shares = counts.max(axis=1) / landmark.sizes
+    commonest = zip(landmark.names, counts.argmax(axis=1), shares, strict=True)
+    return {name: f"{group.names[code]}\n{share:.0%}" for name, code, share in commonest}
 
 
 def _label_cells(ax: Axes, rows: list[str], columns: list[str]) -> None:

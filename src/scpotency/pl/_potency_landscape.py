@@ -1,6 +1,7 @@
 """The landscape: cell density above a map of potency."""
 
 import html
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,20 +15,21 @@ from matplotlib.colors import Colormap, Normalize, to_hex, to_rgb
 from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from .._cells.landscape import ALL_CELLS, Landscape, Layer, read_landscape, score_of_states
-from .._results.scores import score_values
+from .._cells.landscape import ALL_CELLS, Landscape, Layer, read_landscape
+from .._results.scores import resolve_score, score_values
+from .._utils.checks import check_choice
+from .._utils.docs import shared_parameters
+from ._cells import FAINT
 from ._common import SCORE_COLORS, as_text, finish
 from ._labels import score_name
-
-__all__ = ["potency_landscape"]
 
 _FLOOR = -1.2  # Height of the map; surfaces rise from 0 to 1.
 _BACKDROP = 0.55  # Height of all cells' peak behind a state's, which must stand out.
 _GROUND = np.array(to_rgb("#F4F5F7"))
-_FAINT = "#D5D8DC"
 _INK = "#555F6B"
 
 
+@shared_parameters
 def potency_landscape(
     adata: AnnData,
     *,
@@ -67,9 +69,7 @@ def potency_landscape(
         layout, diffusion map, PCA, spatial coordinates and any other `"X_..."`.
     dimensions
         The embedding's two columns, counted from 0. By default the first two that carry information.
-    score
-        Column of `adata.obs` that colours the map. By default the one that the states were fitted to, or else
-        `"signalling_entropy"`.
+    {score}
     state_key
         Column of `adata.obs` with the states.
     height
@@ -85,12 +85,12 @@ def potency_landscape(
         Text above the plot.
     ax
         Axes for a single panel; made with `projection="3d"` for a surface.
-    show
-        Whether to show the figure; by default as scanpy would. A plotly figure shows itself in a notebook.
+    {show}
 
     Returns
     -------
-    The axes, a list of them if `overlay=False`, or a plotly figure if `kind="interactive"`.
+    The axes, a list of them if `overlay=False`, or a plotly figure if `kind="interactive"`, which shows itself in a
+    notebook.
 
     Examples
     --------
@@ -101,11 +101,9 @@ def potency_landscape(
     >>> ax = scp.pl.potency_landscape(adata, show=False)
     >>> panels = scp.pl.potency_landscape(adata, kind="contour", overlay=False, show=False)
     """
-    if kind not in ("surface", "contour", "interactive"):
-        raise ValueError(f"kind is {kind!r}. Choose 'surface', 'contour' or 'interactive'.")
-    if height not in ("relative", "absolute"):
-        raise ValueError(f"height is {height!r}. Choose 'relative' or 'absolute'.")
-    score = score or score_of_states(adata, state_key)
+    check_choice("kind", kind, ("surface", "contour", "interactive"))
+    check_choice("height", height, ("relative", "absolute"))
+    score = resolve_score(adata, score, state_key=state_key)
     scores = score_values(adata, score)
     landscape = read_landscape(
         adata,
@@ -184,7 +182,7 @@ def _caption(layer: Layer) -> str:
 
 def _panel_shape(count: int) -> tuple[int, int]:
     columns = count if count <= 3 else 2 if count == 4 else 3
-    return -(-count // columns), columns
+    return math.ceil(count / columns), columns
 
 
 def _new_panels(count: int, kind: str) -> list[Any]:
@@ -211,7 +209,7 @@ def _draw_map(ax: Any, scene: _Scene, layers: list[Layer], area: float, **placem
     size = area * inches**2 * np.clip(900 / max(own.shape[1] + others.shape[1], 1), 0.28, 1)
     style = {"s": size, "linewidths": 0, "rasterized": True, "zorder": 1, **placement}
     if others.size:
-        ax.scatter(*others, color=_FAINT, **style)
+        ax.scatter(*others, color=FAINT, **style)
     if own.size:
         ax.scatter(*own[:2], c=own[2], cmap=scene.colors.cmap, norm=scene.colors.norm, **style)
     x, y = scene.landscape.grid.x, scene.landscape.grid.y
@@ -244,9 +242,9 @@ def _draw_surface(ax: Any, scene: _Scene, layers: list[Layer], elev: float, azim
     ax.patch.set_visible(False)
 
     corners = np.array([x[[0, -1, -1, 0]], y[[0, 0, -1, -1]], np.full(4, _FLOOR)]).T
-    ax.add_collection3d(Poly3DCollection([corners], facecolors=[_GROUND], edgecolors=_FAINT, lw=0.8, zorder=0))
+    ax.add_collection3d(Poly3DCollection([corners], facecolors=[_GROUND], edgecolors=FAINT, lw=0.8, zorder=0))
     for corner_x, corner_y, _ in corners:
-        ax.plot([corner_x] * 2, [corner_y] * 2, [_FLOOR, 0], color=_FAINT, lw=0.7, ls=(0, (2, 3)), zorder=0.5)
+        ax.plot([corner_x] * 2, [corner_y] * 2, [_FLOOR, 0], color=FAINT, lw=0.7, ls=(0, (2, 3)), zorder=0.5)
     _draw_map(ax, scene, layers, 0.42, zs=_FLOOR, depthshade=False)
 
     # matplotlib cannot cut one surface with another, so draw their upper envelope as one.

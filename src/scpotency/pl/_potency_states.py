@@ -1,7 +1,6 @@
 """Plots of potency states and their heterogeneity."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,16 +8,16 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from scipy.stats import norm
 
-from .._core.stats.transforms import unbound
+from .._core.stats.transforms import apply_transform
 from .._obs.states import read_states
-from .._results.old import stored
+from .._results.records import Record, stored
 from .._results.scores import score_values
+from .._utils.checks import check_choice
 from .._utils.docs import shared_parameters
 from ._common import COLORS, GREY, as_text, axes, finish, tidy
 from ._labels import label_groups, score_name, width_for
-
-__all__ = ["potency_heterogeneity", "potency_states"]
 
 _FORMULAS = {"logit": ", log₂(s / (1 − s))", "fisher": ", log₂((1 + s) / (1 − s))", "none": ""}
 
@@ -56,9 +55,8 @@ def potency_states(
     >>> scp.tl.potency_states(adata)
     >>> mixture, bic = scp.pl.potency_states(adata, show=False)
     """
-    result = stored(adata, key, made_by="tl.potency_states")
-    if kind not in (None, "mixture", "bic"):
-        raise ValueError(f"kind is {kind!r}. Choose 'mixture' or 'bic', or None for both.")
+    result = stored(adata, key, "potency_states")
+    check_choice("kind", kind, ("mixture", "bic", None))
     if kind is None and ax is None:
         _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.5), width_ratios=(5, 3), layout="constrained")
         tidy(left)
@@ -102,9 +100,8 @@ def potency_heterogeneity(
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")
     >>> index, shares = scp.pl.potency_heterogeneity(adata, show=False)
     """
-    result = stored(adata, key, made_by="tl.potency_heterogeneity")
-    if kind not in (None, "shares", "index"):
-        raise ValueError(f"kind is {kind!r}. Choose 'shares' or 'index', or None for both.")
+    result = stored(adata, key, "potency_heterogeneity")
+    check_choice("kind", kind, ("shares", "index", None))
     width = width_for(len(result["table"])) + 0.8
     if kind is None and ax is None:
         _, panels = plt.subplots(2, figsize=(width, 4.6), height_ratios=(2, 3), sharex=True, layout="constrained")
@@ -118,29 +115,30 @@ def potency_heterogeneity(
     return finish(drawn, show=show, ax=ax)
 
 
-def _draw_mixture(ax: Axes, adata: AnnData, key: str, result: Mapping[str, Any]) -> Axes:
+def _draw_mixture(ax: Axes, adata: AnnData, key: str, result: Record) -> Axes:
     score, transform = result["params"]["score"], result["params"]["transform"]
     states, colors = read_states(adata, key)
-    values = unbound(score_values(adata, score), transform)
+    values = apply_transform(score_values(adata, score), transform)
     n_cells = states.sizes.sum()
-    edges = np.histogram_bin_edges([], int(np.clip(2 * np.sqrt(n_cells), 10, 70)), range=tuple(result["fitted_range"]))
-    below = np.zeros(len(edges) - 1)
+    n_bins = int(np.clip(2 * np.sqrt(n_cells), 10, 70))
+    edges = np.histogram_bin_edges([], n_bins, range=tuple(result["fitted_range"]))
+    below = np.zeros(n_bins)
     for code, (name, color, size) in enumerate(zip(states.names, colors, states.sizes, strict=True)):
-        above = below + np.histogram(values[states.codes == code], len(below), range=(edges[0], edges[-1]))[0]
+        above = below + np.histogram(values[states.codes == code], n_bins, range=(edges[0], edges[-1]))[0]
         ax.stairs(above, edges, baseline=below, fill=True, color=color, alpha=0.55, lw=0, label=f"{name} ({size:,})")
         below = above
 
     components = result["table"].query("sd > 0")
     x = np.linspace(edges[0], edges[-1], 400)
     weight, mean, sd = components[["weight", "mean", "sd"]].to_numpy().T[:, :, None]
-    curves = n_cells * (edges[1] - edges[0]) * weight * np.exp(-(((x - mean) / sd) ** 2) / 2) / sd / np.sqrt(2 * np.pi)
+    curves = n_cells * (edges[1] - edges[0]) * weight * norm.pdf(x, mean, sd)
     color_of = dict(zip(states.names, colors, strict=True))
     for name, curve in zip(components["state"], curves, strict=True):
         ax.plot(x, curve, color=color_of.get(name, GREY), lw=1.6)
     if len(curves):
         ax.plot(x, curves.sum(axis=0), color="black", lw=1.1, label="Mixture")
     ax.set(xlabel=as_text(score_name(score)) + _FORMULAS[transform], ylabel="Cells", ylim=(0, 1.12 * ax.get_ylim()[1]))
-    outliers = int(result["n_outliers"])
+    outliers = min(int(result["n_outliers"]), n_cells - int(below.sum()))  # A subset may have lost some.
     ax.legend(frameon=False, fontsize="small", title=f"Outliers not drawn: {outliers}" if outliers else None)
     return ax
 
@@ -160,14 +158,14 @@ def _draw_bic(ax: Axes, models: pd.DataFrame) -> Axes:
     return ax
 
 
-def _draw_index(ax: Axes, result: Mapping[str, Any]) -> None:
+def _draw_index(ax: Axes, result: Record) -> None:
     table = result["table"]
     ax.bar(range(len(table)), table["heterogeneity"], color="#555F6B")
     ax.set(ylabel="Heterogeneity", ylim=(0, 1), xlabel=as_text(result["params"].get("groupby", "")))
     label_groups(ax, table["group"])
 
 
-def _draw_shares(ax: Axes, result: Mapping[str, Any]) -> None:
+def _draw_shares(ax: Axes, result: Record) -> None:
     shares = np.asarray(result["shares"])
     bottoms = 1 - shares.cumsum(axis=1)  # The most potent state is on top.
     bars = [

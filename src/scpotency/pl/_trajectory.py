@@ -10,17 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
 from .. import get
-from .._cells.landscape import map_coordinates
-from .._core.geometry.diffusion import STATIONARY
+from .._cells.embedding import first_stored, read_embedding
 from .._obs.groups import read_groups
-from .._results.records import obs_column
-from .._results.scores import score_values
+from .._results.records import is_stale, obs_column, params_if_kept, params_of, stored
+from .._results.root_cell import ROOT_KEY
+from .._results.scores import STATE_KEY, resolve_score, score_values
 from .._utils.docs import shared_parameters
 from ._cells import color_by_group, color_by_value, colors_of
 from ._common import as_text, axes, finish
 from ._labels import score_name
-
-__all__ = ["potency_pseudotime", "potency_root"]
 
 
 @shared_parameters
@@ -66,26 +64,16 @@ def potency_root(
     >>> ax = scp.pl.potency_root(adata, color="label", dimensions=(1, 2, 3), show=False)
     """
     root = get.potency_root(adata, key=key)["index"].iloc[0]
-    if basis is None and "X_diffmap" in adata.obsm:
-        basis = "diffmap"
-        # A graph in several parts has a stationary component for each.
-        first = int((np.asarray(adata.uns.get("diffmap_evals", [1])) > STATIONARY).sum())
-        first = min(first, adata.obsm["X_diffmap"].shape[1] - 2)
-        dimensions = dimensions or (first, first + 1)
-    if dimensions is not None and len(dimensions) not in (2, 3):
-        raise ValueError(f"dimensions is {dimensions!r}. Give two or three columns of the embedding.")
-    points, names = map_coordinates(adata, basis, (dimensions[0], dimensions[1]) if dimensions else None)
+    score = stored(adata, key, "potency_root")["params"]["score"]
     solid = dimensions is not None and len(dimensions) == 3
-    if dimensions is not None and solid:
-        more, more_names = map_coordinates(adata, basis, (dimensions[0], dimensions[2]))
-        points, names = np.vstack([points, more[1]]), [*names, more_names[1]]
+    points, names = read_embedding(adata, basis or first_stored(adata, "diffmap"), dimensions, n_axes=3 if solid else 2)
     if ax is not None and solid != (ax.name == "3d"):
         raise ValueError("Three dimensions need axes made with projection='3d', and two need flat ones.")
 
-    drawn = axes(
-        ax, figsize=(5.8 if solid else 5.2, 3.9), **({"projection": "3d", "computed_zorder": False} if solid else {})
+    drawn = (
+        axes(ax, figsize=(5.8, 3.9), projection="3d", computed_zorder=False) if solid else axes(ax, figsize=(5.2, 3.9))
     )
-    _color_cells(adata, drawn, points.T, color, adata.uns[key]["params"]["score"])
+    _color_cells(adata, drawn, points.T, color or score, score)
     (star,) = drawn.plot(*points[:, [root]], "*", markersize=16, color="black", markeredgecolor="white", zorder=5)
     above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "handletextpad": 0.2}
     drawn.add_artist(Legend(drawn, [star], ["Root"], frameon=False, **above)).set_clip_on(False)
@@ -106,7 +94,7 @@ def potency_pseudotime(
     adata
         Cells after :func:`scpotency.tl.potency_pseudotime`.
     color
-        Column of `adata.obs`. By default the branches, or else the potency states, or else the score.
+        Column of `adata.obs`. By default the branches, or else the score's potency states, or else the score.
     {key}
     {ax}
     {show}
@@ -122,12 +110,12 @@ def potency_pseudotime(
     >>> scp.tl.landscent(adata)
     >>> ax = scp.pl.potency_pseudotime(adata, color="label", show=False)
     """
+    params = params_if_kept(adata, f"{key}_pseudotime", "potency_pseudotime")
+    score = resolve_score(adata, params.get("score"), state_key=ROOT_KEY)
     cells = get.potency_pseudotime(adata, key=key)
-    score = adata.uns[f"{key}_pseudotime"]["params"]["score"]
     points = np.column_stack([cells["pseudotime"], score_values(adata, score)])
     if color is None:
-        states = "potency_state" if "potency_state" in adata.obs.columns else score
-        color = f"{key}_groups" if "branch" in cells else states
+        color = f"{key}_groups" if "branch" in cells else STATE_KEY if _has_states_of(adata, score) else score
     drawn = axes(ax, figsize=(5.2, 3.6))
     _color_cells(adata, drawn, points, color, score)
     unreached = cells["pseudotime"].isna().sum()
@@ -136,13 +124,17 @@ def potency_pseudotime(
     return finish(drawn, show=show, ax=ax)
 
 
-def _color_cells(adata: AnnData, ax: Axes, points: np.ndarray, color: str | None, score: str) -> None:
-    column = color or score
+def _has_states_of(adata: AnnData, score: str) -> bool:
+    if STATE_KEY not in adata.obs.columns or is_stale(adata, STATE_KEY):
+        return False
+    return params_of(adata, STATE_KEY, "potency_states").get("score", score) == score
+
+
+def _color_cells(adata: AnnData, ax: Axes, points: np.ndarray, column: str, score: str) -> None:
     values = obs_column(adata, column, argument="color")
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
-        color_by_value(
-            ax, points, values.to_numpy(float, na_value=np.nan), score_name(column), is_score=column == score
-        )
+        numbers = values.to_numpy(float, na_value=np.nan)
+        color_by_value(ax, points, numbers, score_name(column), is_score=column == score)
     else:
         groups = read_groups(adata, column, argument="color")
         color_by_group(ax, points, groups.codes, groups.names, colors_of(adata, column, groups.names))

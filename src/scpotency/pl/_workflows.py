@@ -6,15 +6,13 @@ from matplotlib.axes import Axes
 
 from .. import get
 from .._obs.groups import read_groups
-from .._results.old import stored
+from .._results.records import StaleResultError, stored
 from .._utils.docs import shared_parameters
 from ._cells import embedding
 from ._common import finish, tidy
 from ._landmarks import landmark_graph, landmark_heatmap, landmarks
 from ._potency_landscape import potency_landscape
 from ._trajectory import potency_root
-
-__all__ = ["landscent", "scent"]
 
 
 @shared_parameters
@@ -41,14 +39,18 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
     >>> scp.tl.scent(adata)
     >>> panels = scp.pl.scent(adata, groupby="label", show=False)
     """
-    stored(adata, key, made_by="tl.scent")
+    get.scent(adata, key=key)  # Whatever is out of date must be refused before there is a figure.
+    score = stored(adata, key, "scent")["params"]["score"]
+    graph = stored(adata, "landmark_graph", "landmark_graph")
+    if (graph["params"]["landmarks"], graph["params"]["score"]) != ("landmark", score) and "fingerprint" in graph:
+        raise StaleResultError(f"The graph of {key!r} has been replaced. Run scp.tl.landmark_graph again.")
     figure = plt.figure(figsize=(11, 7), layout="constrained")
     grid = figure.add_gridspec(2, 2, width_ratios=[2, 1], height_ratios=[1, 2])
     panels = [figure.add_subplot(place) for place in (grid[0, 0], grid[1, 0], grid[:, 1])]
     tidy(panels[1])
     landmarks(adata, ax=panels[0], show=False)
     landmark_graph(adata, groupby=groupby, ax=panels[1], show=False)
-    n_landmarks = len(adata.uns["landmark_graph"].get("nodes", ()))
+    n_landmarks = len(graph.get("nodes", ()))
     landmark_heatmap(adata, n_genes=max(1, 36 // max(4, n_landmarks)), ax=panels[2], show=False)
     return finish(panels, show=show)
 
@@ -75,8 +77,9 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     >>> scp.tl.landscent(adata)
     >>> panels = scp.pl.landscent(adata, show=False)
     """
-    params = stored(adata, key, made_by="tl.landscent")["params"]
-    get.landscent(adata, key=key)  # Warns if another run has replaced what is about to be drawn.
+    get.landscent(adata, key=key)  # Whatever is out of date must be refused before there is a figure.
+    get.potency_root(adata)
+    params = stored(adata, key, "landscent")["params"]
     figure = plt.figure(figsize=(12, 8.5), layout="constrained")
     grid = figure.add_gridspec(2, 2, height_ratios=[1.4, 1])
     panels = [figure.add_subplot(grid[number], projection="3d" if number == 1 else None) for number in range(4)]

@@ -1,20 +1,21 @@
 """SCENT's choice of genes."""
 
+from typing import Any
+
 import numpy as np
 from anndata import AnnData
 
 from .._core.stats.random_matrix import correlation_spectrum, varying_columns
-from .._matrix.chosen_genes import sample_cells, store_genes
-from .._matrix.expression import read_expression
+from .._matrix.chosen_genes import gene_columns, gene_mask, sample_cells
+from .._matrix.expression import Expression, read_expression
 from .._matrix.options import MatrixOptions, TargetSum
 from .._matrix.scale import ScaleName
-from .._results.old import record
-from .._results.writing import writable
+from .._results.records import kind_of
+from .._results.writing import store
+from .._utils.checks import check_between
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
 from .._utils.seeds import Seed
-
-__all__ = ["random_matrix_genes"]
 
 
 @shared_parameters
@@ -70,12 +71,11 @@ def random_matrix_genes(
     >>> scp.pp.random_matrix_genes(adata)
     >>> chosen = adata.var_names[adata.var["random_matrix_genes"]]
     """
-    if not 0 < top_fraction <= 1:
-        raise ValueError(f"top_fraction is {top_fraction!r}. Give a share above 0 and up to 1, such as 0.05.")
-    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum))
-    logs = expression.log_matrix(
-        np.arange(len(expression.var)), sample_cells(expression.n_cells, max_cells, rng), n_jobs=n_jobs
-    )
+    check_between("top_fraction", top_fraction, 0, 1, allow_high=True)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    expression = read_expression(adata, matrix_options)
+    sample = sample_cells(expression.n_cells, max_cells, rng)
+    logs = expression.log_matrix(np.arange(len(expression.var)), sample, n_jobs=n_jobs)
     logs = logs[np.diff(logs.indptr) > 0]
     if logs.shape[0] < 3:
         raise ValueError(f"Only {logs.shape[0]} cells have counts. Choosing genes needs at least 3.")
@@ -94,16 +94,32 @@ def random_matrix_genes(
                 "Clusters found on them may be chance."
             )
     logger.info("Chose %s genes; significant components: %s.", len(columns), n_significant)
-    result = record(
-        {"top_fraction": top_fraction, "max_cells": max_cells, **expression.provenance},
-        genes=np.array(expression.var.index[columns].astype(str), dtype=object),
-        eigenvalues=eigenvalues,
-        edge=edge,
-        n_significant=n_significant,
-        n_cells_fitted=logs.shape[0],
-    )
+    params = {"top_fraction": top_fraction, "max_cells": max_cells, **expression.provenance}
+    results = {
+        "genes": np.array(expression.var.index[columns].astype(str), dtype=object),
+        "eigenvalues": eigenvalues,
+        "edge": edge,
+        "n_significant": n_significant,
+        "n_cells_fitted": logs.shape[0],
+    }
+    var = {key_added: gene_mask(adata, expression, columns)}
+    return store(adata, key_added, "random_matrix_genes", params, results, var=var, copy=copy)
 
-    adata = writable(adata, copy=copy)
-    store_genes(adata, expression, columns, key_added)
-    adata.uns[key_added] = result
-    return adata if copy else None
+
+def choose_genes(
+    adata: AnnData, mask_var: str | np.ndarray | None, matrix_options: MatrixOptions, rng: Seed, n_jobs: int | None
+) -> tuple[Expression, np.ndarray, dict[str, Any], list[str]]:
+    """Return the expression, the columns of `mask_var`, and the parameters and sources to store with a result.
+
+    The default genes are chosen first if they have not been.
+    """
+    if mask_var is None:
+        mask_var = "random_matrix_genes"
+        if mask_var not in adata.var.columns:
+            target_sum = matrix_options.target_sum
+            random_matrix_genes(adata, **matrix_options.arguments, target_sum=target_sum, rng=rng, n_jobs=n_jobs)
+    expression = read_expression(adata, matrix_options)
+    columns = gene_columns(adata, expression, mask_var)
+    name = mask_var if isinstance(mask_var, str) else None
+    sources = [name] if name and kind_of(adata, name) else []
+    return expression, columns, {"mask_var": name, **expression.provenance}, sources

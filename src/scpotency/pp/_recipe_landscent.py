@@ -13,12 +13,11 @@ from .._matrix.expression import read_expression
 from .._matrix.features import is_gene
 from .._matrix.options import MatrixOptions
 from .._matrix.scale import ScaleName
-from .._results.old import record
+from .._results.writing import check_key, store
+from .._utils.checks import check_between
 from .._utils.docs import shared_parameters
 from .._utils.lazy import in_memory
 from .._utils.log import logger, warn
-
-__all__ = ["recipe_landscent"]
 
 
 @shared_parameters
@@ -70,14 +69,14 @@ def recipe_landscent(
     >>> adata.n_obs < 668
     True
     """
-    if not 0 < max_mito <= 1:
-        raise ValueError(f"max_mito is {max_mito!r}. Give a share above 0 and up to 1, such as 0.05 for 5%.")
-    expression = read_expression(adata, MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=1))
+    check_between("max_mito", max_mito, 0, 1, allow_high=True)
+    check_key(adata, key_added, "recipe_landscent")
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=1)
+    expression = read_expression(adata, matrix_options)
     if not copy and (adata.isbacked or not isinstance(adata.obs, pd.DataFrame)):
         raise ValueError("An object on disk cannot lose cells in place. Pass copy=True.")
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
-    find = partial(_is_mitochondrial, gene_options)
-    mito = find(expression.var)
+    mito = _is_mitochondrial(gene_options, expression.var)
     n_genes, shares = np.hstack(list(expression.map(partial(_measure, mito), n_jobs=n_jobs, description="Filtering")))
     kept = (n_genes >= min_genes) & (shares < max_mito)
     if not kept.any():
@@ -88,22 +87,19 @@ def recipe_landscent(
         )
     if not mito.any():
         warn("The data has no mitochondrial genes, so cells are filtered by min_genes alone.")
-    dropped = mito if expression.var.index.equals(adata.var_names) else find(in_memory(adata.var))
+    is_own_var = expression.var.index.equals(adata.var_names)
+    dropped = mito if is_own_var else _is_mitochondrial(gene_options, in_memory(adata.var))
     logger.info("Kept %s of %s cells, and dropped %s mitochondrial genes.", kept.sum(), len(kept), dropped.sum())
-    result = record(
-        {"min_genes": min_genes, "max_mito": max_mito, **expression.provenance, "target_sum": None},
-        table=pd.DataFrame(
-            {"cell": list(adata.obs_names), "n_genes": n_genes.astype(int), "mito_fraction": shares, "kept": kept}
-        ),
-        n_genes_dropped=int(dropped.sum()),
-    )
+    params = {"min_genes": min_genes, "max_mito": max_mito, **expression.provenance, "target_sum": None}
+    table = {"cell": list(adata.obs_names), "n_genes": n_genes.astype(int), "mito_fraction": shares, "kept": kept}
+    results = {"table": pd.DataFrame(table), "n_genes_dropped": int(dropped.sum())}
 
     if copy:
         adata = adata[kept, ~dropped].to_memory(copy=True) if adata.isbacked else adata[kept, ~dropped].copy()
     else:  # What scanpy's own filters call: anndata has no public way to subset in place.
         adata._inplace_subset_obs(kept)
         adata._inplace_subset_var(~dropped)
-    adata.uns[key_added] = result
+    store(adata, key_added, "recipe_landscent", params, results)
     return adata if copy else None
 
 

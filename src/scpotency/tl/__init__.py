@@ -8,18 +8,15 @@ from ._entropy_sort_scores import entropy_sort_scores
 from ._expression_entropy import expression_entropy
 from ._gene_modules import gene_modules
 from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
-from ._landmark_graph import landmark_graph
-from ._landmarks import landmarks
+from ._landmarks import landmark_graph, landmarks
 from ._local_entropy import local_entropy
 from ._potency import potency
 from ._potency_diagnostics import potency_diagnostics
-from ._potency_heterogeneity import potency_heterogeneity
-from ._potency_pseudotime import potency_pseudotime
-from ._potency_root import potency_root
-from ._potency_states import potency_states
+from ._potency_states import potency_heterogeneity, potency_states
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
 from ._signalling_entropy import ccat, signalling_entropy
 from ._signatures import potency_signature, signature_survival, signature_test
+from ._trajectory import potency_pseudotime, potency_root
 from ._workflows import landscent, scent
 
 __all__ = [

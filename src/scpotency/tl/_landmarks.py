@@ -1,19 +1,29 @@
-"""Landmarks, which LandSCENT calls cell states: well-filled pairs of a potency state and a cluster."""
+"""Landmarks, which LandSCENT calls cell states, and SCENT's lineage between them."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
-from .._cells.landscape import score_of_states
-from .._obs.groups import read_groups
-from .._results.old import record
-from .._results.scores import score_values
-from .._results.writing import writable
+from .._cells.clusters import PERIPHERAL
+from .._core.stats.partial_correlation import partial_correlations
+from .._matrix.chosen_genes import map_logs
+from .._matrix.options import MatrixOptions, TargetSum
+from .._matrix.scale import ScaleName
+from .._obs.groups import Groups, read_groups
+from .._obs.states import pair_states
+from .._results.records import kind_of, obs_column, stored
+from .._results.scores import resolve_score, score_values
+from .._results.undo import undone_on_error
+from .._results.writing import store, writable
+from .._utils.checks import check_between
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
-from ._coexpression_clusters import PERIPHERAL
-
-__all__ = ["landmarks"]
+from .._utils.messages import Message, Remedy
+from .._utils.seeds import Seed
+from ..pp._random_matrix_genes import choose_genes
 
 
 @shared_parameters
@@ -38,8 +48,7 @@ def landmarks(
         Column of `adata.obs` with the potency states.
     groupby
         Column of `adata.obs` with clusters or cell types. Cells labelled `"peripheral"` form no landmark.
-    score
-        Column of `adata.obs` that orders the landmarks. By default the one that the states were fitted to.
+    {score}
     min_fraction
         Least share, of the cells that have a state, in a landmark. The papers use 1% to 5%.
     min_cells
@@ -66,40 +75,150 @@ def landmarks(
     >>> adata.obs["landmark"].cat.categories[0]
     'PS1-Crypt'
     """
-    if not 0 <= min_fraction <= 1:
-        raise ValueError(f"min_fraction is {min_fraction!r}. Give a share from 0 to 1, such as 0.05.")
-    score = score or score_of_states(adata, states)
-    if key_added in (states, groupby, score):
-        raise ValueError(f"key_added={key_added!r} would overwrite an input. Choose another name.")
-    scores = score_values(adata, score)
-    state = read_groups(adata, states, argument="states", among=~np.isnan(scores))
-    cluster = read_groups(adata, groupby)
-
-    paired = (state.codes >= 0) & (cluster.codes >= 0)
-    pairs = (state.codes * len(cluster.names) + cluster.codes)[paired]
-    table = pd.MultiIndex.from_product([state.names, cluster.names], names=["state", "cluster"]).to_frame(index=False)
-    table.insert(0, "landmark", table["state"] + "-" + table["cluster"])
-    table["n_cells"] = np.bincount(pairs, minlength=len(table))
-    table["fraction"] = table["n_cells"] / (state.codes >= 0).sum()
-    table["mean_score"] = np.bincount(pairs, scores[paired], len(table)) / table["n_cells"].replace(0, np.nan)
-    table["is_landmark"] = (
-        (table["fraction"] >= min_fraction) & (table["n_cells"] >= max(1, min_cells)) & (table["cluster"] != PERIPHERAL)
-    )
+    check_between("min_fraction", min_fraction, 0, 1, allow_low=True, allow_high=True)
+    score = resolve_score(adata, score, state_key=states)
+    table, pair_of_cell = pair_states(adata, states, groupby, score)
+    is_large = (table["fraction"] >= min_fraction) & (table["n_cells"] >= max(1, min_cells))
+    table["is_landmark"] = is_large & (table["cluster"] != PERIPHERAL)
     chosen = table[table["is_landmark"]].sort_values("mean_score", ascending=False, kind="stable")
-    codes = np.full(adata.n_obs, -1)
-    codes[paired] = chosen.index.get_indexer(pd.Index(pairs))
-    column = pd.Categorical.from_codes(codes, pd.Index(chosen["landmark"].to_numpy()))
+    codes = chosen.index.get_indexer(pd.Index(pair_of_cell))
 
     if chosen.empty:
-        warn(
+        cause = (
             f"There is no landmark: no pair of a state and a cluster holds {100 * min_fraction:g}% of the cells and "
-            f"at least {min_cells}. Lower min_fraction, or use fewer clusters."
+            f"at least {min_cells}."
         )
+        warn(Message(cause, Remedy("Lower {min_fraction}, or use fewer clusters.")))
     logger.info("%s landmarks hold %s of %s cells.", len(chosen), chosen["n_cells"].sum(), adata.n_obs)
-    params = {"states": states, "groupby": groupby, "score": score, "min_fraction": min_fraction}
+    return store(
+        adata,
+        key_added,
+        "landmarks",
+        {"states": states, "groupby": groupby, "score": score, "min_fraction": min_fraction, "min_cells": min_cells},
+        {"table": table},
+        columns=[score, states, groupby],
+        obs={key_added: pd.Categorical.from_codes(codes, pd.Index(chosen["landmark"].to_numpy()))},
+        uns={f"{key_added}_colors": None},
+        copy=copy,
+    )
+
+
+@shared_parameters
+def landmark_graph(
+    adata: AnnData,
+    *,
+    landmarks: str = "landmark",
+    score: str | None = None,
+    threshold: float = 0.1,
+    mask_var: str | np.ndarray | None = None,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ScaleName = "auto",
+    pseudocount: float = 1,
+    target_sum: TargetSum = 1e4,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    key_added: str = "landmark_graph",
+    copy: bool = False,
+) -> AnnData | None:
+    """Join landmarks whose mean expression is alike given all the others, from higher to lower potency.
+
+    Parameters
+    ----------
+    adata
+        Cells with expression, in memory or not, and landmarks.
+    landmarks
+        Column of `adata.obs` from :func:`~scpotency.tl.landmarks`, whose score is then the default, or any groups.
+    {score}
+    threshold
+        An edge needs a partial correlation above this.
+    mask_var
+        The genes, as a mask or a column of `adata.var`. By default those of
+        :func:`~scpotency.pp.random_matrix_genes`, which is run if it has not been.
+    {matrix}
+    {target_sum}
+    rng
+        Seed for choosing the genes.
+    {n_jobs}
+    {key_added}
+    {copy}
+
+    Returns
+    -------
+    The copy if `copy=True`, otherwise `None`. Sets:
+
+    `uns[key_added]`
+        `"params"`; given a landmark, `"nodes"`, `"genes"` and `"centroids"` (landmarks by genes, mean log2(v + 1));
+        given two, `"table"` (every pair, with `is_edge`).
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.landmark_graph(adata, landmarks="label")
+    >>> scp.get.landmark_graph(adata).loc[0, ["source", "target"]].tolist()
+    ['Crypt', 'V1']
+    """
+    check_between("threshold", threshold, -1, 1, allow_low=True, allow_high=True)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
+    score = resolve_score(adata, score, state_key=landmarks)
+    scores = score_values(adata, score)
+    params = {"landmarks": landmarks, "score": score, "threshold": threshold}
+    columns = [landmarks, score]
+    made_from = stored(adata, landmarks, "landmarks")["table"] if kind_of(adata, landmarks) == "landmarks" else None
+    if obs_column(adata, landmarks, argument="landmarks").isna().all():
+        warn("There is no landmark, so the graph is empty.")
+        return store(adata, key_added, "landmark_graph", params, {"made_from": made_from}, columns=columns, copy=copy)
+
+    groups = read_groups(adata, landmarks, argument="landmarks", among=~np.isnan(scores))
+    grouped = groups.codes >= 0
+    nodes = pd.DataFrame({"landmark": groups.names, "n_cells": groups.sizes})
+    nodes["mean_score"] = np.bincount(groups.codes[grouped], scores[grouped]) / groups.sizes
+    if made_from is not None:
+        nodes = nodes.merge(made_from[["landmark", "state", "cluster"]], how="left").fillna("unknown")
+    nodes = nodes.sort_values("mean_score", ascending=False, kind="stable")
 
     adata = writable(adata, copy=copy)
-    adata.obs[key_added] = column
-    adata.uns[key_added] = record(params | {"min_cells": min_cells}, table=table)
-    adata.uns.pop(f"{key_added}_colors", None)
+    with undone_on_error(adata):
+        expression, genes, gene_params, sources = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)
+        if len(nodes) >= len(genes):
+            raise ValueError(f"{len(nodes)} landmarks need more than {len(genes)} genes. Pass a wider mask_var.")
+        sums = map_logs(expression, genes, partial(_group_sums, groups), n_jobs=n_jobs, description="Centroids")
+        centroids = (sum(sums) / groups.sizes[:, None])[nodes.index]
+        table = _pairs(nodes, centroids, threshold)
+
+        if not table["is_edge"].any():
+            reason = "is one landmark" if len(nodes) == 1 else f"is no partial correlation above {threshold:g}"
+            warn(f"There {reason}, so the graph has no edge.")
+        logger.info("%s edges join %s landmarks.", table["is_edge"].sum(), len(nodes))
+        results = {
+            "nodes": nodes.reset_index(drop=True),
+            "table": table if len(table) else None,
+            "genes": np.array(expression.var.index[genes].astype(str), dtype=object),
+            "centroids": centroids.astype(np.float32),
+            "made_from": made_from,
+        }
+        store(adata, key_added, "landmark_graph", params | gene_params, results, columns=columns, sources=sources)
     return adata if copy else None
+
+
+def _group_sums(groups: Groups, logs: sparse.csr_array, rows: slice) -> np.ndarray:
+    members = groups.codes[rows] == np.arange(len(groups.names))[:, None]
+    return (sparse.csr_array(members, dtype=np.float64) @ logs).toarray()
+
+
+def _pairs(nodes: pd.DataFrame, centroids: np.ndarray, threshold: float) -> pd.DataFrame:
+    correlation, partial_correlation = partial_correlations(centroids)
+    source, target = np.triu_indices(len(nodes), 1)
+    names, means = nodes["landmark"].to_numpy(), nodes["mean_score"].to_numpy()
+    return pd.DataFrame(
+        {
+            "source": names[source],
+            "target": names[target],
+            "partial_correlation": partial_correlation[source, target],
+            "correlation": correlation[source, target],
+            "score_drop": means[source] - means[target],
+            "is_edge": partial_correlation[source, target] > threshold,
+        }
+    )

@@ -1,32 +1,29 @@
-"""Potency states: a Gaussian mixture over a score."""
+"""Potency states, from a Gaussian mixture over a score, and how evenly groups spread over them."""
 
-from collections.abc import Mapping
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.stats.mixture import Mixture, classify, fit_mixtures, without_outliers
-from .._core.stats.transforms import BOUNDS, ROUNDING, unbound
-from .._obs.states import state_colors
-from .._results.old import record
-from .._results.scores import score_values
-from .._results.writing import writable
+from .._core.stats.mixture import Mixture, classify, evenness, fit_mixtures, without_outliers
+from .._core.stats.transforms import BOUNDS, ROUNDING, apply_transform
+from .._obs.groups import Groups, read_groups
+from .._obs.states import NO_STATE, cross_sums, read_states, state_colors, summarise_states
+from .._results.kinds import SCORES
+from .._results.scores import resolve_score, score_kind, score_values
+from .._results.writing import store
+from .._utils.checks import check_choice, check_counts
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
-
-__all__ = ["potency_states"]
-
-_TRANSFORM_OF_METHOD = {"signalling_entropy": "logit", "ccat": "fisher"}
+from .._utils.messages import Message, Remedy
 
 
 @shared_parameters
 def potency_states(
     adata: AnnData,
     *,
-    score: str = "signalling_entropy",
+    score: str | None = None,
     n_states: int | None = None,
     max_states: int = 5,
     transform: Literal["auto", "logit", "fisher", "none"] = "auto",
@@ -42,9 +39,8 @@ def potency_states(
     Parameters
     ----------
     adata
-        Cells with a score. The expression matrix is not read.
-    score
-        Column of `adata.obs`, higher in more potent cells. Cells with NaN get no state.
+        Cells with a score, higher in more potent cells; those with NaN get no state. The matrix is not read.
+    {score}
     n_states
         Fit this many components instead of choosing their number by BIC.
     max_states
@@ -53,8 +49,7 @@ def potency_states(
         `"logit"` is log2(s / (1 - s)) and `"fisher"` is log2((1 + s) / (1 - s)). `"auto"` takes the first for
         signalling entropy and the second for CCAT, under whichever key they were stored, and otherwise `"none"`.
     {key_added}
-    copy
-        Return a changed copy instead of writing to `adata`.
+    {copy}
 
     Returns
     -------
@@ -78,82 +73,118 @@ def potency_states(
     >>> list(adata.obs["potency_state"].cat.categories)
     ['PS1', 'PS2', 'PS3']
     """
-    most = max_states if n_states is None else n_states
-    if not isinstance(most, Integral) or most < 1:
-        raise ValueError(f"{'max_states' if n_states is None else 'n_states'} is {most!r}. Give a whole number from 1.")
-    if key_added == score:
-        raise ValueError(f"key_added={key_added!r} would overwrite the score. Choose another name.")
+    check_counts(n_states=n_states, max_states=max_states)
+    check_choice("transform", transform, ("auto", *BOUNDS))
+    score = resolve_score(adata, score, state_key=key_added)
     scores = score_values(adata, score)
     scored = ~np.isnan(scores)
     chosen_transform = _choose_transform(adata, score, transform, scores[scored])
-    values = unbound(scores[scored], chosen_transform)
+    values = apply_transform(scores[scored], chosen_transform)
 
     fitted = without_outliers(np.sort(values))
     fits = fit_mixtures(fitted, range(1, max_states + 1) if n_states is None else [n_states])
     if not fits:
-        raise ValueError(f"adata.obs[{score!r}] has too few distinct values for n_states={n_states}. Ask for fewer.")
+        cause = f"The score {score!r} has too few distinct values for {n_states} states."
+        raise ValueError(Message(cause, Remedy("Lower {n_states}.")))
     best = max(fits, key=lambda fit: (not fit.degenerate, fit.bic))
     kept, winners, posterior = classify(best, values)
 
+    # Components rise with the score, and states fall.
     names = [f"PS{number + 1}" for number in range(len(kept))]
-    codes = np.full(adata.n_obs, -1)
-    codes[scored] = len(kept) - 1 - winners
+    states = Groups(np.full(adata.n_obs, -1), names)
+    states.codes[scored] = len(kept) - 1 - winners
     probabilities = np.full((adata.n_obs, len(kept)), np.nan, dtype=np.float32)
     probabilities[scored] = posterior[:, ::-1]
-    table = _component_table(best, kept[::-1], names, scores, codes)
-    result = record(
-        {"score": score, "transform": chosen_transform, "n_states": n_states, "max_states": max_states},
-        table=table,
-        bic=_bic_table(fits, best),
-        n_outliers=len(values) - len(fitted),
-        fitted_range=fitted[[0, -1]],
-    )
+    state_of_component = dict(zip(kept[::-1], names, strict=True))
+    table = summarise_states([state_of_component.get(number, NO_STATE) for number in range(best.size)], states, scores)
+    table = table.assign(weight=best.weights, mean=best.means, sd=np.sqrt(best.variances))
 
     if fitted[0] == fitted[-1]:
-        warn(f"adata.obs[{score!r}] is constant, or nearly so: there is one state.")
+        warn(f"The score {score!r} is constant, or nearly so: there is one state.")
     elif n_states is not None and len(kept) < n_states:
-        warn(
-            f"Only {len(kept)} of the {n_states} components are the likeliest for any cell, so there are "
-            f"{len(kept)} states. Leave out n_states to choose their number by BIC."
-        )
-    sizes = ", ".join(f"{name} {count:,}" for name, count in zip(names, np.bincount(codes[scored]), strict=True))
+        cause = f"Only {len(kept)} of the {n_states} components are the likeliest for any cell, and become states."
+        warn(Message(cause, Remedy("Leave out {n_states} to choose their number by BIC.")))
+    sizes = ", ".join(f"{name} {size:,}" for name, size in zip(names, states.sizes, strict=True))
     logger.info("Cells in each potency state of %r: %s; %s without a score.", score, sizes, (~scored).sum())
+    return store(
+        adata,
+        key_added,
+        "potency_states",
+        {"score": score, "transform": chosen_transform, "n_states": n_states, "max_states": max_states},
+        {
+            "table": table[::-1].reset_index(drop=True),
+            "bic": _bic_table(fits, best),
+            "n_outliers": len(values) - len(fitted),
+            "fitted_range": fitted[[0, -1]],
+        },
+        columns=[score],
+        obs={key_added: pd.Categorical.from_codes(states.codes, pd.Index(names), ordered=True)},
+        obsm={f"{key_added}_probabilities": probabilities},
+        uns={f"{key_added}_colors": state_colors(len(names))},
+        copy=copy,
+    )
 
-    adata = writable(adata, copy=copy)
-    adata.obs[key_added] = pd.Categorical.from_codes(codes, names, ordered=True)
-    adata.obsm[f"{key_added}_probabilities"] = probabilities
-    adata.uns[key_added] = result
-    adata.uns[f"{key_added}_colors"] = state_colors(len(names))
-    return adata if copy else None
+
+@shared_parameters
+def potency_heterogeneity(
+    adata: AnnData,
+    *,
+    groupby: str | None = None,
+    state_key: str = "potency_state",
+    key_added: str = "potency_heterogeneity",
+    copy: bool = False,
+) -> AnnData | None:
+    """Measure how evenly each group's cells spread over the potency states.
+
+    This is the Shannon index of the group's shares of the K states, divided by ln K: 0 if all its cells are in one
+    state, and 1 if they spread evenly. Cells without a state or a group are left out.
+
+    Parameters
+    ----------
+    adata
+        Cells with potency states.
+    groupby
+        Column of `adata.obs` with the groups. By default all cells are one group.
+    state_key
+        Column of `adata.obs` with the states.
+    {key_added}
+    {copy}
+
+    Returns
+    -------
+    The copy if `copy=True`, otherwise `None`. Sets `uns[key_added]`, which
+    :func:`scpotency.get.potency_heterogeneity` returns as a table.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency_states(adata)
+    >>> scp.tl.potency_heterogeneity(adata, groupby="label")
+    >>> table = scp.get.potency_heterogeneity(adata)
+    """
+    states, colors = read_states(adata, state_key)
+    groups = read_groups(adata, groupby, among=states.codes >= 0)
+    shares = cross_sums(groups, states) / groups.sizes[:, None]
+    table = pd.DataFrame({"group": groups.names, "n_cells": groups.sizes, "heterogeneity": evenness(shares)})
+    params = {"groupby": groupby, "state_key": state_key}
+    results = {"table": table, "shares": shares, "states": states.names, "colors": colors}
+    return store(adata, key_added, "potency_heterogeneity", params, results, columns=[state_key, groupby], copy=copy)
 
 
 def _choose_transform(adata: AnnData, score: str, transform: str, values: np.ndarray) -> str:
     if transform == "auto":
-        entry = adata.uns.get(score)
-        params = entry.get("params") if isinstance(entry, Mapping) else None
-        method = params.get("method", score) if isinstance(params, Mapping) else score
-        transform = _TRANSFORM_OF_METHOD.get(str(method), "none")
-    if transform not in BOUNDS:
-        raise ValueError(f"transform is {transform!r}. Choose 'auto', 'logit', 'fisher' or 'none'.")
+        kind = score_kind(adata, score)
+        transform = SCORES[kind].transform if kind else "none"
     low, high = BOUNDS[transform]
     if values.min() < low - ROUNDING or values.max() > high + ROUNDING:
-        raise ValueError(
-            f"The {transform} transform needs values from {low:g} to {high:g}, but adata.obs[{score!r}] runs from "
-            f"{values.min():g} to {values.max():g}. Pass transform='none' to use them as they are."
+        cause = (
+            f"The {transform} transform needs values from {low:g} to {high:g}, but the score {score!r} runs from "
+            f"{values.min():g} to {values.max():g}."
         )
+        raise ValueError(Message(cause, Remedy("Pass {transform} to use them as they are.", transform="none")))
     return transform
-
-
-def _component_table(
-    mixture: Mixture, component_of_state: np.ndarray, names: list[str], scores: np.ndarray, codes: np.ndarray
-) -> pd.DataFrame:
-    table = pd.DataFrame({"state": "none", "n_cells": 0}, index=range(mixture.size))
-    table[["min_score", "mean_score", "max_score"]] = np.nan
-    for code, component in enumerate(component_of_state):
-        own = scores[codes == code]
-        table.loc[component] = [names[code], len(own), own.min(), own.mean(), own.max()]
-    table = table.assign(weight=mixture.weights, mean=mixture.means, sd=np.sqrt(mixture.variances))
-    return table[::-1].reset_index(drop=True)
 
 
 def _bic_table(fits: list[Mixture], best: Mixture) -> pd.DataFrame:

@@ -1,33 +1,32 @@
 """Each paper's whole analysis in one call."""
 
+import re
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any, Literal
 
 from anndata import AnnData
 
-from .._cells.graph import CellGraph
+from .._cells.clusters import PERIPHERAL
+from .._cells.embedding import finite_coordinates
+from .._cells.space import CellSpace
 from .._matrix.options import MatrixOptions
 from .._matrix.scale import ScaleName
-from .._results.old import record
-from .._results.records import obs_column
+from .._results.kinds import SCORES
+from .._results.records import kind_of, obs_column, params_of, stored
+from .._results.root_cell import ROOT_KEY
+from .._results.scores import STATE_KEY, resolve_score
 from .._results.undo import undone_on_error
-from .._results.writing import writable
+from .._results.writing import store, writable
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
 from .._utils.seeds import Seed, integer_seed
 from ..pp._random_matrix_genes import random_matrix_genes
 from ._coexpression_clusters import coexpression_clusters
-from ._landmark_graph import landmark_graph
-from ._landmarks import landmarks
-from ._potency_heterogeneity import potency_heterogeneity
-from ._potency_pseudotime import potency_pseudotime
-from ._potency_root import potency_root
-from ._potency_states import potency_states
+from ._landmarks import landmark_graph, landmarks
+from ._potency_states import potency_heterogeneity, potency_states
+from ._trajectory import potency_pseudotime, potency_root
 
-__all__ = ["landscent", "scent"]
-
-_OUR_SCORES = ("signalling_entropy", "ccat", "expression_entropy", "potency")
 _CLUSTERS = "coexpression_cluster"
 
 
@@ -35,7 +34,7 @@ _CLUSTERS = "coexpression_cluster"
 def scent(
     adata: AnnData,
     *,
-    score: str = "signalling_entropy",
+    score: str | None = None,
     groupby: str | None = None,
     n_states: int | None = None,
     n_clusters: int | Iterable[int] = range(2, 10),
@@ -57,8 +56,8 @@ def scent(
     ----------
     adata
         Cells × all measured genes: in memory, backed or dask. No cell or gene is dropped.
-    score
-        Column of `adata.obs`. One of ours, such as `"potency"` or `"ccat"`, is computed if it is absent.
+    {score}
+        One of ours, such as `"potency"`, is computed if it is absent, and signalling entropy if there is no score.
     groupby
         Column of `adata.obs` with your own clusters, to use instead of PAM's.
     n_states
@@ -94,19 +93,22 @@ def scent(
     """
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
     shared: dict[str, Any] = matrix_options.arguments | {"rng": _one_seed(rng), "n_jobs": n_jobs}
-    groupby = _own_clusters(adata, groupby)
+    own_clusters = _own_clusters(adata, groupby)
+    groupby = own_clusters or _CLUSTERS
+    score = resolve_score(adata, score, default="signalling_entropy")
     adata = writable(adata, copy=copy)
     with undone_on_error(adata):
         _ensure_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)
-        random_matrix_genes(adata, **shared)
-        if groupby is None:
+        # New genes would outdate the named clusters, if those were found on the present ones.
+        if not (own_clusters and params_of(adata, own_clusters, "coexpression_clusters").get("mask_var")):
+            random_matrix_genes(adata, **shared)
+        if not own_clusters:
             coexpression_clusters(adata, method="pam", n_clusters=n_clusters, **shared)
-        potency_heterogeneity(adata, groupby=groupby or _CLUSTERS)
-        landmarks(adata, groupby=groupby or _CLUSTERS, min_fraction=min_fraction)
-        landmark_graph(adata, threshold=threshold, **shared)
-        params = {"score": score, "groupby": groupby or _CLUSTERS, "rng": shared["rng"]}
-        adata.uns[key_added] = record(params, made_from=adata.uns["landmark"]["table"])
+        potency_heterogeneity(adata, groupby=groupby)
+        landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction)
+        landmark_graph(adata, score=score, threshold=threshold, **shared)
+        _store_run(adata, key_added, "scent", {"score": score, "groupby": groupby, "rng": shared["rng"]})
     return adata if copy else None
 
 
@@ -114,7 +116,7 @@ def scent(
 def landscent(
     adata: AnnData,
     *,
-    score: str = "signalling_entropy",
+    score: str | None = None,
     groupby: str | None = None,
     basis: str | None = None,
     neighbors_key: str | None = None,
@@ -143,8 +145,8 @@ def landscent(
     ----------
     adata
         Cells × all measured genes: in memory, backed or dask. No cell or gene is dropped.
-    score
-        Column of `adata.obs`. One of ours, such as `"potency"` or `"ccat"`, is computed if it is absent.
+    {score}
+        One of ours, such as `"potency"`, is computed if it is absent, and signalling entropy if there is no score.
     groupby
         Column of `adata.obs` with your own clusters, to use instead of the embedding's dense regions.
     basis
@@ -191,22 +193,23 @@ def landscent(
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
     seed = _one_seed(rng)
     shared: dict[str, Any] = matrix_options.arguments | {"rng": seed, "n_jobs": n_jobs, "use_rep": use_rep}
-    groupby = _own_clusters(adata, groupby)
+    own_clusters = _own_clusters(adata, groupby)
+    groupby = own_clusters or _CLUSTERS
+    score = resolve_score(adata, score, default="signalling_entropy")
     adata = writable(adata, copy=copy)
     with undone_on_error(adata):
         averaging = {"neighbors_key": neighbors_key} if score == "potency" and neighbors_key else {}
         _ensure_score(adata, score, matrix_options.arguments | averaging | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)
         potency_root(adata, score=score, method=root, neighbors_key=neighbors_key, **shared)
-        graph = CellGraph(adata, matrix_options, use_rep, seed, n_jobs)
-        basis, _ = graph.embedding(basis)
-        graph.write(adata)
-        if groupby is None:
+        basis = CellSpace(adata, matrix_options, use_rep, seed, n_jobs).embedding(basis)
+        finite_coordinates(adata, basis)  # With the user's clusters, no step below would check it.
+        if not own_clusters:
             coexpression_clusters(adata, method=method, basis=basis, **shared)
-        landmarks(adata, groupby=groupby or _CLUSTERS, min_fraction=min_fraction, min_cells=3)
+        landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction, min_cells=3)
         potency_pseudotime(adata, score=score, n_branchings=n_branchings, **shared)
-        params = {"score": score, "groupby": groupby or _CLUSTERS, "basis": basis, "rng": seed}
-        adata.uns[key_added] = record(params, made_from=adata.uns["landmark"]["table"])
+        params = {"score": score, "groupby": groupby, "basis": basis, "rng": seed}
+        _store_run(adata, key_added, "landscent", params, ROOT_KEY, "dpt_pseudotime")
     return adata if copy else None
 
 
@@ -222,18 +225,31 @@ def _own_clusters(adata: AnnData, groupby: str | None) -> str | None:
     if groupby is not None:
         obs_column(adata, groupby, argument="groupby")
         return groupby
-    return _CLUSTERS if _CLUSTERS in adata.obs.columns and _CLUSTERS not in adata.uns else None
+    if _CLUSTERS not in adata.obs.columns or kind_of(adata, _CLUSTERS):
+        return None
+    # Ours lose their record in `ad.concat`, where one part's "C1" is not the other's.
+    labels = obs_column(adata, _CLUSTERS, argument="groupby").dropna().unique()
+    return None if all(re.fullmatch(rf"C\d+|{PERIPHERAL}", str(label)) for label in labels) else _CLUSTERS
 
 
 def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], options: Mapping[str, Any]) -> None:
-    if score in _OUR_SCORES and score not in adata.obs.columns:
-        getattr(import_module(__package__), score)(adata, **reading, **options)
+    if score in SCORES and score not in adata.obs.columns:
+        compute = getattr(import_module(__package__), score)
+        compute(adata, **reading, **options)
         return
     obs_column(adata, score, argument="score")
-    params = adata.uns.get(score, {}).get("params", {})
-    if unused := [name for name, value in options.items() if str(params.get(name)) != str(value)]:
+    kind = kind_of(adata, score)
+    params = params_of(adata, score, kind) if kind else {}
+    unused = [name for name, value in options.items() if str(params.get(name)) != str(value)]
+    if unused:
         warn(
             f"adata.obs[{score!r}] is reused as it is, without regard to {', '.join(unused)}. "
             "Delete the column to have it computed anew."
         )
-    logger.info("Reusing adata.obs[%r].", score)
+    logger.info("Reusing the column %r.", score)
+
+
+def _store_run(adata: AnnData, key: str, kind: str, params: Mapping[str, Any], *further_steps: str) -> None:
+    """Record the run, which is out of date once any step that it shows is replaced."""
+    results = {"made_from": stored(adata, "landmark", "landmarks")["table"]}
+    store(adata, key, kind, params, results, sources=[STATE_KEY, "landmark", *further_steps])

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
-from threadpoolctl import threadpool_limits
 
 from ..._utils.log import warn
+from ..._utils.threads import one_blas_thread
 
 STATIONARY = 1 - 1e-6  # Eigenvalues are stored as float32, so they cannot be told from 1 above this.
 _SLOW = 0.9994
@@ -33,7 +33,7 @@ def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.n
     vectors = (parts[:, None] == largest) * roots[:, None] / np.sqrt(masses[largest])
     values = np.ones(len(largest))
     if len(largest) < count:
-        with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads would spin against each other.
+        with one_blas_thread():  # NumPy's and SciPy's BLAS threads would spin against each other.
             more_values, more_vectors = _leading(transitions, vectors, count - len(largest))
         order = np.argsort(-more_values)
         values, vectors = np.append(values, more_values[order]), np.hstack([vectors, more_vectors[:, order]])

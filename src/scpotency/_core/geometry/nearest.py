@@ -44,9 +44,8 @@ def neighbor_distances(points: np.ndarray, count: int, *, n_jobs: int | None) ->
     """Return each point's distances to its `count` nearest others, searching the regions around its own."""
     centres = points[::_POINTS_PER_REGION]
     for _ in range(3):  # A few steps of k-means make the regions compact.
-        _, labels, sizes = np.unique(
-            nearest(points, centres, 1, n_jobs=n_jobs)[:, 0], return_inverse=True, return_counts=True
-        )
+        closest = nearest(points, centres, 1, n_jobs=n_jobs)[:, 0]
+        _, labels, sizes = np.unique(closest, return_inverse=True, return_counts=True)
         centres = np.column_stack([np.bincount(labels, column) for column in points.T]) / sizes[:, None]
     regions = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
 
@@ -57,7 +56,8 @@ def neighbor_distances(points: np.ndarray, count: int, *, n_jobs: int | None) ->
         candidates = np.concatenate([regions[other] for other in around])
         found = candidates[nearest(points[own], points[candidates], count + 1)]
         # Among copies of a point, the point itself need not come first, nor at all.
-        found = np.take_along_axis(found, np.argsort(found == own[:, None], axis=1, kind="stable")[:, :count], axis=1)
+        others_first = np.argsort(found == own[:, None], axis=1, kind="stable")
+        found = np.take_along_axis(found, others_first[:, :count], axis=1)
         return found, np.linalg.norm(points[found] - points[own, None], axis=2)
 
     indices = np.empty((len(points), count), dtype=np.int32)

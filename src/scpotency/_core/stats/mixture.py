@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import entr, expit
 
 _EXACT_UP_TO = 1024  # Distinct values; more are summarised in bins.
 _TOLERANCE = 1e-10  # Gain in the mean log-likelihood at which a fit has converged.
@@ -42,8 +42,7 @@ def smallest_component(n_values: int) -> int:
 
 def without_outliers(ordered: np.ndarray) -> np.ndarray:
     """Drop end values that are too few for a component and further from the rest than the rest is wide."""
-    few = smallest_component(len(ordered)) - 1
-    few = min(few, len(ordered) // 10)
+    few = min(smallest_component(len(ordered)) - 1, len(ordered) // 10)
     low, high = ordered[few], ordered[-1 - few]
     width = high - low
     return ordered[np.searchsorted(ordered, low - width) : np.searchsorted(ordered, high + width, side="right")]
@@ -63,7 +62,7 @@ def fit_mixtures(ordered: np.ndarray, sizes: Sequence[int]) -> list[Mixture]:
     for size in sizes:
         if size > len(points):
             continue
-        for common in (True, False)[:size]:
+        for common in (True, False) if size > 1 else (True,):
             parameters, mean_log_likelihood = _Em(points, shares, common, floor).run(size)
             weights, means, variances = parameters[:, np.argsort(parameters[1], kind="stable")]
             collapsed = not common and variances.min() <= floor
@@ -93,6 +92,13 @@ def classify(mixture: Mixture, values: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return kept, winners, probabilities.T
 
 
+def evenness(shares: np.ndarray) -> np.ndarray:
+    """Return each row's Shannon index as a share of the largest possible; 0 if there is one column."""
+    if shares.shape[1] == 1:
+        return np.zeros(len(shares))
+    return np.clip(entr(shares).sum(axis=1) / np.log(shares.shape[1]), 0, 1)
+
+
 def _ordered_log_odds(mixture: Mixture, values: np.ndarray) -> np.ndarray:
     """Return the log odds of each component against the lowest, never falling as the value rises.
 
@@ -107,7 +113,8 @@ def _ordered_log_odds(mixture: Mixture, values: np.ndarray) -> np.ndarray:
         slope = precisions[1] * (means[1] - means[0])
         offsets = values - means[0]
         if curvature:
-            (np.maximum if curvature > 0 else np.minimum)(offsets, -slope / curvature, out=offsets)
+            hold = np.maximum if curvature > 0 else np.minimum
+            hold(offsets, -slope / curvature, out=offsets)
         heights = np.log(weights * np.sqrt(precisions))
         at_lower_mean = heights[1] - heights[0] - slope * (means[1] - means[0]) / 2
         log_odds[upper] = log_odds[upper - 1] + at_lower_mean + offsets * (slope + curvature / 2 * offsets)

@@ -30,8 +30,9 @@ class Spectrum:
             # Genes seen in the same single cell tie. Let their order decide, since rounding varies between machines.
             last = np.partition(sizes, -count)[-count]
             above = sizes > last * (1 + _ROUNDING)
+            tied = np.flatnonzero(~above & (sizes >= last * (1 - _ROUNDING)))
             chosen |= above
-            chosen[np.flatnonzero(~above & (sizes >= last * (1 - _ROUNDING)))[: count - above.sum()]] = True
+            chosen[tied[: count - above.sum()]] = True
         return self.genes[chosen]
 
 

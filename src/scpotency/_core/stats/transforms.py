@@ -6,8 +6,8 @@ BOUNDS = {"logit": (0.0, 1.0), "fisher": (-1.0, 1.0), "none": (-np.inf, np.inf)}
 ROUNDING = 1e-6  # Scores are this close to exact, so nothing nearer to a bound can be told from it.
 
 
-def unbound(values: np.ndarray, transform: str) -> np.ndarray:
-    """Return log2((value - lower bound) / (upper bound - value)), finite at the bounds too."""
+def apply_transform(values: np.ndarray, transform: str) -> np.ndarray:
+    """Return log2((value - lower bound) / (upper bound - value)) for the transform's range, finite at its ends too."""
     if transform == "none":
         return values
     low, high = BOUNDS[transform]

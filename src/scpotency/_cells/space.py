@@ -1,0 +1,98 @@
+"""The space in which cells are near: the user's components, or LandSCENT's."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from anndata import AnnData
+
+from .._core.geometry.components import principal_components
+from .._core.geometry.tsne import tsne
+from .._core.stats.random_matrix import varying_columns
+from .._matrix.chosen_genes import map_logs, sample_cells
+from .._matrix.expression import Expression, read_expression
+from .._matrix.options import MatrixOptions
+from .._utils.log import logger
+from .._utils.messages import Message, Remedy
+from .._utils.seeds import Seed
+from .embedding import find_embedding, finite_coordinates, first_stored
+
+EMBEDDED_CELLS = 3500  # t-SNE takes seconds for these, and many minutes for 100,000.
+
+_COMPONENTS_KEY = "X_landscent_pca"
+_FITTED_CELLS = 10_000
+_N_COMPONENTS = 30
+_FEWEST_GENES, _FALLBACK_GENES = 500, 2000
+_PSEUDOCOUNT = 1.1
+
+
+@dataclass(frozen=True)
+class CellSpace:
+    """Finds what `adata` has, and adds to it what it lacks."""
+
+    adata: AnnData
+    matrix_options: MatrixOptions
+    use_rep: str | None
+    rng: Seed
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        if self.use_rep is not None and self.use_rep not in self.adata.obsm:
+            known = ", ".join(self.adata.obsm) or "nothing"
+            raise KeyError(f"use_rep={self.use_rep!r} is not in adata.obsm, which has: {known}.")
+        if self.adata.n_obs < 4:
+            raise ValueError(f"There are {self.adata.n_obs} cells. An embedding or neighbour graph needs at least 4.")
+
+    @property
+    def key(self) -> str:
+        """The entry of `obsm`."""
+        return self.use_rep or ("X_pca" if "X_pca" in self.adata.obsm else _COMPONENTS_KEY)
+
+    def coordinates(self) -> np.ndarray:
+        """Return cells × components."""
+        if self.key not in self.adata.obsm:
+            self.adata.obsm[self.key] = self._landscent_components()
+        return finite_coordinates(self.adata, self.key)
+
+    def embedding(self, basis: str | None) -> str:
+        """Return the key of `basis`, or of the UMAP or else the t-SNE, which is added if absent."""
+        if basis not in (None, "tsne", "X_tsne"):
+            return find_embedding(self.adata, basis)
+        key = first_stored(self.adata, basis) if basis else first_stored(self.adata, "umap", "tsne")
+        if key is None:
+            key = "X_tsne"
+            points = self.coordinates()
+            sample = sample_cells(len(points), EMBEDDED_CELLS, self.rng)
+            self.adata.obsm[key] = tsne(points, sample, n_jobs=self.n_jobs)
+            logger.info("Added a t-SNE of %r as %r.", self.key, key)
+        return key
+
+    def _landscent_components(self) -> np.ndarray:
+        expression = read_expression(self.adata, replace(self.matrix_options, target_sum="max"))
+        if expression.target_sum is None:
+            cause = f"{expression.source.name} holds only zeros."
+            raise ValueError(Message(cause, Remedy("Name the expression matrix with {layer}.")))
+        expression = replace(expression, target_sum=expression.target_sum / _PSEUDOCOUNT)
+        genes = variable_genes(expression, self.n_jobs)
+        sample = sample_cells(expression.n_cells, _FITTED_CELLS, self.rng)
+        logs = expression.log_matrix(genes, sample, n_jobs=self.n_jobs)
+        if len(genes) < 3 or len(varying_columns(logs)) < 2:
+            return np.zeros((expression.n_cells, 2), dtype=np.float32)
+        n_components = min(_N_COMPONENTS, min(logs.shape) - 1)
+        components = principal_components(logs, n_components)
+        logger.info("Added %s components of %s variable genes as %r.", n_components, len(genes), self.key)
+        blocks = map_logs(
+            expression, genes, lambda block, _: components.project(block), n_jobs=self.n_jobs, description="Components"
+        )
+        return np.vstack(list(blocks), dtype=np.float32)
+
+
+def variable_genes(expression: Expression, n_jobs: int | None) -> np.ndarray:
+    """Return the columns whose log2(v + 1.1) has mean and deviation above 1, or the most variable if those are few.
+
+    `expression` must be divided by 1.1 already: log2(v + 1.1) is log2(v / 1.1 + 1) plus a constant.
+    """
+    mean, variance, _ = expression.gene_moments(n_jobs=n_jobs)
+    columns = np.flatnonzero((mean + np.log2(_PSEUDOCOUNT) > 1) & (variance > 1))
+    if len(columns) < _FEWEST_GENES:
+        columns = np.sort(np.argsort(-variance, kind="stable")[:_FALLBACK_GENES])
+    return columns

@@ -1,0 +1,53 @@
+"""Tables of the clusters."""
+
+from typing import Literal
+
+import pandas as pd
+from anndata import AnnData
+
+from .._obs.groups import read_groups
+from .._results.records import is_stale, params_if_kept, stored
+from .._utils.checks import check_choice
+from .._utils.docs import shared_parameters
+
+
+@shared_parameters
+def coexpression_clusters(
+    adata: AnnData, *, key: str = "coexpression_cluster", table: Literal["clusters", "fits"] = "clusters"
+) -> pd.DataFrame:
+    """Return the results of :func:`scpotency.tl.coexpression_clusters`.
+
+    Parameters
+    ----------
+    adata
+        Cells with that result.
+    {key}
+    table
+        Which table.
+
+    Returns
+    -------
+    For `"clusters"`, each `cluster`, its `n_cells` and PAM's `medoid` cell. For PAM's `"fits"`, each `n_clusters`
+    with its `cost` (mean distance to the medoid), mean `silhouette` width and whether it was `chosen`.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.coexpression_clusters(adata)
+    >>> scp.get.coexpression_clusters(adata, table="fits")["n_clusters"].tolist()
+    [2, 3, 4, 5, 6, 7, 8, 9]
+    """
+    check_choice("table", table, ("clusters", "fits"))
+    if table == "fits":
+        result = stored(adata, key, "coexpression_clusters")
+        if "fits" not in result:
+            raise ValueError(f"{key!r} comes from {result['params']['method']}. Only method='pam' has a table of fits.")
+        return result["fits"].reset_index(drop=True)
+    has_record = bool(params_if_kept(adata, key, "coexpression_clusters"))
+    fitted = stored(adata, key, "coexpression_clusters")["table"] if has_record else None
+    if fitted is not None and not is_stale(adata, key, all_cells=True):
+        return fitted.reset_index(drop=True)
+    clusters = read_groups(adata, key, argument="key")
+    counted = pd.DataFrame({"cluster": clusters.names, "n_cells": clusters.sizes})
+    return counted if fitted is None else counted.merge(fitted.drop(columns="n_cells"), how="left")

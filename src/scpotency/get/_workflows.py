@@ -1,0 +1,80 @@
+"""What each workflow found for each cell."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._results.records import StaleResultError, stored
+from .._results.root_cell import ROOT_KEY, find_root
+from .._results.scores import STATE_KEY
+from .._utils.docs import shared_parameters
+from .._utils.lazy import in_memory
+from .._utils.messages import InPython, Message, message_of
+from ._landmarks import warn_of_replaced_landmarks
+from ._trajectory import potency_pseudotime
+
+
+@shared_parameters
+def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
+    """Return what :func:`scpotency.tl.scent` found for each cell.
+
+    Parameters
+    ----------
+    adata
+        Cells after that workflow.
+    {key}
+
+    Returns
+    -------
+    A row per cell: `score`, `state`, `cluster`, `landmark`.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.scent(adata)
+    >>> scp.get.scent(adata).shape
+    (668, 4)
+    """
+    return _cells_of_run(adata, key, "scent")
+
+
+@shared_parameters
+def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
+    """Return what :func:`scpotency.tl.landscent` found for each cell.
+
+    Parameters
+    ----------
+    adata
+        Cells after that workflow.
+    {key}
+
+    Returns
+    -------
+    A row per cell: `score`, `state`, `cluster`, `landmark` (the cell state), `pseudotime`, `branch` if branches
+    were looked for, and `is_root`.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.tl.landscent(adata)
+    >>> int(scp.get.landscent(adata)["is_root"].sum())
+    1
+    """
+    cells = _cells_of_run(adata, key, "landscent")
+    for name, column in potency_pseudotime(adata).drop(columns="score", errors="ignore").items():
+        cells[str(name)] = column.array
+    return cells.assign(is_root=np.arange(adata.n_obs) == find_root(adata, ROOT_KEY))
+
+
+def _cells_of_run(adata: AnnData, key: str, workflow: str) -> pd.DataFrame:
+    try:
+        result = stored(adata, key, workflow)
+    except StaleResultError as error:  # The workflow repeats its steps, so they need not be named.
+        remedy = InPython(f"Run scp.tl.{workflow} again; with copy=True, each workflow keeps its own results.")
+        raise StaleResultError(Message(message_of(error).cause, remedy)) from None
+    warn_of_replaced_landmarks(adata, result, "landmark", workflow)
+    params = result["params"]
+    names = {params["score"]: "score", STATE_KEY: "state", params["groupby"]: "cluster", "landmark": "landmark"}
+    return in_memory(adata.obs[list(names)]).rename(columns=names)

@@ -1,0 +1,50 @@
+"""The plot of SCENT's choice of genes."""
+
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .. import get
+from .._results.records import stored
+from .._utils.docs import shared_parameters
+from ._common import COLORS, GREY, axes, finish
+
+
+@shared_parameters
+def random_matrix_genes(
+    adata: AnnData, *, key: str = "random_matrix_genes", ax: Axes | None = None, show: bool | None = None
+) -> Axes:
+    """Draw the eigenvalues of the expression against the bound for noise.
+
+    Parameters
+    ----------
+    adata
+        Cells after :func:`scpotency.pp.random_matrix_genes`.
+    {key}
+    {ax}
+    {show}
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.pp.random_matrix_genes(adata)
+    >>> ax = scp.pl.random_matrix_genes(adata, show=False)
+    """
+    result = stored(adata, key, "random_matrix_genes")
+    table = get.random_matrix_genes(adata, key=key, table="components")
+    table = table[table["eigenvalue"] > 1e-3 * result["edge"]]
+    drawn = axes(ax)
+    for significant, name, color in ((True, "Significant", COLORS[1]), (False, "Noise", GREY)):
+        part = table[table["significant"] == significant]
+        drawn.scatter(part["component"], part["eigenvalue"], s=12, color=color, linewidths=0, label=name)
+    drawn.axhline(result["edge"], color="black", linestyle="--", linewidth=0.8, label="Marchenko–Pastur edge")
+    if len(table):
+        drawn.set(xscale="log", yscale="log")
+    title = f"{len(result['genes']):,} genes; significant components: {result['n_significant']}"
+    drawn.set(xlabel="Component", ylabel="Eigenvalue", title=title)
+    drawn.legend(frameon=False)
+    return finish(drawn, show=show, ax=ax)

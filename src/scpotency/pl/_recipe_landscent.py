@@ -1,0 +1,48 @@
+"""The plot of LandSCENT's filter."""
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._results.records import stored
+from .._utils.docs import shared_parameters
+from ._cells import color_by_group
+from ._common import COLORS, GREY, axes, finish
+
+
+@shared_parameters
+def recipe_landscent(
+    adata: AnnData, *, key: str = "recipe_landscent", ax: Axes | None = None, show: bool | None = None
+) -> Axes:
+    """Draw the cells that :func:`scpotency.pp.recipe_landscent` kept and removed, with its limits.
+
+    Parameters
+    ----------
+    adata
+        The filtered cells.
+    {key}
+    {ax}
+    {show}
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import scpotency as scp
+    >>> adata = scp.datasets.intestine()
+    >>> scp.pp.recipe_landscent(adata, max_mito=0.3)
+    >>> ax = scp.pl.recipe_landscent(adata, show=False)
+    """
+    result = stored(adata, key, "recipe_landscent")
+    cells, params = result["table"], result["params"]
+    drawn = axes(ax, figsize=(5.5, 3.5))
+    kept = cells["kept"].to_numpy()
+    points = np.column_stack([cells["n_genes"], 100 * cells["mito_fraction"]])
+    names = [f"Removed ({(~kept).sum():,})", f"Kept ({kept.sum():,})"]
+    color_by_group(drawn, points, kept.astype(int), names, [GREY, COLORS[0]])
+    drawn.axvline(params["min_genes"], color="black", linestyle="--", linewidth=0.8)
+    drawn.axhline(100 * params["max_mito"], color="black", linestyle="--", linewidth=0.8)
+    drawn.set(xlabel="Genes detected", ylabel="Mitochondrial reads (%)")
+    return finish(drawn, show=show, ax=ax)
