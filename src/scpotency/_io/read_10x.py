@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from inspect import signature
 from io import BytesIO
 from pathlib import Path
 from typing import IO
@@ -23,6 +24,7 @@ MATRIX_NAME = re.compile(r"(.*?)(?:matrix|counts?)?\.mtx(?:\.gz|\.bz2|\.xz)?", r
 
 _FEATURE_COLUMNS = {"id": "gene_ids", "feature_type": "feature_types"}  # As scanpy names them.
 _EMPTY_DROPLET = 20  # Genes.
+_AS_ARRAY = {"spmatrix": False} if "spmatrix" in signature(mmread).parameters else {}  # Newer SciPy warns without it.
 
 
 def read_10x_h5(file: h5py.File, workspace: Workspace, min_detected: int | None) -> AnnData:
@@ -114,7 +116,7 @@ def _pieces(file: IO[bytes], header: bytes, n_values: int, name: str) -> Iterato
         count = lines.count(b"\n") + 1
         found += count
         try:
-            piece = mmread(BytesIO(b"%s%d\n%s\n" % (header, count, lines)))
+            piece = mmread(BytesIO(b"%s%d\n%s\n" % (header, count, lines)), **_AS_ARRAY)
         except ValueError as error:
             cause = re.sub(r"^Line \d+: ", "", str(error)).rstrip(".")
             raise ValueError(f"{name} is damaged ({cause}). Download or export it again.") from error

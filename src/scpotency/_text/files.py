@@ -48,7 +48,7 @@ def refuse_binary(text: str, name: str) -> None:
 @contextmanager
 def naming_damage(path: Path, *other_signs: type[Exception]) -> Iterator[None]:
     """Turn the errors of decoders into one that names the file."""
-    signs = (EOFError, zlib.error, lzma.LZMAError, OSError, *other_signs)
+    signs: tuple[type[Exception], ...] = (EOFError, zlib.error, lzma.LZMAError, OSError, *other_signs)
     try:
         yield
     except UnicodeDecodeError as error:
