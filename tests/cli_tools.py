@@ -1,9 +1,11 @@
 """Ways to run the command line, and files in the formats that it reads."""
 
 import gzip
+import inspect
 import io
 import multiprocessing
 import os
+import re
 import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -14,8 +16,21 @@ import numpy as np
 from scipy import io as scipy_io
 from scipy import sparse
 
+import scpotency as scp
 from scpotency._cli import main
 from scpotency._io import temporary
+
+_FUNCTIONS = [getattr(module, name) for module in (scp.pp, scp.tl) for name in module.__all__]
+_ARGUMENTS = {name for function in _FUNCTIONS for name in inspect.signature(function).parameters}
+_PYTHON_WORDING = re.compile(
+    r"\badata\b|\b(?:scp|sc|pp|tl|pl)\.[a-z]"
+    rf"|(?<![\w/-])(?:(?:{'|'.join(_ARGUMENTS)})=|(?:{'|'.join(name for name in _ARGUMENTS if '_' in name)})\b)"
+)
+
+
+def python_wording(text):
+    """Return the lines that name an object, function or argument that only a Python user has."""
+    return [line for line in text.splitlines() if _PYTHON_WORDING.search(line)]
 
 
 class Result(NamedTuple):
@@ -40,6 +55,8 @@ def call(*arguments):
             main([str(argument) for argument in arguments])
         except SystemExit as exit:
             status = exit.code
+    for_python = python_wording(out.getvalue() + err.getvalue())
+    assert not for_python, for_python
     return Result(status, out.getvalue(), err.getvalue())
 
 

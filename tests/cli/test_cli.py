@@ -9,6 +9,7 @@ from pathlib import Path
 import anndata
 import h5py
 import matplotlib.image
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -183,6 +184,42 @@ def test_options_reach_the_scores_and_a_second_run_adds_nothing(cells, tmp_path)
     succeed("run", folder / "a.h5ad", "-o", tmp_path / "b.h5ad", *options)
     second = anndata.read_h5ad(tmp_path / "b.h5ad")
     assert not {"previous_ccat", "previous_potency_state", "previous_iroot"} & {*second.obs, *second.uns}
+
+
+def assert_gives_tables_and_plots(adata):
+    for name in ("potency_states", "landmarks", "potency_root", "potency_diagnostics", "rank_genes_potency"):
+        assert len(getattr(scp.get, name)(adata))
+    for name in ("potency_states", "potency_landscape", "landscent", "potency_root", "potency_diagnostics"):
+        getattr(scp.pl, name)(adata)
+        assert any(ax.has_data() for ax in plt.gcf().axes)
+        plt.close("all")
+
+
+def test_output_gives_its_tables_and_plots(finished):
+    assert_gives_tables_and_plots(anndata.read_h5ad(finished / "out.h5ad"))
+
+
+def test_results_that_the_input_held_do_not_mix_with_the_new(cells, tmp_path):
+    adata = cells.copy()
+    scp.tl.scent(adata, network="string")
+    scp.tl.ccat(adata)
+    for score in ("signalling_entropy", "ccat"):
+        scp.tl.compare_potency(adata, groupby="label", score=score, key_added=f"by_{score}")
+    scp.tl.compare_potency(adata, groupby="label", score="ccat", key_added="potency")
+    adata.write_h5ad(tmp_path / "in.h5ad")
+    succeed("run", tmp_path / "in.h5ad", "-o", tmp_path / "out.h5ad")
+    output = anndata.read_h5ad(tmp_path / "out.h5ad")
+    assert_gives_tables_and_plots(output)
+    np.testing.assert_array_equal(output.obs["previous_signalling_entropy"], adata.obs["signalling_entropy"])
+    assert (
+        scp.get.compare_potency(output, key="by_ccat").to_csv()
+        == scp.get.compare_potency(adata, key="by_ccat").to_csv()
+    )
+    assert len(scp.get.compare_potency(output, key="previous_potency"))
+    with pytest.raises(ValueError, match="compare_potency again"):
+        scp.get.compare_potency(output, key="by_signalling_entropy")
+    with pytest.raises((KeyError, ValueError), match=r"scp\.tl\.scent"):
+        scp.pl.scent(output)
 
 
 def test_table_has_the_results_and_no_formula(finished):

@@ -38,6 +38,8 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
         if isinstance(matrix, CSCDataset) and named in (name, None)
     }
     adata = with_matrices(original, by_columns)
+    for key in SCORES:  # Whatever the input keeps under these names makes way, and is merged back later.
+        adata.uns.pop(key, None)
     tl.signalling_entropy(adata, **scoring)
     name = params_of(adata, "signalling_entropy", "signalling_entropy")["matrix"]
     matrix = workspace.quick_to_read(matrices_of(adata)[name])

@@ -68,6 +68,7 @@ def render(
         falling=significant.query("t < 0")[::-1].to_dict("records"),
         n_top=_TOP_GENES,
         findings=get.potency_diagnostics(adata).attrs["summary"],
+        ran_scrublet=options["run_scrublet"],
         diagnostics_image=_image(pl.potency_diagnostics, adata),
     )
 

@@ -79,7 +79,7 @@ def map_genes(var: pd.DataFrame, options: GeneOptions) -> GeneMap:
             break
     if chosen and detected not in (None, chosen):
         cause = f"The genes look like {detected} genes, but are read as {chosen} genes."
-        warn(Message(cause, Remedy("Check {organism}.", organism=organism)))
+        warn(Message(cause, Remedy("If that is not meant, leave out {organism}.")))
     elif options.stated_organism and not hint and gene_map.organism in ORGANISMS:
         cause = (
             f"The data state the organism {options.stated_organism!r}, which has no embedded table, so the genes "

@@ -55,5 +55,5 @@ def score_values(adata: AnnData, score: str) -> np.ndarray:
     if np.isinf(values).any():
         raise ValueError(f"adata.obs[{score!r}] has infinite values. Set them to NaN to leave those cells out.")
     if np.isnan(values).all():
-        raise ValueError(f"No cell has a value in adata.obs[{score!r}]. Compute the score on cells with counts.")
+        raise ValueError(f"No cell has a value in the column {score!r}. Compute the score on cells with counts.")
     return values

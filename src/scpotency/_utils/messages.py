@@ -31,7 +31,7 @@ class OnCommandLine(Remedy):
 
 
 class InPython(str):
-    """A remedy that only a Python user can follow."""
+    """A remedy, or a log line, that is for Python users alone."""
 
 
 class Message(str):

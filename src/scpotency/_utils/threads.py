@@ -15,6 +15,7 @@ import numba
 from threadpoolctl import ThreadpoolController
 
 from .log import logger
+from .messages import Message, Remedy
 from .settings import chosen_n_jobs, is_silenced
 
 with warnings.catch_warnings():
@@ -36,7 +37,8 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs is None:
         n_jobs = chosen_n_jobs() or -1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs is {n_jobs!r}. Give a number of threads, or None or -1 for all cores.")
+        remedy = Remedy("Set {n_jobs} to a whole number, or to -1 for all cores.")
+        raise ValueError(Message(f"Work cannot run on {n_jobs!r} threads.", remedy))
     return n_jobs if n_jobs > 0 else max(1, available + 1 + n_jobs)
 
 

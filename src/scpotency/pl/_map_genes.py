@@ -34,7 +34,7 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None,
     """
     table = get.map_genes(adata, key=key, summary=True)
     params = params_of(adata, key, "map_genes")
-    drawn = axes(ax, figsize=(5, 1.5 + 0.3 * len(table)))
+    drawn = axes(ax, figsize=(6.5, 1.5 + 0.3 * len(table)))
     labels, inside = table["match"].tolist(), table["n_in_network"]
     drawn.barh(labels, inside, color=COLORS[0], label="In the network")
     outside = drawn.barh(labels, table["n_features"] - inside, left=inside, color=GREY, label="Not in it")

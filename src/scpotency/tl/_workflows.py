@@ -20,6 +20,7 @@ from .._results.undo import undone_on_error
 from .._results.writing import store, writable
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
+from .._utils.messages import InPython
 from .._utils.seeds import Seed, integer_seed
 from ..pp._random_matrix_genes import random_matrix_genes
 from ._coexpression_clusters import coexpression_clusters
@@ -246,7 +247,7 @@ def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], option
             f"adata.obs[{score!r}] is reused as it is, without regard to {', '.join(unused)}. "
             "Delete the column to have it computed anew."
         )
-    logger.info("Reusing the column %r.", score)
+    logger.info(InPython(f"Reusing the column {score!r}."))  # The command line has just computed it.
 
 
 def _store_run(adata: AnnData, key: str, kind: str, params: Mapping[str, Any], *further_steps: str) -> None:
