@@ -1,6 +1,5 @@
 """The root of a trajectory, chosen by potency, and diffusion pseudotime from it."""
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._cells.space import CellSpace
 from .._core.geometry.root import central_cell, most_potent
 from .._matrix.options import MatrixOptions
 from .._matrix.scale import ScaleName
-from .._obs.groups import read_groups
+from .._obs.groups import Labels, read_groups
 from .._results.records import Record, is_stale, params_of, stored
 from .._results.root_cell import ROOT_KEY, find_root, move_root, users_root
 from .._results.scores import STATE_KEY, resolve_score, score_values
@@ -33,7 +32,7 @@ def potency_root(
     method: Literal["central", "max"] = "central",
     top_fraction: float = 0.05,
     groupby: str | None = None,
-    groups: str | Sequence[Any] | None = None,
+    groups: Labels | None = None,
     neighbors_key: str | None = None,
     n_neighbors: int | None = None,
     use_rep: str | None = None,
@@ -104,8 +103,7 @@ def potency_root(
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
     score = resolve_score(adata, score)
     scores = score_values(adata, score)
-    only = None if groups is None else np.atleast_1d(np.array(groups, dtype=object)).tolist()
-    allowed = read_groups(adata, groupby, only=only, among=~np.isnan(scores))
+    allowed = read_groups(adata, groupby, only=groups, among=~np.isnan(scores))
     scores[allowed.codes < 0] = np.nan
     top = np.nanmax(scores)
     candidates = most_potent(scores, top_fraction) if method == "central" else np.flatnonzero(scores == top)
