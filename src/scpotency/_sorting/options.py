@@ -82,10 +82,3 @@ def gene_positions(var: pd.DataFrame, genes: Genes) -> np.ndarray:
     if len(unknown) or not len(names):
         raise KeyError(f"genes must be among adata.var_names, but got {list(unknown[:10])}. Check their spelling.")
     return var.index.get_indexer_for(names)
-
-
-def of_all_genes(values: np.ndarray, genes: np.ndarray, n_genes: int, missing: float = np.nan) -> np.ndarray:
-    """Place the rows of some genes among those of all."""
-    whole = np.full((n_genes, *values.shape[1:]), missing, values.dtype)
-    whole[genes] = values
-    return whole

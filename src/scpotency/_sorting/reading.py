@@ -112,6 +112,13 @@ def read_group_masses(
     return GroupMasses(n_cells, groups.sizes, mass, sums, options.code), enough
 
 
+def of_all_genes(values: np.ndarray, genes: np.ndarray, n_genes: int, missing: float = np.nan) -> np.ndarray:
+    """Place the rows of some genes among those of all."""
+    whole = np.full((n_genes, *values.shape[1:]), missing, values.dtype)
+    whole[genes] = values
+    return whole
+
+
 def _read_scaled(
     source: Source, mask: np.ndarray, options: SortingOptions, min_cells: int
 ) -> tuple[np.ndarray, ScaledGenes]:

@@ -15,8 +15,8 @@ from .._matrix.source import Source
 from .._obs.groups import Groups
 from .._utils.log import logger, warn
 from .._utils.seeds import Seed
-from .options import SortingOptions, of_all_genes
-from .reading import CONTINUOUS_SORTING, count_nonzero, read_bits, read_columns, read_thresholds
+from .options import SortingOptions
+from .reading import CONTINUOUS_SORTING, count_nonzero, of_all_genes, read_bits, read_columns, read_thresholds
 
 MIN_CELLS_BINARY, _MIN_CELLS_CONTINUOUS = 5, 50
 _TOP_GENES = 2000

@@ -121,7 +121,7 @@ def esfw(
         cause = f"Fewer than two genes of {source.name} vary in enough of the {adata.n_obs:,} cells{within}."
         remedies = [Remedy("Use more cells, or lower {min_cells}.")]
         if options.is_binary:
-            remedies += [Remedy("If few values are 0, raise {threshold} or use {flavor}.", flavor="continuous")]
+            remedies += [Remedy("If hardly any value is 0, raise {threshold} or use {flavor}.", flavor="continuous")]
         raise ValueError(Message(cause, *remedies))
     selected = select_genes(found.weights, n_top_genes)
     if selected.any() and not found.has_structure:

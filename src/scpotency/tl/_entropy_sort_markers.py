@@ -11,8 +11,8 @@ from .._core.sorting.markers import best_unions, distinct_markers, rank_markers
 from .._matrix.source import select_matrix
 from .._obs.groups import read_groups
 from .._results.writing import store
-from .._sorting.options import Mask, SortingOptions, Threshold, of_all_genes, read_mask, source_records
-from .._sorting.reading import read_group_masses
+from .._sorting.options import Mask, SortingOptions, Threshold, read_mask, source_records
+from .._sorting.reading import of_all_genes, read_group_masses
 from .._utils.checks import check_between, check_choice, check_counts
 from .._utils.docs import shared_parameters
 from .._utils.log import warn

@@ -8,17 +8,8 @@ from anndata import AnnData
 from .._core.sorting.pairs import PairScorer, sparse_scores
 from .._matrix.source import select_matrix
 from .._results.writing import store
-from .._sorting.options import (
-    Genes,
-    Mask,
-    SortingOptions,
-    Threshold,
-    gene_positions,
-    of_all_genes,
-    read_mask,
-    source_records,
-)
-from .._sorting.reading import read_genes
+from .._sorting.options import Genes, Mask, SortingOptions, Threshold, gene_positions, read_mask, source_records
+from .._sorting.reading import of_all_genes, read_genes
 from .._utils.checks import check_choice, check_counts
 from .._utils.docs import shared_parameters
 

@@ -9,8 +9,8 @@ from .._core.sorting.pairs import PairScorer, ess_matrix
 from .._matrix.source import select_matrix
 from .._results.writing import store
 from .._sorting.modules import cluster_genes, embed_genes
-from .._sorting.options import Mask, SortingOptions, Threshold, of_all_genes, read_mask, source_records
-from .._sorting.reading import read_genes
+from .._sorting.options import Mask, SortingOptions, Threshold, read_mask, source_records
+from .._sorting.reading import of_all_genes, read_genes
 from .._utils.checks import check_counts
 from .._utils.docs import shared_parameters
 from .._utils.log import logger, warn
