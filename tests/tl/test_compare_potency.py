@@ -171,3 +171,38 @@ def test_results_survive_saving_and_can_be_computed_from_disk(adata, tmp_path, s
 def test_groupby_may_be_positional(adata):
     positional = scp.tl.compare_potency(adata, "group", score="score", copy=True)
     pd.testing.assert_frame_equal(scp.get.compare_potency(positional), compare(adata))
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_comparison_cannot_take_the_place_of_a_score(intestine, has_record):
+    adata = intestine[::10].copy()
+    scp.tl.potency(adata)
+    scp.tl.ccat(adata)
+    if not has_record:
+        adata.uns.clear()
+    before = dict(adata.uns)
+    with pytest.raises(ValueError, match=r"holds a result of scp\.tl\.potency"):
+        scp.tl.compare_potency(adata, "label", score="ccat", key_added="potency")
+    with pytest.raises(ValueError, match="overwrite its input 'label'"):
+        scp.tl.compare_potency(adata, "label", key_added="label")
+    assert adata.uns.keys() == before.keys()
+    assert all(adata.uns[key] is entry for key, entry in before.items())
+
+
+def test_groups_that_are_gone_are_not_drawn(adata):
+    adata.obs["group"] = adata.obs["batch"]
+    compare(adata)
+    subset = adata[adata.obs["group"] != "2"].copy()
+    for namespace in (scp.get, scp.pl):
+        with pytest.raises(ValueError, match=r"from 120 to 90 .* Run scp\.tl\.compare_potency again"):
+            namespace.compare_potency(subset)
+    compare(subset)
+    assert [label.get_text() for label in scp.pl.compare_potency(subset).get_xticklabels()] == ["0", "1", "3"]
+
+
+@pytest.mark.parametrize("column", ["score", "group", "cycle", "donor"])
+def test_a_comparison_is_stale_once_any_of_its_columns_changes(adata, column):
+    compare(adata, covariates="cycle", sample_key="donor")
+    adata.obs[column] = np.roll(adata.obs[column], 1)
+    with pytest.raises(ValueError, match="has changed"):
+        scp.get.compare_potency(adata)

@@ -133,3 +133,13 @@ def test_another_kind_of_ranking_is_refused(ranked, function):
     ranked.uns["rank_genes_groups"] = {"params": {}, "names": np.zeros(3)}
     with pytest.raises(ValueError, match=r"no result of scpotency\. Run scp\.tl\.rank_genes_potency or"):
         function(ranked, key="rank_genes_groups")
+
+
+def test_an_enrichment_is_stale_once_its_ranking_is_redone(ranked):
+    enriched(ranked, "hallmark")
+    scp.tl.rank_genes_potency(ranked, covariates="cycle")
+    for namespace in (scp.get, scp.pl):
+        with pytest.raises(
+            ValueError, match=r"has been computed again.* scp\.tl\.enrichment again"
+        ):
+            namespace.enrichment(ranked)

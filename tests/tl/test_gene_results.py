@@ -138,3 +138,36 @@ def test_results_that_are_missing_name_their_function(cells, name):
     for namespace in (scp.get, scp.pl):
         with pytest.raises(KeyError, match=f"scp.tl.{name}"):
             getattr(namespace, name)(cells)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_result_of_another_kind_is_refused(analysed, name):
+    key = ["signalling_entropy"] * 2 if name == "cell_cycle_scores" else "signalling_entropy"
+    for namespace in (scp.get, scp.pl):
+        with pytest.raises(ValueError, match=f"a result of scp.tl.signalling_entropy. Run scp.tl.{name} first"):
+            getattr(namespace, name)(analysed, key=key)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_subset_keeps_what_is_about_cells_or_genes_and_refuses_summaries(analysed, name):
+    subset, expected = analysed[:50].copy(), getattr(scp.get, name)(analysed)
+    if name.startswith(("rank_genes", "enrichment", "signature_")):
+        with pytest.raises(ValueError, match=f"out of date.* scp.tl.{name} again"):
+            getattr(scp.pl, name)(subset)
+    else:
+        pd.testing.assert_frame_equal(getattr(scp.get, name)(subset), expected[:50])
+        assert getattr(scp.pl, name)(subset).has_data()
+
+
+@pytest.mark.parametrize("name", ["cell_cycle_scores", "pluripotency_score", "score_signature"])
+def test_scores_of_cells_survive_concat(analysed, name):
+    joined = anndata.concat([analysed[:50], analysed[50:]])
+    pd.testing.assert_frame_equal(getattr(scp.get, name)(joined), getattr(scp.get, name)(analysed))
+    assert getattr(scp.pl, name)(joined).has_data()
+
+
+def test_neither_cell_cycle_score_is_written_if_one_is_refused(cells):
+    adata = cells.copy()
+    with pytest.raises(ValueError, match="Choose another key_added"):
+        scp.tl.cell_cycle_scores(adata, key_added=("g1s_score", "signalling_entropy"))
+    assert "g1s_score" not in {*adata.obs, *adata.uns}

@@ -181,3 +181,32 @@ def test_the_plot_shows_the_shape_of_a_narrow_null(adata):
     ax = scp.pl.network_permutation_test(adata, show=False)
     assert sum(bar.get_height() > 0 for bar in ax.patches) >= 15
     assert 0.9 < ax.get_xlim()[0] < 0.93 < 0.99 < ax.get_xlim()[1]
+
+
+@pytest.mark.filterwarnings("ignore:None of the")
+@pytest.mark.parametrize(
+    ("function", "group", "n_reference", "said"),
+    [
+        (function, *case)
+        for function in ("compare_potency", "network_permutation_test", "rank_genes_entropy", "signature_test")
+        for case in (("a", 10, "reference is the group named 'rest'"), ("rest", 50, "reference is all other groups"))
+        if (function, case[0]) != ("compare_potency", "rest")  # It never tests the reference.
+    ],
+)
+@pytest.mark.filterwarnings("ignore:No gene was recognised")
+def test_a_group_named_rest_is_the_reference_unless_it_is_tested(adata, caplog, function, group, n_reference, said):
+    adata.obs = adata.obs.assign(group=np.repeat(["a", "b", "rest"], [20, 30, 10]), depth=adata.X.sum(axis=1))
+    options = {
+        "compare_potency": {"score": "depth"},
+        "network_permutation_test": {"group": group, "network": NETWORK, "n_permutations": 1},
+        "rank_genes_entropy": {"group": group, "network": NETWORK},
+        "signature_test": {"group": group, "signature": GENES[:9], "n_draws": 9},
+    }
+    getattr(scp.tl, function)(adata, groupby="group", reference="rest", **options[function])
+    found = {**adata.uns[function]["params"], **getattr(scp.get, function)(adata).iloc[0]}
+    assert found["reference"] == ("rest" if group == "a" else "other groups")
+    if function == "signature_test":
+        assert found["n_cells"] == (adata.obs["group"] == group).sum() + n_reference
+    else:
+        assert found["n_reference"] == n_reference
+    assert caplog.text.count(said) == 1

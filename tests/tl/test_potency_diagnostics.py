@@ -1,3 +1,5 @@
+import re
+
 import anndata
 import matplotlib.pyplot as plt
 import numpy as np
@@ -174,3 +176,19 @@ def test_the_log_is_the_summary_a_finding_to_a_line(scored, caplog):
     caplog.clear()
     scp.tl.potency_diagnostics(scored)
     assert caplog.messages == ["Using the score 'potency'.", *scored.uns["potency_diagnostics"]["summary"]]
+
+
+def test_the_summary_has_no_python_in_it(scored):
+    scp.tl.signalling_entropy(scored)
+    summary = diagnose(scored, score="signalling_entropy", batch_key="label")[1]
+    for finding in ("follows depth", "follows G1/S", "follows batch", "not checked for doublets"):
+        assert finding in summary
+    assert not re.search(r"[=_\[]|\w\.[a-z]", summary)
+
+
+def test_diagnostics_are_stale_once_a_column_that_they_read_changes(scored):
+    scored.obs["doublet_score"] = np.linspace(0, 1, len(scored))
+    diagnose(scored)
+    scored.obs["doublet_score"] **= 2
+    with pytest.raises(ValueError, match=r"Run scp\.tl\.potency_diagnostics again"):
+        scp.pl.potency_diagnostics(scored)

@@ -144,3 +144,10 @@ def test_bad_options_write_nothing(options, message):
     with pytest.raises(ValueError, match=message):
         scp.tl.rank_genes_potency(adata, **options)
     assert not adata.uns
+
+
+def test_landmarks_are_no_ranking():
+    adata = simulated()
+    scp.tl.landmarks(adata, groupby="batch")
+    with pytest.raises(ValueError, match=r"a result of scp\.tl\.landmarks\. Run scp\.tl\.rank_genes_potency"):
+        scp.get.rank_genes_potency(adata, key="landmark")

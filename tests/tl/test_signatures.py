@@ -206,3 +206,30 @@ def test_null_p_values_are_uniform_and_the_second_survives_coexpression():
     for p in (independent["pvalue"], independent["pvalue_samples"], coexpressed["pvalue_samples"]):
         assert stats.kstest(p, "uniform").pvalue > 0.01
     assert (coexpressed["pvalue"] < 0.05).mean() > 0.12
+
+
+@pytest.mark.parametrize("format_1", [False, True])
+def test_a_signature_outlives_its_cells_and_its_ranking(format_1):
+    adata = simulated(n_cells=300, n_genes=400)
+    scp.tl.rank_genes_potency(adata)
+    scp.tl.potency_signature(adata)
+    if format_1:
+        for field in ("kind", "fingerprint", "cells"):
+            del adata.uns["potency_signature"][field]
+    expected = scored(adata)[:100]
+    subset = adata[:100].copy()
+    np.testing.assert_allclose(scored(subset, None), expected)
+    scp.tl.rank_genes_potency(subset, covariates="cycle")
+    np.testing.assert_allclose(scored(adata[:100], subset), expected)
+
+
+def test_scores_and_tests_are_stale_once_their_signature_is_redone():
+    adata = simulated()
+    scp.tl.rank_genes_potency(adata)
+    scp.tl.potency_signature(adata)
+    scp.tl.score_signature(adata)
+    scp.tl.signature_test(adata, n_draws=9)
+    scp.tl.potency_signature(adata, n_genes=3)
+    for name in ("score_signature", "signature_test"):
+        with pytest.raises(ValueError, match=f"Run scp.tl.{name} again"):
+            getattr(scp.get, name)(adata)

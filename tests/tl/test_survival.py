@@ -95,7 +95,7 @@ def test_groups_and_gaps_leave_samples_out(made_up):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_cox_equals_statsmodels(seed):
+def test_standardising_leaves_the_fit_of_statsmodels(seed):
     rng = np.random.default_rng(seed)
     terms = rng.standard_t(3, size=(rng.integers(40, 120), 3))
     times = np.ceil(rng.exponential(np.exp(-terms @ [1, -0.5, 0])) * (1 + seed**2))
@@ -131,3 +131,20 @@ def test_bad_input_writes_nothing(made_up, changes, options, message):
     with pytest.raises(ValueError, match=message):
         scp.tl.signature_survival(made_up, **options)
     assert not made_up.uns
+
+
+def test_a_term_that_diverges_leaves_the_others_their_estimates(made_up):
+    made_up.obs["cured"] = ~made_up.obs["event"] & (made_up.obs["grade"] == 0)
+    without = scp.tl.signature_survival(made_up, groupby="cured", group=False, covariates="age", copy=True)
+    with pytest.warns(UserWarning, match="no finite estimate for .'cured'"):
+        scp.tl.signature_survival(made_up, covariates=["age", "cured"])
+    found, expected = (scp.get.signature_survival(each)["pvalue"] for each in (made_up, without))
+    np.testing.assert_allclose(found, [*expected, np.nan], rtol=1e-4)
+
+
+def test_without_a_signature_the_potency_score_is_taken(made_up):
+    made_up.obs["potency"] = made_up.obs["age"]
+    for expected in ("signature_score", "potency"):
+        scp.tl.signature_survival(made_up)
+        assert list(scp.get.signature_survival(made_up)["term"]) == [expected]
+        del made_up.obs[expected]

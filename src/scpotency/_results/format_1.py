@@ -64,6 +64,8 @@ def kind_of(entry: Mapping[str, Any]) -> str | None:
 
 def inputs_of(entry: Mapping[str, Any]) -> list[str]:
     """Name the columns and records that a record was made from."""
+    if kind_of(entry) == "potency_signature":  # It outlives its ranking.
+        return []
     names = [str(entry["params"][name]) for name in _INPUT_PARAMETERS if name in entry["params"]]
     return [*names, *_UNNAMED_INPUTS.get(kind_of(entry), ())]
 

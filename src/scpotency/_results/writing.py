@@ -12,6 +12,7 @@ from anndata import AnnData
 from .fingerprints import cells_fingerprint, content_hash
 from .kinds import KINDS, SCORES, function_of
 from .records import kind_of
+from .scores import score_kind
 
 
 def store(
@@ -35,7 +36,7 @@ def store(
     sources = list(sources)
     for name in dict.fromkeys([key, *slots.get("obs", {})]):
         check_key(adata, name, kind)
-    if inputs := set(slots.get("obs", {})) & set(read) or {key} & set(sources):
+    if inputs := {key, *slots.get("obs", {})} & set(read) or {key} & set(sources):
         raise ValueError(f"The result would overwrite its input {inputs.pop()!r}. Choose another key_added.")
 
     record = _storable({"params": params, **(results or {})})
@@ -59,7 +60,7 @@ def store(
 
 def check_key(adata: AnnData, key: str, kind: str) -> None:
     """Refuse to replace a result of another kind. One score may replace another."""
-    found = kind_of(adata, key)
+    found = kind_of(adata, key) or score_kind(adata, key)
     if found not in (None, kind) and not {found, kind} <= set(SCORES):
         raise ValueError(f"{key!r} holds a result of {function_of(str(found))}. Choose another key_added.")
 
