@@ -16,19 +16,20 @@ def fit_cox(times: np.ndarray, events: np.ndarray, terms: np.ndarray) -> tuple[n
 
     sd = terms.std(axis=0)
     model = PHReg(times, (terms - terms.mean(axis=0)) / sd, events, ties="efron")
-    n_events = events.sum()
+
+    def loss(params: np.ndarray) -> tuple[float, np.ndarray]:
+        per_event = -model.loglike(params) / events.sum()
+        if not np.isfinite(per_event):  # A whole risk set has underflowed.
+            return np.inf, np.zeros(len(params))
+        return per_event, -model.score(params) / events.sum()
+
     # PHReg.fit raises when one term diverges, although the others have estimates.
-    estimate = optimize.minimize(
-        lambda params: -model.loglike(params) / n_events,
-        np.zeros(len(sd)),
-        jac=lambda params: -model.score(params) / n_events,
-        method="BFGS",
-        tol=1e-9,
-    ).x
+    options = {"gtol": 1e-9, "ftol": 1e-14, "maxls": 10}
+    estimate = optimize.minimize(loss, np.zeros(len(sd)), jac=True, method="L-BFGS-B", options=options).x
     covariance = np.linalg.inv(_RIDGE * np.eye(len(sd)) - model.hessian(estimate))
     remaining_step = covariance @ model.score(estimate)
     error = np.sqrt(np.abs(np.diag(covariance)))
-    is_finite = (np.abs(remaining_step) < _STILL_MOVING) & (error < _HUGE_ERROR)
+    is_finite = (np.abs(remaining_step) < _STILL_MOVING) & (error > 0) & (error < _HUGE_ERROR)
     return np.where(is_finite, estimate / sd, np.nan), np.where(is_finite, error / sd, np.nan)
 
 
