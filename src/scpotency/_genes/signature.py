@@ -71,17 +71,16 @@ def stored_signature(adata: AnnData, key: str = _KEY) -> pd.DataFrame:
 
 def match_signature(adata: AnnData, signature: Signature, genes: GeneNames) -> MatchedSignature:
     """Find the genes of a signature given in any of the accepted forms."""
-    sources = [_KEY] if signature is None or signature is adata else []
-    if signature is None or isinstance(signature, AnnData):
-        signature = stored_signature(adata if signature is None else signature)
-    if isinstance(signature, pd.DataFrame):
-        if not {"gene", "sign"} <= set(signature.columns) or not signature["sign"].isin([1, -1]).all():
+    given = adata if signature is None else signature
+    listed = stored_signature(given) if isinstance(given, AnnData) else given
+    if isinstance(listed, pd.DataFrame):
+        if not {"gene", "sign"} <= set(listed.columns) or not listed["sign"].isin([1, -1]).all():
             raise ValueError('A signature table needs the columns "gene" and "sign", with 1 for up and -1 for down.')
-        tables = [signature[signature["sign"] == sign] for sign in (1, -1)]
+        tables = [listed[listed["sign"] == sign] for sign in (1, -1)]
         sides: list[Collection[str]] = [table["gene"].tolist() for table in tables]
         up, down = (_table_columns(table, genes) for table in tables)
     else:
-        named: Mapping[str, Collection[str]] = signature if isinstance(signature, Mapping) else {"up": signature}
+        named: Mapping[str, Collection[str]] = listed if isinstance(listed, Mapping) else {"up": listed}
         if not named or set(named) - {"up", "down"}:
             raise ValueError(f'A signature has the keys "up" and "down", or one of them, and not {list(named)}.')
         sides = [named.get(side, ()) for side in ("up", "down")]
@@ -92,7 +91,7 @@ def match_signature(adata: AnnData, signature: Signature, genes: GeneNames) -> M
     if 0 < len(found.weights) < n_listed / 2:
         warn(f"The data have only {len(found.weights):,} of the signature's {n_listed:,} genes.")
     listed_sides = tuple(name for name, side in zip(("up", "down"), sides, strict=True) if len(side))
-    return MatchedSignature(found, listed_sides, sources)
+    return MatchedSignature(found, listed_sides, [_KEY] if given is adata else [])
 
 
 def opposed(up: np.ndarray, down: np.ndarray, identity: np.ndarray) -> WeightedGenes:

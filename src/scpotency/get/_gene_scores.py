@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import kind_of, obs_column, stored
+from .._results.records import obs_column, params_if_kept
 from .._utils.docs import shared_parameters
 
 
@@ -86,6 +86,5 @@ def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataF
 
 def _scores(adata: AnnData, keys: Sequence[str], kind: str) -> pd.DataFrame:
     for key in keys:
-        if kind_of(adata, key) or key not in adata.obs.columns:  # After `ad.concat` the column is all that is left.
-            stored(adata, key, kind)
+        params_if_kept(adata, key, kind)
     return pd.DataFrame({key: obs_column(adata, key, argument="key").to_numpy() for key in keys}, index=adata.obs_names)

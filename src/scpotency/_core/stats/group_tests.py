@@ -20,13 +20,13 @@ class GroupScores:
     """The scores of each group, sorted once for all comparisons."""
 
     def __init__(self, scores: np.ndarray, groups: np.ndarray) -> None:
-        self._scores, self._groups = scores, groups
         self.sizes = np.bincount(groups)
-        self._members = np.split(scores[np.argsort(groups, kind="stable")], self.sizes.cumsum()[:-1])
+        self._by_group = scores[np.argsort(groups, kind="stable")]
+        self._members = np.split(self._by_group, self.sizes.cumsum()[:-1])
         self._ecdfs = [ECDF.of(members) for members in self._members]
 
     def ecdf(self, side: np.ndarray) -> ECDF:
-        return self._ecdfs[side.argmax()] if side.sum() == 1 else ECDF.of(self._scores[side[self._groups]])
+        return self._ecdfs[side.argmax()] if side.sum() == 1 else ECDF.of(self._by_group[side.repeat(self.sizes)])
 
     def quantiles(self) -> np.ndarray:
         """Return groups × evenly spaced quantiles."""
