@@ -5,7 +5,6 @@ import pytest
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from scpotency._core.geometry import components
 from scpotency._core.geometry.components import most_variable, principal_components
 
 
@@ -16,8 +15,7 @@ def sample(n_cells, n_genes):
 
 
 @pytest.mark.parametrize("shape", [(200, 40), (40, 200), (600, 450), (450, 600)])
-def test_match_the_svd_in_any_order_of_cells_and_on_any_threads(shape, monkeypatch):
-    monkeypatch.setattr(components, "_DENSE_ENTRIES", 3000)
+def test_match_the_svd_in_any_order_of_cells_and_on_any_threads(shape):
     cells = sample(*shape)
     centred = cells.toarray() - cells.toarray().mean(axis=0, dtype=np.float64)
     loadings = np.linalg.svd(centred, full_matrices=False).Vh[:5].T

@@ -77,9 +77,8 @@ class CellSpace:
         logs = expression.log_matrix(genes, sample, n_jobs=self.n_jobs)
         if len(genes) < 3 or len(varying_columns(logs)) < 2:
             return np.zeros((expression.n_cells, 2), dtype=np.float32)
-        n_components = min(_N_COMPONENTS, min(logs.shape) - 1)
-        components = principal_components(logs, n_components)
-        logger.info("Added %s components of %s variable genes as %r.", n_components, len(genes), self.key)
+        components = principal_components(logs, _N_COMPONENTS)
+        logger.info("Added %s components of %s variable genes as %r.", len(components.centre), len(genes), self.key)
         blocks = map_logs(
             expression, genes, lambda block, _: components.project(block), n_jobs=self.n_jobs, description="Components"
         )
