@@ -19,6 +19,10 @@ def test_the_api_page_lists_each_public_function_once():
     assert sorted(re.findall(r"^   (\w+\.\w+)$", page, flags=re.MULTILINE)) == sorted(PUBLIC)
 
 
+def test_no_docstring_keeps_a_placeholder():
+    assert [name for name, function in PUBLIC.items() if re.search(r"^\s*\{\w+\}$", function.__doc__, re.M)] == []
+
+
 def test_each_public_function_has_an_example_that_calls_it():
     assert [name for name, function in PUBLIC.items() if f"{name}(" not in function.__doc__.split("Examples")[-1]] == []
 

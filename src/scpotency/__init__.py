@@ -3,6 +3,7 @@
 import scanpy as _scanpy
 
 from . import datasets, get, pl, pp, tl
+from ._utils import fill_docstring as _fill_docstring
 
 __all__ = ["datasets", "get", "pl", "pp", "tl"]
 
@@ -20,4 +21,7 @@ def _extend_scanpy() -> None:
                 setattr(namespace, function.__name__, function)
 
 
+for _module in (get, pl, pp, tl):
+    for _name in _module.__all__:
+        _fill_docstring(getattr(_module, _name))
 _extend_scanpy()

@@ -85,6 +85,13 @@ def test_rescoring_after_a_join_is_noticed():
         states(joined)
 
 
+def test_values_shuffled_among_the_cells_are_noticed():
+    adata = analysed()
+    adata.obs["ccat"] = adata.obs["ccat"].to_numpy()[::-1]
+    with pytest.raises(StaleResultError, match="'ccat' has changed"):
+        states(adata)
+
+
 def test_the_error_names_every_call_to_repeat_in_order():
     adata = analysed()
     adata.obs.loc["0-7", "ccat"] = np.nan
@@ -127,5 +134,7 @@ def test_the_default_score_is_that_of_the_states_then_potency_then_the_only_one(
     store(adata, "mine", "signalling_entropy", {}, obs={"mine": np.zeros(adata.n_obs)})
     with pytest.raises(ValueError, match="several scores: ccat, mine"):
         resolve_score(adata, None)
+    adata.obs["signalling_entropy"] = 0.5
+    assert resolve_score(adata, None) == "signalling_entropy"
     with pytest.raises(KeyError, match=r"Run scp\.tl\.potency first"):
         resolve_score(anndata.AnnData(obs=adata.obs[["label"]]), None)

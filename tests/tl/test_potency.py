@@ -236,7 +236,7 @@ def test_drives_states_and_root(intestine):
         ({"n_neighbors": 0}, "n_neighbors"),
         ({"n_neighbors": 5, "neighbors_key": "x"}, "only one"),
         ({"neighbors_key": "x"}, "no graph"),
-        ({"batch_key": "x"}, "not a column"),
+        ({"batch_key": "x"}, "no column"),
         ({"batch_key": "label", "key_added": "label"}, "overwrite"),
         ({"key_added": "neighbors"}, "overwrite"),
     ],

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.geometry import medoids as pam
-from .._matrix.chosen_genes import map_logs
-from .._matrix.expression import Expression
+from .._matrix import Expression, map_logs
 
 PERIPHERAL = "peripheral"  # The cells outside any dense region.
 

@@ -12,10 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from .._core.geometry.diffusion import STATIONARY, diffusion_map, pseudotime_space
 from .._core.geometry.nearest import spread_labels
-from .._matrix.chosen_genes import sample_cells
-from .._utils.lazy import loaded
-from .._utils.log import warn
-from .._utils.seeds import Seed
+from .._matrix import sample_cells
+from .._utils import Seed, loaded, warn
 
 _STORED_COMPONENTS = 15
 _OUR_MARK = "potency_diffmap"

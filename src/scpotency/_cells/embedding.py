@@ -8,8 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.geometry.diffusion import STATIONARY
-from .._utils.lazy import loaded
-from .._utils.messages import InPython, Message, Remedy
+from .._utils import InPython, Message, Remedy, loaded
 
 # In order of preference, with what their axes are called.
 _AXIS_NAMES = {

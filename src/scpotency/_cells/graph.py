@@ -7,8 +7,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.geometry.nearest import gaussian_connectivities, neighbor_distances
-from .._utils.lazy import loaded
-from .._utils.log import logger, warn
+from .._utils import loaded, logger, warn
 from .space import CellSpace
 
 _N_NEIGHBORS = 30

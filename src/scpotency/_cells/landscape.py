@@ -8,11 +8,9 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.geometry.density import Grid
-from .._obs.groups import read_groups
-from .._obs.states import read_states
-from .._results.scores import STATE_KEY
-from .._utils.checks import check_between
-from .._utils.messages import Message, Remedy
+from .._obs import read_groups, read_states
+from .._results import STATE_KEY
+from .._utils import Message, Remedy, check_between
 from .embedding import read_embedding
 
 ALL_CELLS = "all"

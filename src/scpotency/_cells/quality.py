@@ -9,13 +9,10 @@ from scipy import sparse
 
 from .._core.blocks.block import Block
 from .._core.blocks.library import count_units, library_facts
-from .._genes.families import MITOCHONDRIAL, RIBOSOMAL, family_columns
-from .._genes.options import GeneOptions
-from .._matrix.containers import require_in_memory
-from .._matrix.expression import Expression
-from .._results.records import obs_column
-from .._utils.messages import Message, Remedy
-from .._utils.seeds import Seed, integer_seed
+from .._genes import MITOCHONDRIAL, RIBOSOMAL, GeneOptions, family_columns
+from .._matrix import Expression, require_in_memory
+from .._results import obs_column
+from .._utils import Message, Remedy, Seed, integer_seed
 
 _DEPTH_COLUMNS = ("total_counts", "n_counts", "nCount_RNA")
 _FEWEST_FOR_SCRUBLET = 50

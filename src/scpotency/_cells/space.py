@@ -8,12 +8,8 @@ from anndata import AnnData
 from .._core.geometry.components import principal_components
 from .._core.geometry.tsne import tsne
 from .._core.stats.random_matrix import varying_columns
-from .._matrix.chosen_genes import map_logs, sample_cells
-from .._matrix.expression import Expression, read_expression
-from .._matrix.options import MatrixOptions
-from .._utils.log import logger
-from .._utils.messages import Message, Remedy
-from .._utils.seeds import Seed
+from .._matrix import Expression, MatrixOptions, map_logs, read_expression, sample_cells
+from .._utils import Message, Remedy, Seed, logger
 from .embedding import find_embedding, finite_coordinates, first_stored
 
 EMBEDDED_CELLS = 3500  # t-SNE takes seconds for these, and many minutes for 100,000.

@@ -9,10 +9,8 @@ from anndata.abc import CSCDataset
 from .. import tl
 from .._io.stores import layer_name, matrices_of, with_matrices
 from .._io.workspace import Workspace, is_stored
-from .._results import kinds
-from .._results.records import params_of
-from .._utils.log import warn
-from .._utils.messages import Message, message_of
+from .._results import kinds, params_of
+from .._utils import Message, message_of, warn
 from .messages import logger
 
 SCORES = [name for name in kinds.SCORES if name != "expression_entropy"]  # The report has no place for it.

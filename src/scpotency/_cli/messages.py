@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from .._utils.messages import InPython, Message, Remedy, message_of
+from .._utils import InPython, Message, Remedy, message_of
 
 logger = logging.getLogger("scpotency.cli")
 

@@ -12,8 +12,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get, pl, pp
-from .._results.kinds import SCORES
-from .._results.records import Record, params_of, stored
+from .._results import SCORES, Record, params_of, stored
 from .figures import png
 from .messages import unlogged
 

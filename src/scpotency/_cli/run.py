@@ -9,7 +9,7 @@ import click
 from .._io.merge import add_results
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
-from .._utils.lazy import in_memory
+from .._utils import in_memory
 from .analysis import SCORES, analyse
 from .messages import plain_spoken
 from .options import FILE, NEW_FILE, files, reading, require_column, resources, started

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy
 from .gene_sets import GeneSets, match_gene_sets
 from .mapping import UNKNOWN_ORGANISM, GeneMap, map_genes
 from .options import GeneOptions

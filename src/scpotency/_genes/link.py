@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._matrix.features import is_gene
+from .._matrix import is_gene
 from ..datasets._gene_tables import gene_table
 from ..datasets._organisms import ORGANISMS
 from .lookup import Matches, look_up

@@ -7,9 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 
-from .._matrix.features import is_gene
-from .._utils.log import warn
-from .._utils.messages import Message, Remedy
+from .._matrix import is_gene
+from .._utils import Message, Remedy, warn
 from ..datasets._gene_tables import gene_table
 from ..datasets._organisms import ORGANISMS
 from .lookup import How, Matches, look_up, no_matches

@@ -8,8 +8,7 @@ from itertools import chain
 import numpy as np
 from anndata import AnnData
 
-from .._utils.lazy import in_memory
-from .._utils.messages import InPython, Message, Remedy
+from .._utils import InPython, Message, Remedy, in_memory
 from ..datasets._gene_tables import gene_table, renamed_symbols, species_specific_symbols
 from ..datasets._organisms import ORGANISMS
 from .names import MINOR_SHARE, Names

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._text.tables import read_fields
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy
 from ..datasets._gene_tables import human_symbols
 from .lookup import How, Matches, look_up
 from .names import Names, as_text, parse_names

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.stats.pvalues import Correction, adjust_pvalues
-from .._utils.log import logger, warn
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy, logger, warn
 from ..datasets._gene_sets import entrez_sets
 from ..datasets._organisms import ORGANISMS
 from .gene_sets import GeneSets, match_gene_sets

@@ -9,9 +9,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.blocks.set_sums import WeightedGenes
-from .._matrix.features import is_gene
-from .._results.records import stored
-from .._utils.log import logger, warn
+from .._matrix import is_gene
+from .._results import stored
+from .._utils import logger, warn
 from .gene_names import GeneNames
 
 Signature: TypeAlias = AnnData | pd.DataFrame | Mapping[str, Collection[str]] | Collection[str] | None

@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from .._text.numbers import ambiguous, decimal_mark, is_doubtful, is_number, plain_number
 from .._text.tables import MISSING, TextTable, open_table
-from .._utils.log import logger, warn
+from .._utils import logger, warn
 from .merge import put
 
 _PUNCTUATION = re.compile(r"\W")

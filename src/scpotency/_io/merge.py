@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._utils.log import warn
+from .._utils import warn
 from .stores import SLOTS
 
 _PREFIX = "previous_"

@@ -5,9 +5,8 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from .._genes.mapping import map_genes
-from .._genes.options import GeneOptions
-from .._utils.messages import Message, Remedy
+from .._genes import GeneOptions, map_genes
+from .._utils import Message, Remedy
 
 _BARCODE = re.compile(r"[ACGT]{10}")
 _FEATURE = re.compile(r"^ENS[A-Z]*[GT]\d{6}|^chr\w+[-:_]\d+[-_]\d+$")

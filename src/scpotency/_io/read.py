@@ -9,7 +9,7 @@ import h5py
 from anndata import AnnData
 
 from .._text.files import COMPRESSED, format_suffix, naming_damage, open_bytes
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy
 from .read_10x import MATRIX_NAME, find_10x_files, read_10x_folder, read_10x_h5
 from .read_table import read_table
 from .stores import read_store

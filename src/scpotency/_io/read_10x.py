@@ -16,8 +16,7 @@ from scipy.io import mmread
 
 from .._text.files import open_bytes, open_text
 from .._text.tables import split
-from .._utils.log import logger
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy, logger
 from .workspace import PIECE_VALUES, Matrix, Workspace, indptr_of, is_stored, row_blocks, spans
 
 MATRIX_NAME = re.compile(r"(.*?)(?:matrix|counts?)?\.mtx(?:\.gz|\.bz2|\.xz)?", re.IGNORECASE)

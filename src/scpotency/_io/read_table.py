@@ -13,8 +13,7 @@ from scipy import sparse
 
 from .._text.numbers import SHORT_TEXT, Numbers, is_number
 from .._text.tables import MISSING, Line, TextTable, open_table
-from .._utils.log import logger
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy, logger
 from .annotations import annotation_table
 from .orientation import genes_are_rows, is_counter
 from .workspace import Workspace

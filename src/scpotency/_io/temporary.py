@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import h5py
 
-from .._utils.log import logger
+from .._utils import logger
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _folders: set[Path] = set()

@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from anndata.io import write_elem
 
-from .._utils.log import warn
+from .._utils import warn
 from .stores import SLOTS, layers_of
 from .temporary import new_hdf5
 from .workspace import PIECE_VALUES, is_stored

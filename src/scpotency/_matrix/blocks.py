@@ -10,8 +10,7 @@ from scipy import sparse
 
 from .._core.blocks.block import Block
 from .._core.blocks.rows import compress_dense, has_repeats
-from .._utils.messages import Message
-from .._utils.threads import thread_map
+from .._utils import Message, thread_map
 from .containers import is_dask, read_rows, rows_per_block, rows_per_read
 from .source import NAME_ANOTHER_MATRIX
 

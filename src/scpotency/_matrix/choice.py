@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._utils.lazy import in_memory
-from .._utils.messages import Message, Remedy, message_of
+from .._utils import Message, Remedy, in_memory, message_of
 from .blocks import describe_bad_value
 from .containers import sample_rows
 from .features import is_gene

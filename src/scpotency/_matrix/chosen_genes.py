@@ -10,10 +10,8 @@ from scipy import sparse
 
 from .._core.blocks.block import Block
 from .._core.blocks.logged import log_columns
-from .._results.records import kind_of, stored
-from .._utils.checks import check_counts
-from .._utils.lazy import in_memory
-from .._utils.seeds import Seed
+from .._results import kind_of, stored
+from .._utils import Seed, check_counts, in_memory
 from .expression import Expression, renumbering
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._core.blocks.rows import rows_of_sorted_columns
 from .._core.simd.floats import LANES
-from .._utils.messages import InPython, Message, OnCommandLine
+from .._utils import InPython, Message, OnCommandLine
 
 BLOCK_VALUES = 2**20
 _MOST_ROWS = 1024

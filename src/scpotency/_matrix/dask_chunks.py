@@ -9,7 +9,7 @@ import dask
 import numpy as np
 from scipy import sparse
 
-from .._utils.threads import progress, thread_count
+from .._utils import progress, thread_count
 from .containers import rows_per_read
 
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from scipy import sparse
 from .._core.blocks.block import Block, ExpressionBlock
 from .._core.blocks.logged import log_columns, log_sums
 from .._core.blocks.rows import keep_columns, normalise
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy
 from .blocks import as_block, map_blocks, refuse_bad_values
 from .choice import choose_matrix
 from .options import MatrixOptions

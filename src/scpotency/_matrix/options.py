@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._utils.messages import InPython, Message, Remedy
+from .._utils import InPython, Message, Remedy
 from .scale import ScaleName
 
 TargetSum = float | Literal["max", "median"] | None

@@ -6,8 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from .._utils.checks import check_choice
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy, check_choice
 from .source import NAME_ANOTHER_MATRIX
 
 ScaleName = Literal["auto", "linear", "log1p", "log2", "log10"]

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
-from .._utils.lazy import in_memory
-from .._utils.messages import InPython, Message, Remedy
+from .._utils import InPython, Message, Remedy, in_memory
 
 # Two sentences, as a command may have only one of the options.
 NAME_ANOTHER_MATRIX = (

@@ -1,1 +1,7 @@
 """Edge tables, and the place of a data set's genes on them."""
+
+from .edges import NetworkInput
+from .matched_bulk import common_walks, rows_of_groups
+from .matching import Subnetwork, place_on_network
+from .node_genes import describe_columns, first_columns, named_columns
+from .on_network import MIN_GENES, OnNetwork, read_on_network

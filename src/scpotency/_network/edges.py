@@ -11,10 +11,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._genes.names import as_text
+from .._genes import as_text
 from .._text.files import format_suffix, read_lines
 from .._text.tables import MISSING, read_fields
-from .._utils.log import warn
+from .._utils import warn
 from ..datasets._networks import NETWORKS, Network
 
 _MISSING = sorted(MISSING | {"None"})

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.scores.walk import Walk
-from .._obs.groups import Groups, read_groups
+from .._obs import Groups, read_groups
 from .matching import MatchedNetwork, Subnetwork
 from .on_network import OnNetwork
 

@@ -10,12 +10,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._genes.link import link_names
-from .._genes.mapping import GeneMap, map_genes
-from .._genes.options import GeneOptions
-from .._matrix.features import is_gene
-from .._utils.log import warn
-from .._utils.messages import InPython, Message, Remedy
+from .._genes import GeneMap, GeneOptions, link_names, map_genes
+from .._matrix import is_gene
+from .._utils import InPython, Message, Remedy, warn
 from ..datasets._gene_tables import human_symbols
 from ..datasets._networks import NETWORKS, Network, named_network
 from .edges import NetworkInput, read_network

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from .._genes.gene_names import GeneNames
-from .._utils.log import warn
+from .._genes import GeneNames
+from .._utils import warn
 from .matching import Subnetwork
 
 

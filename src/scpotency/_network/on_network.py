@@ -6,12 +6,9 @@ from typing import Any
 from anndata import AnnData
 
 from .._core.scores.walk import Walk
-from .._genes.options import GeneOptions
-from .._matrix.choice import refuse_variable_genes
-from .._matrix.expression import Expression, read_expression
-from .._matrix.options import MatrixOptions
-from .._utils.log import warn
-from .._utils.messages import Message, Remedy
+from .._genes import GeneOptions
+from .._matrix import Expression, MatrixOptions, read_expression, refuse_variable_genes
+from .._utils import Message, Remedy, warn
 from .edges import NetworkInput
 from .matching import MatchedNetwork, match_network
 

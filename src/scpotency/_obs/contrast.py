@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from .._utils.log import logger
+from .._utils import logger
 from .groups import Groups, Labels
 
 REST = "rest"

@@ -10,7 +10,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.stats.gene_regression import GeneModel, OwnCells, make_design
-from .._results.records import obs_column
+from .._results import obs_column
 from .groups import as_list
 
 _MOST_GENE_TERMS = 200

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import obs_column
-from .._utils.messages import Message, Remedy
+from .._results import obs_column
+from .._utils import Message, Remedy
 
 Labels: TypeAlias = Hashable | Sequence[Hashable]  # One label or several, each as its value or as text.
 

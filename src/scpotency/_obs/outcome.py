@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import obs_column
+from .._results import obs_column
 from .covariates import Covariates
 
 _MOST_TERMS = 100

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import kind_of, obs_column
-from .._results.scores import score_values
-from .._utils.lazy import loaded
+from .._results import kind_of, obs_column, score_values
+from .._utils import loaded
 from .groups import Groups, read_groups
 
 NO_STATE = "none"  # In the table of a fit, a component that wins no cell.

@@ -1,1 +1,20 @@
 """Storing results and finding them again."""
+
+from .diagnosis import COVARIATE, SCORE, doublet_finding, findings, summarise
+from .fingerprints import content_hash
+from .kinds import SCORES
+from .records import (
+    Record,
+    StaleResultError,
+    is_stale,
+    kind_of,
+    obs_column,
+    params_if_kept,
+    params_of,
+    require_current,
+    stored,
+)
+from .root_cell import ROOT_KEY, find_root, move_root, users_root
+from .scores import STATE_KEY, resolve_score, score_kind, score_values
+from .undo import undone_on_error
+from .writing import check_key, store, writable

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._utils.lazy import in_memory
+from .._utils import in_memory
 
 _BITS_PER_CELL = 4
 _FEWEST_BITS = 2**12
+_SAMPLED_CELLS = 1000
 
 
 def content_hash(value: Any) -> str:
@@ -36,6 +37,7 @@ def cells_fingerprint(adata: AnnData, columns: Sequence[str], *, for_subsets: bo
         return {"n_cells": adata.n_obs}
     hashes = _cell_hashes(adata, columns)
     fingerprint: dict[str, Any] = {"n_cells": adata.n_obs, "columns": list(columns), "checksum": _checksum(hashes)}
+    fingerprint["sample_names"], fingerprint["sample_values"] = _sample_hashes(adata, hashes)
     if for_subsets:
         bits = np.zeros(max(_FEWEST_BITS, 8 * (_BITS_PER_CELL * adata.n_obs // 8)), dtype=bool)
         bits[hashes % np.uint64(len(bits))] = True
@@ -49,13 +51,16 @@ def compare_cells(adata: AnnData, fingerprint: Mapping[str, Any]) -> Literal["sa
     columns = list(fingerprint.get("columns", []))
     if not columns or not set(columns) <= set(adata.obs.columns):
         return "same" if is_same_size else "other cells"
+    hashes = _cell_hashes(adata, columns)
     if is_same_size:
-        return "same" if _checksum(_cell_hashes(adata, columns)) == fingerprint["checksum"] else "other values"
+        names, values = _sample_hashes(adata, hashes)
+        is_shuffled = names == fingerprint["sample_names"] and values != fingerprint["sample_values"]
+        return "other values" if is_shuffled or _checksum(hashes) != fingerprint["checksum"] else "same"
     if "bloom_filter" not in fingerprint:
         return "other cells"
 
     bits = np.unpackbits(fingerprint["bloom_filter"])
-    n_known = np.count_nonzero(bits[_cell_hashes(adata, columns) % np.uint64(len(bits))])
+    n_known = np.count_nonzero(bits[hashes % np.uint64(len(bits))])
     n_by_chance = adata.n_obs * bits.mean()
     is_subset = n_known == adata.n_obs
     is_joined = n_known >= max(fingerprint["n_cells"], n_by_chance + 4 * np.sqrt(n_by_chance))
@@ -86,6 +91,13 @@ def _value_codes(values: pd.Series | pd.Index) -> np.ndarray:
     else:
         codes = np.array([zlib.crc32(str(label).encode(errors="replace")) for label in labels.categories], np.uint64)
     return np.append(codes, np.uint64(0))[labels.codes]  # Missing labels have the code -1.
+
+
+def _sample_hashes(adata: AnnData, hashes: np.ndarray) -> tuple[int, int]:
+    """Hash some cells' names and values in their order: values that were shuffled among cells keep their checksum."""
+    sample = slice(None, None, 1 + adata.n_obs // _SAMPLED_CELLS)
+    names = "\n".join(map(str, adata.obs_names[sample]))
+    return zlib.crc32(names.encode(errors="replace")), zlib.crc32(hashes[sample].astype("<u8").tobytes())
 
 
 def _checksum(hashes: np.ndarray) -> str:

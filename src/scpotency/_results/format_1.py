@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._utils.lazy import loaded
+from .._utils import loaded
 from .kinds import SCORES
 
 # A field or parameter that each kind always had. The first that is found decides.

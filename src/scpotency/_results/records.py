@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
-from .._utils.lazy import in_memory, loaded
-from .._utils.messages import InPython, Message
+from .._utils import InPython, Message, in_memory, loaded
 from . import format_1
 from .fingerprints import compare_cells
 from .kinds import KINDS, function_of

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._utils.log import logger
+from .._utils import logger
 from .kinds import SCORES
 from .records import kind_of, obs_column, params_of
 
@@ -16,6 +16,7 @@ _FOLLOW_A_SCORE = ("potency_states", "landmarks", "potency_root")
 def resolve_score(adata: AnnData, score: str | None, *, state_key: str = STATE_KEY, default: str | None = None) -> str:
     """Return `score` or, for `None`, the score of the stored states, else `potency`, else the only score present.
 
+    Among several others, the papers' own is taken, so that `tl.ccat` beside it changes no analysis.
     `state_key` names the states, landmarks or root that the caller builds on, whose score comes first.
     `default` is for a caller that computes a score where there is none.
     """
@@ -24,10 +25,11 @@ def resolve_score(adata: AnnData, score: str | None, *, state_key: str = STATE_K
     earlier = [params_of(adata, key, kind).get("score") for key in (state_key, STATE_KEY) for kind in _FOLLOW_A_SCORE]
     followed = [str(name) for name in earlier if name is not None and name in adata.obs.columns]
     present = [str(name) for name in adata.obs.columns if score_kind(adata, name)]
+    preferred = [name for name in ("potency", "signalling_entropy") if name in present]
     if followed:
         score = followed[0]
-    elif "potency" in adata.obs.columns and "potency" in present:
-        score = "potency"
+    elif preferred:
+        score = preferred[0]
     elif len(present) > 1:
         raise ValueError(f"adata.obs has several scores: {', '.join(present)}. Choose one with score=.")
     elif present or default:

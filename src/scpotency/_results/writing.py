@@ -62,7 +62,7 @@ def check_key(adata: AnnData, key: str, kind: str) -> None:
     """Refuse to replace a result of another kind. One score may replace another."""
     found = kind_of(adata, key) or score_kind(adata, key)
     if found not in (None, kind) and not {found, kind} <= set(SCORES):
-        raise ValueError(f"{key!r} holds a result of {function_of(str(found))}. Choose another key_added.")
+        raise ValueError(f"That would overwrite {key!r}, from {function_of(str(found))}. Choose another key_added.")
 
 
 def writable(adata: AnnData, *, copy: bool) -> AnnData:

@@ -1,1 +1,17 @@
 """Matrices, options and stored results as Entropy Sorting needs them."""
+
+from .corrections import (
+    ffaves_behind,
+    ffaves_layers,
+    fit_thresholds,
+    impute,
+    precision_and_recall,
+    read_corrections,
+    read_imputed,
+    sparse_layer,
+)
+from .modules import cluster_genes, embed_genes
+from .options import Genes, Mask, SortingOptions, Threshold, gene_positions, read_mask, source_records
+from .pairs import stored_pairs
+from .reading import of_all_genes, read_bits, read_genes, read_group_masses, read_thresholds
+from .weights import MIN_CELLS_BINARY, binary_weigher, continuous_weigher, select_genes, within_batches

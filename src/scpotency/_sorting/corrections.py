@@ -11,11 +11,9 @@ from .._core.sorting.bits import to_csr
 from .._core.sorting.columns import best_thresholds
 from .._core.sorting.ffaves import CORRECTED, Run
 from .._core.sorting.imputation import fill_values, state_components
-from .._matrix.source import Source, layer_names
-from .._results.records import StaleResultError, kind_of, stored
-from .._utils.lazy import loaded
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed
+from .._matrix import Source, layer_names
+from .._results import StaleResultError, kind_of, stored
+from .._utils import Seed, loaded, logger, warn
 from .reading import count_nonzero, read_columns
 
 

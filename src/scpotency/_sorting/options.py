@@ -9,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.equation import FLAVORS
-from .._results.records import kind_of, require_current
-from .._utils.checks import check_between, check_choice
+from .._results import kind_of, require_current
+from .._utils import check_between, check_choice
 
 Mask: TypeAlias = str | np.ndarray | pd.Series | None
 Genes: TypeAlias = Sequence[str] | pd.Index | Mask

@@ -12,10 +12,8 @@ from .._core.sorting.columns import count_by_group, scatter_rows
 from .._core.sorting.markers import GroupMasses
 from .._core.sorting.scaled import ScaledGenes
 from .._core.sorting.tiles import BinaryGenes
-from .._matrix.blocks import map_blocks
-from .._matrix.containers import require_in_memory
-from .._matrix.source import Source
-from .._obs.groups import Groups
+from .._matrix import Source, map_blocks, require_in_memory
+from .._obs import Groups
 from .options import SortingOptions, Threshold
 
 CONTINUOUS_SORTING = "Continuous Entropy Sorting, unlike the binary flavour,"

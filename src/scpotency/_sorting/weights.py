@@ -11,10 +11,9 @@ from .._core.sorting.bits import count_rarer, take_cells
 from .._core.sorting.continuous_weights import cesfw_genes, continuous_weights
 from .._core.sorting.scaled import ScaledGenes
 from .._core.sorting.structure import has_structure
-from .._matrix.source import Source
-from .._obs.groups import Groups
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed
+from .._matrix import Source
+from .._obs import Groups
+from .._utils import Seed, logger, warn
 from .options import SortingOptions
 from .reading import CONTINUOUS_SORTING, count_nonzero, of_all_genes, read_bits, read_columns, read_thresholds
 

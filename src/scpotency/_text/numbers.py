@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from .._utils.messages import Message, Remedy
+from .._utils import Message, Remedy
 from .tables import MISSING, Line, TextTable
 
 SHORT_TEXT = "S28"  # Room for a float64 written in full.

@@ -1,12 +1,15 @@
-"""Parameter text that several functions share."""
+"""Docstring text that several functions share."""
 
 from collections.abc import Callable
 from inspect import cleandoc
-from typing import TypeVar
 
-F = TypeVar("F", bound=Callable)
-
+_EXAMPLES = "Examples\n--------\n>>> import scpotency as scp\n>>> adata = scp.datasets.{}()"
 _SHARED = {
+    "ax_show_and_returns": "{ax}\n{show}\n\nReturns\n-------\nThe axes.",
+    "examples_on_intestine": _EXAMPLES.format("intestine"),
+    "examples_on_synthetic": _EXAMPLES.format("entropy_sorting_synthetic"),
+    "all_genes": "adata\n    Cells × all measured genes: in memory, backed or dask.",
+    "holder": "adata\n    The object that holds the result.",
     "network": """\
 network
     `"consensus"` or `"string"` (embedded), `"pc2012"` or `"pc2016"` (the papers', downloaded once), an edge
@@ -34,7 +37,8 @@ orthologs
     Your own table from the data's genes to human genes, for any other organism.""",
     "score": """\
 score
-    A numeric column of `obs`. By default the score of the stored states, else `"potency"`, else the only score.""",
+    A numeric column of `obs`. By default the score of the stored states, else `"potency"`, else
+    `"signalling_entropy"`, else the only score.""",
     "contrast": """\
 group
     The label, or labels, to test. By default the first, such as `"PS1"`.
@@ -69,10 +73,9 @@ percentile
 }
 
 
-def shared_parameters(function: F) -> F:
+def fill_docstring(function: Callable[..., object]) -> None:
     """Replace `{matrix}`, `{copy}` and the like in the docstring."""
     text = cleandoc(function.__doc__ or "")
     for name, description in _SHARED.items():
         text = text.replace(f"{{{name}}}", description)
     function.__doc__ = text
-    return function

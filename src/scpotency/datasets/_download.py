@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from .._utils.threads import shows_progress
+from .._utils import shows_progress
 
 CACHE_VARIABLE = "SCPOTENCY_DATA_DIR"
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._utils.checks import check_choice
+from .._utils import check_choice
 from ._download import REGISTRY, cache_folder, download
 from ._packing import Pack, embedded, pattern_members, write_pack
 from ._r_files import read_adjacency

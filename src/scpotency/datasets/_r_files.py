@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.threads import progress
+from .._utils import progress
 
 # A version 2 file with one object: magic, three versions, the flags of a list, a symbol and its name, and its length.
 _OPENING = struct.Struct(">7s7i")

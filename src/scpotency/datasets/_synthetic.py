@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._utils.seeds import Seed
+from .._utils import Seed
 
 _TYPES = 5
 _CELLS_PER_TYPE = 200

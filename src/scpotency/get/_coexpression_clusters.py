@@ -5,13 +5,11 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
-from .._obs.groups import read_groups
-from .._results.records import is_stale, params_if_kept, stored
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._obs import read_groups
+from .._results import is_stale, params_if_kept, stored
+from .._utils import check_choice
 
 
-@shared_parameters
 def coexpression_clusters(
     adata: AnnData, *, key: str = "coexpression_cluster", table: Literal["clusters", "fits"] = "clusters"
 ) -> pd.DataFrame:
@@ -19,8 +17,7 @@ def coexpression_clusters(
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
     table
         Which table.
@@ -30,10 +27,7 @@ def coexpression_clusters(
     For `"clusters"`, each `cluster`, its `n_cells` and PAM's `medoid` cell. For PAM's `"fits"`, each `n_clusters`
     with its `cost` (mean distance to the medoid), mean `silhouette` width and whether it was `chosen`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.coexpression_clusters(adata)
     >>> scp.get.coexpression_clusters(adata, table="fits")["n_clusters"].tolist()
     [2, 3, 4, 5, 6, 7, 8, 9]

@@ -5,12 +5,10 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._results import stored
+from .._utils import check_choice
 
 
-@shared_parameters
 def compare_potency(
     adata: AnnData, *, key: str = "compare_potency", table: Literal["tests", "groups", "samples"] = "tests"
 ) -> pd.DataFrame:
@@ -18,8 +16,7 @@ def compare_potency(
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
     table
         Which table. Scores in all of them are adjusted for the covariates, if there were any.
@@ -31,10 +28,7 @@ def compare_potency(
     and `pvalue_adj` (Benjamini–Hochberg); with samples, also `samples_group`, `samples_reference` and `sample_auc`.
     For `"groups"`, each group's cells, mean and quartiles. For `"samples"`, each sample's cells and mean per group.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.compare_potency(adata, groupby="label", reference="Crypt")
     >>> len(scp.get.compare_potency(adata))
@@ -47,14 +41,12 @@ def compare_potency(
     return result["table" if table == "tests" else table].reset_index(drop=True)
 
 
-@shared_parameters
 def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogeneity") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.regulated_heterogeneity`.
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
 
     Returns
@@ -63,10 +55,7 @@ def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogenei
     (`bulk_entropy`, and `bulk_sd` between draws or replicates), `z` and the one-sided `pvalue`. Fisher's combination
     of the p-values is in the table's `attrs["combined_pvalue"]`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.regulated_heterogeneity(adata, groupby="label")
     >>> len(scp.get.regulated_heterogeneity(adata))
     7
@@ -77,7 +66,6 @@ def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogenei
     return table
 
 
-@shared_parameters
 def network_permutation_test(
     adata: AnnData, *, key: str = "network_permutation_test", table: Literal["test", "permutations"] = "test"
 ) -> pd.DataFrame:
@@ -85,8 +73,7 @@ def network_permutation_test(
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
     table
         Which table.
@@ -96,10 +83,7 @@ def network_permutation_test(
     For `"test"`, one row: `group`, `reference`, the cells used (`n_group`, `n_reference`), the observed `auc`, the
     shuffled networks' `null_mean` and `null_sd`, and `pvalue`. For `"permutations"`, the `auc` of each shuffle.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)
     >>> len(scp.get.network_permutation_test(adata, table="permutations"))
     10

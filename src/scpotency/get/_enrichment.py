@@ -3,18 +3,15 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 
 
-@shared_parameters
 def enrichment(adata: AnnData, *, key: str = "enrichment") -> pd.DataFrame:
     """Return the gene sets, the most significant first.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.enrichment`.
+    {holder}
     {key}
 
     Returns
@@ -23,10 +20,7 @@ def enrichment(adata: AnnData, *, key: str = "enrichment") -> pd.DataFrame:
     test adds `overlap`, `expected`, `odds_ratio` and the overlapping `genes`; the rank test adds `score`,
     `normalised_score` and the `genes` up to the running sum's peak. No rows if no set was large enough.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.enrichment(adata)

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._results import stored
+from .._utils import in_memory
 
 _MARKER_COLUMNS = {
     "names": "gene",
@@ -18,7 +17,6 @@ _MARKER_COLUMNS = {
 }
 
 
-@shared_parameters
 def rank_genes_entropy_sort(
     adata: AnnData, *, group: str | None = None, n_genes: int | None = None, key: str = "rank_genes_entropy_sort"
 ) -> pd.DataFrame:
@@ -26,8 +24,7 @@ def rank_genes_entropy_sort(
 
     Parameters
     ----------
-    adata
-        The object with markers.
+    {holder}
     group
         One group; by default all.
     n_genes
@@ -38,10 +35,7 @@ def rank_genes_entropy_sort(
     -------
     `group`, `gene`, `ess`, `ep`, `logfoldchange`, `pvalue` and `pvalue_adj`, best first within each group.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.rank_genes_entropy_sort(adata, groupby="type")
     >>> len(scp.get.rank_genes_entropy_sort(adata, group="type 3", n_genes=5))
     5
@@ -57,14 +51,12 @@ def rank_genes_entropy_sort(
     return pd.concat(tables, ignore_index=True)
 
 
-@shared_parameters
 def combinatorial_markers(adata: AnnData, *, selected: bool = True, key: str = "combinatorial_markers") -> pd.DataFrame:
     """Return the unions of groups from :func:`~scpotency.tl.combinatorial_markers`.
 
     Parameters
     ----------
-    adata
-        The object with markers.
+    {holder}
     selected
         Only the markers that were picked, or else every gene that was scored.
     {key}
@@ -73,10 +65,7 @@ def combinatorial_markers(adata: AnnData, *, selected: bool = True, key: str = "
     -------
     `gene`, `ess`, `ep`, `selected` and `groups`, the list of groups that the gene marks; best first.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.combinatorial_markers(adata, groupby="type", n_markers=5)
     >>> table = scp.get.combinatorial_markers(adata, selected=False)
     """

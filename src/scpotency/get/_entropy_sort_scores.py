@@ -5,20 +5,16 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.equation import sort_curve, sort_factors
-from .._sorting.options import gene_positions
-from .._sorting.stored_pairs import stored_pairs
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._sorting import gene_positions, stored_pairs
+from .._utils import in_memory
 
 
-@shared_parameters
 def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.DataFrame:
     """Return the pairs that :func:`~scpotency.tl.entropy_sort_scores` stored, without those of a gene with itself.
 
     Parameters
     ----------
-    adata
-        The object with scores.
+    {holder}
     {key}
 
     Returns
@@ -26,10 +22,7 @@ def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.Data
     `gene`, `partner`, `ess`, `ep`, the `overlap` of the rarer states, and the factors of ESS: `sort_direction` (of
     the rarer states), `sort_weight` and `sort_gain`. Each gene's strongest partner comes first.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.entropy_sort_scores(adata, genes=["gene_0"], n_partners=5)
     >>> len(scp.get.entropy_sort_scores(adata))
     5
@@ -46,14 +39,12 @@ def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.Data
     return table.iloc[np.lexsort((-abs(values["ess"]), genes))].reset_index(drop=True)
 
 
-@shared_parameters
 def entropy_sort_curve(adata: AnnData, gene: str, partner: str, *, key: str = "entropy_sort") -> pd.DataFrame:
     """Return the entropy sort equation of a pair that :func:`~scpotency.tl.entropy_sort_scores` stored.
 
     Parameters
     ----------
-    adata
-        The object with scores.
+    {holder}
     gene, partner
         The pair, in any order.
     {key}
@@ -63,10 +54,7 @@ def entropy_sort_curve(adata: AnnData, gene: str, partner: str, *, key: str = "e
     The conditional `entropy` in bits at each possible `overlap`. `point` is `"curve"`, or marks where the pair is
     `"observed"`, `"independent"` or `"sorted"` as far as its direction allows. `attrs` has `ess` and `ep`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.entropy_sort_scores(adata, genes=["gene_0", "gene_1"])
     >>> table = scp.get.entropy_sort_curve(adata, "gene_0", "gene_1")
     """

@@ -4,30 +4,24 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._sorting.options import Mask, read_mask
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._results import stored
+from .._sorting import Mask, read_mask
+from .._utils import in_memory
 
 
-@shared_parameters
 def esfw(adata: AnnData, *, key: str = "esfw") -> pd.DataFrame:
     """Return the genes that :func:`~scpotency.pp.esfw` weighed, best first.
 
     Parameters
     ----------
-    adata
-        The object with weights.
+    {holder}
     {key}
 
     Returns
     -------
     `gene`, `weight`, `selected` and `rank`, from 1.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.esfw(adata)
     >>> table = scp.get.esfw(adata)
     """
@@ -39,14 +33,12 @@ def esfw(adata: AnnData, *, key: str = "esfw") -> pd.DataFrame:
     return table.assign(rank=table.index + 1)
 
 
-@shared_parameters
 def esfw_accuracy(adata: AnnData, *, truth: Mask = "structured", key: str = "esfw") -> pd.DataFrame:
     """Score the weights of :func:`~scpotency.pp.esfw` against genes known to be structured.
 
     Parameters
     ----------
-    adata
-        The object with weights.
+    {holder}
     truth
         Those genes: a boolean array, or a column of `var`.
     {key}
@@ -55,10 +47,7 @@ def esfw_accuracy(adata: AnnData, *, truth: Mask = "structured", key: str = "esf
     -------
     For each distinct `weight`, the `n_genes` that reach it, and their `precision` and `recall`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.esfw(adata, flavor="binary", threshold="threshold")
     >>> table = scp.get.esfw_accuracy(adata)
     """

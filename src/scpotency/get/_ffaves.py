@@ -4,24 +4,27 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import StaleResultError, stored
-from .._sorting.corrections import ffaves_behind, precision_and_recall, read_corrections, read_imputed, sparse_layer
-from .._sorting.options import Mask, read_mask
-from .._utils.checks import check_counts
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._results import StaleResultError, stored
+from .._sorting import (
+    Mask,
+    ffaves_behind,
+    precision_and_recall,
+    read_corrections,
+    read_imputed,
+    read_mask,
+    sparse_layer,
+)
+from .._utils import check_counts, in_memory
 
 _CORRECTIONS = pd.Index(["turned on", "turned off"])
 
 
-@shared_parameters
 def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     """Return the convergence record of :func:`~scpotency.pp.ffaves`.
 
     Parameters
     ----------
-    adata
-        The corrected object.
+    {holder}
     {key}
 
     Returns
@@ -29,10 +32,7 @@ def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     One row for each `cycle`: the entries `turned_on` and `turned_off`, the sizes of the two sets that must settle
     (`false_positives` and `carried`), and their `change` in percent of all entries.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> table = scp.get.ffaves(adata)
     """
@@ -46,14 +46,12 @@ def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     return table
 
 
-@shared_parameters
 def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "ffaves") -> pd.DataFrame:
     """List the entries that :func:`~scpotency.pp.ffaves` corrected.
 
     Parameters
     ----------
-    adata
-        The corrected object.
+    {holder}
     cycle
         By default the one that FFAVES returned. Others need its `keep_cycles=True`.
     {key}
@@ -62,10 +60,7 @@ def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "
     -------
     `cell`, `gene` and `correction`, which is `"turned on"` or `"turned off"`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold", keep_cycles=True)
     >>> table = scp.get.ffaves_corrections(adata, cycle=2)
     """
@@ -75,7 +70,6 @@ def ffaves_corrections(adata: AnnData, *, cycle: int | None = None, key: str = "
     return _entries(adata, *corrections.coords).assign(correction=correction)
 
 
-@shared_parameters
 def ffaves_accuracy(
     adata: AnnData, *, truth: str = "truth", mask_obs: Mask = None, mask_var: Mask = None, key: str = "ffaves"
 ) -> pd.DataFrame:
@@ -83,8 +77,7 @@ def ffaves_accuracy(
 
     Parameters
     ----------
-    adata
-        The corrected object.
+    {holder}
     truth
         The layer that is above 0 where a gene is truly on.
     mask_obs, mask_var
@@ -96,10 +89,7 @@ def ffaves_accuracy(
     `cycle`, `correction`, `precision` (the share of corrections that are right) and `recall` (the share of errors that
     were corrected), for every cycle that was kept.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> table = scp.get.ffaves_accuracy(adata, mask_obs="single", mask_var="structured")
     """
@@ -121,8 +111,7 @@ def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_k
 
     Parameters
     ----------
-    adata
-        The object with thresholds.
+    {holder}
     key, ffaves_key
         The `key_added` of that call, and of FFAVES: by default the run that the call used.
 
@@ -130,10 +119,7 @@ def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_k
     -------
     For each corrected `gene`: the threshold that FFAVES `used`, and the `fitted` one.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> scp.pp.ffaves_thresholds(adata)
     >>> table = scp.get.ffaves_thresholds(adata)
@@ -148,24 +134,19 @@ def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_k
     return table.dropna(subset="fitted").reset_index(drop=True)
 
 
-@shared_parameters
 def ffaves_impute(adata: AnnData, *, key: str = "ffaves_imputed") -> pd.DataFrame:
     """List the entries that :func:`~scpotency.pp.ffaves_impute` filled.
 
     Parameters
     ----------
-    adata
-        The imputed object.
+    {holder}
     {key}
 
     Returns
     -------
     `cell`, `gene` and the new `value`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> scp.pp.ffaves_impute(adata)
     >>> table = scp.get.ffaves_impute(adata)

@@ -4,29 +4,23 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._results import stored
+from .._utils import in_memory
 
 
-@shared_parameters
 def gene_modules(adata: AnnData, *, key: str = "gene_module") -> pd.DataFrame:
     """Return the genes that :func:`~scpotency.tl.gene_modules` embedded.
 
     Parameters
     ----------
-    adata
-        The object with modules.
+    {holder}
     {key}
 
     Returns
     -------
     `gene`, `module` (missing for a gene in none), `umap1` and `umap2`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.gene_modules(adata, mask_var="structured")  # doctest: +SKIP
     >>> table = scp.get.gene_modules(adata)  # doctest: +SKIP
     """

@@ -5,28 +5,22 @@ from collections.abc import Sequence
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import obs_column, params_if_kept
-from .._utils.docs import shared_parameters
+from .._results import obs_column, params_if_kept
 
 
-@shared_parameters
 def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g2m_score")) -> pd.DataFrame:
     """Return the G1/S and G2/M scores.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.cell_cycle_scores`.
+    {holder}
     {key}
 
     Returns
     -------
     A row per cell.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.cell_cycle_scores(adata)
     >>> list(scp.get.cell_cycle_scores(adata))
     ['g1s_score', 'g2m_score']
@@ -34,24 +28,19 @@ def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g
     return _scores(adata, key, "cell_cycle_scores")
 
 
-@shared_parameters
 def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd.DataFrame:
     """Return the pluripotency score.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.pluripotency_score`.
+    {holder}
     {key}
 
     Returns
     -------
     A row per cell.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.pluripotency_score(adata)
     >>> scp.get.pluripotency_score(adata).shape
     (668, 1)
@@ -59,24 +48,19 @@ def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd
     return _scores(adata, [key], "pluripotency_score")
 
 
-@shared_parameters
 def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataFrame:
     """Return a signature's score.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.score_signature`.
+    {holder}
     {key}
 
     Returns
     -------
     A row per cell or sample.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.score_signature(adata, "WONG_EMBRYONIC_STEM_CELL_CORE")
     >>> scp.get.score_signature(adata).shape
     (668, 1)

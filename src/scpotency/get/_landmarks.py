@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._obs.states import pair_states
-from .._results.records import Record, is_stale, kind_of, stored
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
-from .._utils.log import warn
+from .._obs import pair_states
+from .._results import Record, is_stale, kind_of, stored
+from .._utils import check_choice, warn
 
 _PAIR_COLUMNS = {
     "source": object,
@@ -22,7 +20,6 @@ _PAIR_COLUMNS = {
 }
 
 
-@shared_parameters
 def landmarks(
     adata: AnnData, *, key: str = "landmark", table: Literal["landmarks", "pairs"] = "landmarks"
 ) -> pd.DataFrame:
@@ -30,8 +27,7 @@ def landmarks(
 
     Parameters
     ----------
-    adata
-        Cells with landmarks.
+    {holder}
     {key}
     table
         The `"landmarks"`, most potent first, or all `"pairs"` of a state and a cluster.
@@ -41,10 +37,7 @@ def landmarks(
     Columns `landmark`, `state`, `cluster`, `n_cells`, `fraction`, `mean_score`, and for pairs `is_landmark`. A subset
     keeps the landmarks that it has cells of, and counts these anew.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> scp.get.landmarks(adata).loc[0, "state"]
     'PS1'
@@ -62,7 +55,6 @@ def landmarks(
     return chosen.sort_values("mean_score", ascending=False, kind="stable", ignore_index=True)
 
 
-@shared_parameters
 def landmark_graph(
     adata: AnnData, *, key: str = "landmark_graph", table: Literal["edges", "pairs", "nodes", "centroids"] = "edges"
 ) -> pd.DataFrame:
@@ -70,8 +62,7 @@ def landmark_graph(
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
     table
         Which table.
@@ -82,10 +73,7 @@ def landmark_graph(
     `"pairs"` has every pair, with `is_edge`. `"nodes"` has each `landmark`, its `n_cells` and `mean_score`, most
     potent first. `"centroids"` has mean log2(v + 1), genes by landmarks.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> bool((scp.get.landmark_graph(adata)["score_drop"] > 0).all())
     True

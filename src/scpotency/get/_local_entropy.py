@@ -4,28 +4,22 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 
 
-@shared_parameters
 def local_entropy(adata: AnnData, *, key: str = "local_entropy") -> pd.DataFrame:
     """Return the local entropies with their labels.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.local_entropy`.
+    {holder}
     {key}
 
     Returns
     -------
     Cells × genes, the genes by their names in `var`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.local_entropy(adata, ["Myc", "Ctnnb1", "Apoa1"])
     >>> scp.get.local_entropy(adata).shape
     (668, 3)

@@ -3,13 +3,11 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._genes.mapping import count_matches
-from .._results.records import stored
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._genes import count_matches
+from .._results import stored
+from .._utils import in_memory
 
 
-@shared_parameters
 def map_genes(adata: AnnData, *, key: str = "map_genes", summary: bool = False) -> pd.DataFrame:
     """Return the report of :func:`scpotency.pp.map_genes`.
 
@@ -26,10 +24,7 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", summary: bool = False) 
     A row for each feature, with its human gene's `entrez` and `symbol`, the kind of `match`, and `in_network`.
     With `summary`, a row for each `match`, with `n_features` and `n_in_network`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.map_genes(adata)
     >>> scp.get.map_genes(adata).loc["Gnb2l1", ["symbol", "match"]].tolist()
     ['RACK1', 'human gene of the same name']

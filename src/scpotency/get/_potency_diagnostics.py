@@ -3,18 +3,15 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 
 
-@shared_parameters
 def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_diagnostics`.
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
 
     Returns
@@ -24,10 +21,7 @@ def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> 
     cells as independent. `flagged` marks a covariate with a correlation of ±0.5 or beyond (p < 0.01), and a score
     with a negative one (p < 0.05). The sentences are in `attrs["summary"]`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.potency(adata)
     >>> scp.tl.potency_diagnostics(adata)
     >>> list(scp.get.potency_diagnostics(adata).columns)

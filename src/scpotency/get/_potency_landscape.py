@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells.landscape import read_landscape
+from .._cells import read_landscape
 
 
 def potency_landscape(

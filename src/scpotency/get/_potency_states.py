@@ -6,14 +6,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._obs.states import read_states, summarise_states
-from .._results.records import is_stale, params_if_kept, require_current, stored
-from .._results.scores import score_values
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._obs import read_states, summarise_states
+from .._results import is_stale, params_if_kept, require_current, score_values, stored
+from .._utils import check_choice
 
 
-@shared_parameters
 def potency_states(
     adata: AnnData, *, key: str = "potency_state", table: Literal["states", "bic", "cells"] = "states"
 ) -> pd.DataFrame:
@@ -21,8 +18,7 @@ def potency_states(
 
     Parameters
     ----------
-    adata
-        Cells with potency states.
+    {holder}
     {key}
     table
         Which table.
@@ -34,10 +30,7 @@ def potency_states(
     model: `n_components`, `variance`, `log_likelihood`, `bic` (higher is better), `degenerate`, `chosen`. For
     `"cells"`, a row per cell: its `state` and the probability of each. In a subset, cells are counted anew.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata)
     >>> int(scp.get.potency_states(adata)["n_cells"].sum())
@@ -67,24 +60,19 @@ def potency_states(
     return components
 
 
-@shared_parameters
 def potency_heterogeneity(adata: AnnData, *, key: str = "potency_heterogeneity") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_heterogeneity`.
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
 
     Returns
     -------
     A row per group: `group`, `n_cells`, `heterogeneity`, and for each state the share of the group's cells in it.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata, n_states=2)
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")

@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._results import stored
+from .._utils import check_choice
 
 
-@shared_parameters
 def random_matrix_genes(
     adata: AnnData, *, key: str = "random_matrix_genes", table: Literal["genes", "components"] = "genes"
 ) -> pd.DataFrame:
@@ -19,8 +17,7 @@ def random_matrix_genes(
 
     Parameters
     ----------
-    adata
-        Cells with that result.
+    {holder}
     {key}
     table
         Which table.
@@ -29,10 +26,7 @@ def random_matrix_genes(
     -------
     For `"genes"`, a row per chosen `gene`. For `"components"`, each `component`, its `eigenvalue` and `significant`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.random_matrix_genes(adata)
     >>> components = scp.get.random_matrix_genes(adata, table="components")
     """

@@ -3,18 +3,15 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 
 
-@shared_parameters
 def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd.DataFrame:
     """Return the genes, from the most positively to the most negatively associated with potency.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.rank_genes_potency`.
+    {holder}
     {key}
 
     Returns
@@ -23,10 +20,7 @@ def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd
     log2(v + 1), in the cells fitted), `n_expressing`, `coefficient`, `t`, `pvalue`, `pvalue_adj`, `significant` and
     `transcription_factor`. Genes that were not tested come last, with NaN.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> factors = scp.get.rank_genes_potency(adata).query("significant and transcription_factor")
@@ -34,14 +28,12 @@ def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd
     return stored(adata, key, "rank_genes_potency")["table"].reset_index(drop=True)
 
 
-@shared_parameters
 def rank_genes_entropy(adata: AnnData, *, key: str = "rank_genes_entropy") -> pd.DataFrame:
     """Return the genes, from the clearest gain of local entropy to the clearest loss.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.rank_genes_entropy`.
+    {holder}
     {key}
 
     Returns
@@ -49,10 +41,7 @@ def rank_genes_entropy(adata: AnnData, *, key: str = "rank_genes_entropy") -> pd
     A row per gene: `gene` (its name in `var`), `symbol`, `entrez` (human), `degree`, `mean_group`, `mean_reference`,
     `difference`, `t`, `pvalue`, `pvalue_adj`, `significant` and `transcription_factor`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.rank_genes_entropy(adata, "label", group="Crypt")
     >>> hubs = scp.get.rank_genes_entropy(adata).query("significant and degree > 100")
     """

@@ -3,28 +3,22 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 
 
-@shared_parameters
 def recipe_landscent(adata: AnnData, *, key: str = "recipe_landscent") -> pd.DataFrame:
     """Return what :func:`scpotency.pp.recipe_landscent` measured.
 
     Parameters
     ----------
-    adata
-        The filtered cells.
+    {holder}
     {key}
 
     Returns
     -------
     A row per cell before the filter: `cell`, `n_genes`, `mito_fraction`, `kept`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.recipe_landscent(adata, max_mito=0.3)
     >>> len(scp.get.recipe_landscent(adata))
     668

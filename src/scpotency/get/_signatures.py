@@ -5,30 +5,24 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
-from .._genes.signature import stored_signature
-from .._results.records import stored
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._genes import stored_signature
+from .._results import stored
+from .._utils import check_choice
 
 
-@shared_parameters
 def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.DataFrame:
     """Return a signature, as a table that can be saved and passed to :func:`scpotency.tl.score_signature`.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.potency_signature`.
+    {holder}
     {key}
 
     Returns
     -------
     A row per gene: `gene`, `symbol`, `entrez` (human; -1 if unknown), `sign` (1 or -1), `t` and `pvalue_adj`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.potency_signature(adata, n_genes=15)
@@ -38,14 +32,12 @@ def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.D
     return stored_signature(adata, key)
 
 
-@shared_parameters
 def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFrame:
     """Return the test of a signature.
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.signature_test`.
+    {holder}
     {key}
 
     Returns
@@ -53,10 +45,7 @@ def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFra
     One row: the genes tested (`n_up`, `n_down`, `n_background`); `mean_t` and, from the random sets, `null_mean`,
     `null_sd` and `pvalue`; and `t_samples` and `pvalue_samples`, the test across samples.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signature_test(adata, "WONG_EMBRYONIC_STEM_CELL_CORE", groupby="label", group="Crypt")
     >>> len(scp.get.signature_test(adata))
     1
@@ -64,7 +53,6 @@ def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFra
     return stored(adata, key, "signature_test")["table"].reset_index(drop=True)
 
 
-@shared_parameters
 def signature_survival(
     adata: AnnData, *, key: str = "signature_survival", table: Literal["cox", "curves"] = "cox"
 ) -> pd.DataFrame:
@@ -72,8 +60,7 @@ def signature_survival(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.signature_survival`.
+    {holder}
     {key}
     table
         Which table.

@@ -5,14 +5,10 @@ from contextlib import suppress
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import params_if_kept, stored
-from .._results.root_cell import ROOT_KEY, find_root
-from .._results.scores import resolve_score
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._results import ROOT_KEY, find_root, params_if_kept, resolve_score, stored
+from .._utils import in_memory
 
 
-@shared_parameters
 def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
     """Return the root that :func:`scpotency.tl.potency_root` chose.
 
@@ -26,10 +22,7 @@ def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
     -------
     One row: the `cell`, its present `index`, its `score`, `n_candidates` and `n_connected`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> int(scp.get.potency_root(adata).loc[0, "index"]) == adata.uns["iroot"]
     True
@@ -42,7 +35,6 @@ def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
     return pd.DataFrame([row | {"index": index}])
 
 
-@shared_parameters
 def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_pseudotime`.
 
@@ -56,10 +48,7 @@ def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
     -------
     A row per cell: `pseudotime`, the `score` if there is one, and the `branch` if branches were looked for.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> list(scp.get.potency_pseudotime(adata).columns)
     ['pseudotime', 'score']

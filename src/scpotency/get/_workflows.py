@@ -4,17 +4,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results.records import StaleResultError, stored
-from .._results.root_cell import ROOT_KEY, find_root
-from .._results.scores import STATE_KEY
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
-from .._utils.messages import InPython, Message, message_of
+from .._results import ROOT_KEY, STATE_KEY, StaleResultError, find_root, stored
+from .._utils import InPython, Message, in_memory, message_of
 from ._landmarks import warn_of_replaced_landmarks
 from ._trajectory import potency_pseudotime
 
 
-@shared_parameters
 def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
     """Return what :func:`scpotency.tl.scent` found for each cell.
 
@@ -28,10 +23,7 @@ def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
     -------
     A row per cell: `score`, `state`, `cluster`, `landmark`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> scp.get.scent(adata).shape
     (668, 4)
@@ -39,7 +31,6 @@ def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
     return _cells_of_run(adata, key, "scent")
 
 
-@shared_parameters
 def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
     """Return what :func:`scpotency.tl.landscent` found for each cell.
 
@@ -54,10 +45,7 @@ def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
     A row per cell: `score`, `state`, `cluster`, `landmark` (the cell state), `pseudotime`, `branch` if branches
     were looked for, and `is_root`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> int(scp.get.landscent(adata)["is_root"].sum())
     1

@@ -10,10 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.lines import Line2D
 
-from .._cells.clusters import PERIPHERAL
-from .._cells.embedding import read_embedding
-from .._obs.groups import Groups
-from .._utils.lazy import loaded
+from .._cells import PERIPHERAL, read_embedding
+from .._obs import Groups
+from .._utils import loaded
 from ._common import SCORE_COLORS, as_text, axes, group_colors
 
 FAINT = "#D5D8DC"

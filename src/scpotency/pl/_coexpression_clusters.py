@@ -4,14 +4,12 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._obs.groups import read_groups
-from .._results.records import params_if_kept
-from .._utils.docs import shared_parameters
+from .._obs import read_groups
+from .._results import params_if_kept
 from ._cells import embedding
 from ._common import COLORS, axes, finish
 
 
-@shared_parameters
 def coexpression_clusters(
     adata: AnnData,
     *,
@@ -29,17 +27,9 @@ def coexpression_clusters(
     {key}
     basis
         Draw the clusters on this embedding, whichever method found them.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.coexpression_clusters(adata)
     >>> ax = scp.pl.coexpression_clusters(adata, show=False)
     >>> ax = scp.pl.coexpression_clusters(adata, basis="tsne", show=False)

@@ -11,9 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
 from .._core.stats.group_tests import kernel_density, roc_curve
-from .._results.records import Record, stored
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._results import Record, stored
+from .._utils import check_choice
 from ._cells import colors_of
 from ._common import COLORS, GREY, as_text, axes, finish, group_colors
 from ._labels import label_groups, score_name, width_for
@@ -21,7 +20,6 @@ from ._labels import label_groups, score_name, width_for
 _MOST_ANNOTATED = 12
 
 
-@shared_parameters
 def compare_potency(
     adata: AnnData,
     *,
@@ -42,17 +40,9 @@ def compare_potency(
     {key}
     kind
         Which plot.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.compare_potency(adata, groupby="label")
     >>> violins = scp.pl.compare_potency(adata, show=False)
@@ -80,7 +70,6 @@ def compare_potency(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def regulated_heterogeneity(
     adata: AnnData,
     *,
@@ -98,17 +87,9 @@ def regulated_heterogeneity(
     {key}
     kind
         `"z"` draws the statistic as bars. `"entropy"` draws the bulk beside the cells' mean and standard deviation.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.regulated_heterogeneity(adata, groupby="label")
     >>> ax = scp.pl.regulated_heterogeneity(adata, show=False)
     """
@@ -132,7 +113,6 @@ def regulated_heterogeneity(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def network_permutation_test(
     adata: AnnData, *, key: str = "network_permutation_test", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -143,17 +123,9 @@ def network_permutation_test(
     adata
         Cells with the results of :func:`scpotency.tl.network_permutation_test`.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)
     >>> ax = scp.pl.network_permutation_test(adata, show=False)
     """

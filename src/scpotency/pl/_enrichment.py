@@ -7,8 +7,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._core.stats.random_sets import running_sum
-from .._results.records import Record, stored
-from .._utils.docs import shared_parameters
+from .._results import Record, stored
 from ._cells import FAINT
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._notes import say_nothing_found
@@ -16,7 +15,6 @@ from ._notes import say_nothing_found
 _RANDOM_CURVES = 10
 
 
-@shared_parameters
 def enrichment(
     adata: AnnData,
     *,
@@ -30,24 +28,15 @@ def enrichment(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.enrichment`.
+    {holder}
     {key}
     gene_set
         Draw the running sum of this set, after `method="rank"`.
     n_sets
         How many bars to draw.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.enrichment(adata, method="rank", n_draws=1000)

@@ -8,15 +8,13 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._results.records import StaleResultError, stored
-from .._utils.checks import check_counts
-from .._utils.docs import shared_parameters
+from .._results import StaleResultError, stored
+from .._utils import check_counts
 from ._common import axes, finish
 from ._gene_names import gene_labels
 from ._labels import label_groups, width_for
 
 
-@shared_parameters
 def rank_genes_entropy_sort(
     adata: AnnData,
     *,
@@ -30,23 +28,14 @@ def rank_genes_entropy_sort(
 
     Parameters
     ----------
-    adata
-        The object with markers.
+    {holder}
     n_genes
         How many genes for each group.
     {gene_labels}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.rank_genes_entropy_sort(adata, groupby="type")
     >>> ax = scp.pl.rank_genes_entropy_sort(adata)
     """
@@ -62,7 +51,6 @@ def rank_genes_entropy_sort(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def combinatorial_markers(
     adata: AnnData,
     *,
@@ -75,21 +63,12 @@ def combinatorial_markers(
 
     Parameters
     ----------
-    adata
-        The object with markers.
+    {holder}
     {gene_labels}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.combinatorial_markers(adata, groupby="type", n_markers=5)
     >>> ax = scp.pl.combinatorial_markers(adata)
     """

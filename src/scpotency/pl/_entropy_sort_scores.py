@@ -7,17 +7,14 @@ from matplotlib.axes import Axes
 from scipy.cluster import hierarchy
 
 from .. import get
-from .._sorting.options import Genes, gene_positions
-from .._sorting.stored_pairs import stored_pairs
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
+from .._sorting import Genes, gene_positions, stored_pairs
+from .._utils import in_memory
 from ._common import COLORS, GREY, axes, finish
 from ._gene_names import gene_labels
 
 _MOST_GENES, _MOST_NAMED = 2000, 40
 
 
-@shared_parameters
 def entropy_sort_scores(
     adata: AnnData,
     *,
@@ -32,8 +29,7 @@ def entropy_sort_scores(
 
     Parameters
     ----------
-    adata
-        The object with scores.
+    {holder}
     genes
         Up to 2,000 genes, as names or a mask. By default those with scores, or the strongest 2,000 of them.
         Where only top partners are stored, up to 40: the strongest genes, each with its best partners.
@@ -41,17 +37,9 @@ def entropy_sort_scores(
         Put similar genes side by side, or else keep their order.
     {gene_labels}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.entropy_sort_scores(adata, genes=adata.var_names[::10])
     >>> ax = scp.pl.entropy_sort_scores(adata)
     """
@@ -87,7 +75,6 @@ def entropy_sort_scores(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def entropy_sort_curve(
     adata: AnnData,
     gene: str,
@@ -104,23 +91,14 @@ def entropy_sort_curve(
 
     Parameters
     ----------
-    adata
-        The object with scores.
+    {holder}
     gene, partner
         The pair, in any order.
     {gene_labels}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.entropy_sort_scores(adata, genes=["gene_0", "gene_1"])
     >>> ax = scp.pl.entropy_sort_curve(adata, "gene_0", "gene_1")
     """

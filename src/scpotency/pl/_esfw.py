@@ -5,13 +5,11 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._sorting.options import Mask
-from .._utils.docs import shared_parameters
+from .._sorting import Mask
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._gene_names import gene_labels
 
 
-@shared_parameters
 def esfw(
     adata: AnnData,
     *,
@@ -25,23 +23,14 @@ def esfw(
 
     Parameters
     ----------
-    adata
-        The object with weights.
+    {holder}
     n_labels
         Name so many of the best genes.
     {gene_labels}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.esfw(adata, n_top_genes=900)
     >>> ax = scp.pl.esfw(adata)
     """
@@ -67,7 +56,6 @@ def esfw(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def esfw_accuracy(
     adata: AnnData, *, truth: Mask = "structured", key: str = "esfw", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -75,23 +63,14 @@ def esfw_accuracy(
 
     Parameters
     ----------
-    adata
-        The object with weights.
+    {holder}
     truth
         Those genes: a boolean array, or a column of `var`.
     key
         The `key_added` of that call. Draw several on one `ax` to compare them.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.esfw(adata, flavor="binary", threshold="threshold")
     >>> ax = scp.pl.esfw_accuracy(adata)
     """

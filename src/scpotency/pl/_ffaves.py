@@ -6,35 +6,23 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from .. import get
-from .._results.records import stored
-from .._sorting.corrections import read_imputed
-from .._sorting.options import Mask
-from .._utils.docs import shared_parameters
+from .._results import stored
+from .._sorting import Mask, read_imputed
 from ._common import COLORS, GREY, axes, finish
 
 _CORRECTION_COLORS = {"turned on": COLORS[0], "turned off": COLORS[1]}
 
 
-@shared_parameters
 def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Plot the convergence of :func:`~scpotency.pp.ffaves`: the corrected entries in each cycle.
 
     Parameters
     ----------
-    adata
-        The corrected object.
+    {holder}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> ax = scp.pl.ffaves(adata)
     """
@@ -53,7 +41,6 @@ def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show:
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def ffaves_accuracy(
     adata: AnnData,
     *,
@@ -68,24 +55,15 @@ def ffaves_accuracy(
 
     Parameters
     ----------
-    adata
-        The corrected object.
+    {holder}
     truth
         The layer that is above 0 where a gene is truly on.
     mask_obs, mask_var
         Score only these cells and genes: boolean arrays, or columns of `obs` and `var`.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold", keep_cycles=True)
     >>> ax = scp.pl.ffaves_accuracy(adata, mask_obs="single", mask_var="structured")
     """
@@ -103,7 +81,6 @@ def ffaves_accuracy(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def ffaves_thresholds(
     adata: AnnData,
     *,
@@ -116,21 +93,12 @@ def ffaves_thresholds(
 
     Parameters
     ----------
-    adata
-        The object with thresholds.
+    {holder}
     key, ffaves_key
         The `key_added` of that call, and of FFAVES: by default the run that the call used.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> scp.pp.ffaves_thresholds(adata)
     >>> ax = scp.pl.ffaves_thresholds(adata)
@@ -142,7 +110,6 @@ def ffaves_thresholds(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def ffaves_impute(
     adata: AnnData, *, key: str = "ffaves_imputed", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -150,20 +117,11 @@ def ffaves_impute(
 
     Parameters
     ----------
-    adata
-        The imputed object.
+    {holder}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> scp.pp.ffaves_impute(adata)
     >>> ax = scp.pl.ffaves_impute(adata)

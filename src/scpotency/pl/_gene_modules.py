@@ -6,30 +6,19 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._utils.docs import shared_parameters
 from ._common import GREY, axes, finish, group_colors
 
 
-@shared_parameters
 def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Plot the genes' UMAP from :func:`~scpotency.tl.gene_modules`, coloured by module.
 
     Parameters
     ----------
-    adata
-        The object with modules.
+    {holder}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.gene_modules(adata, mask_var="structured")  # doctest: +SKIP
     >>> ax = scp.pl.gene_modules(adata)  # doctest: +SKIP
     """

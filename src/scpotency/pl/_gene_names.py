@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from anndata import AnnData
 
-from .._utils.lazy import in_memory
+from .._utils import in_memory
 from ._common import as_text
 
 

@@ -8,10 +8,8 @@ from matplotlib.axes import Axes
 
 from .. import get
 from .._core.stats.rank_tests import rank_correlation
-from .._obs.groups import read_groups
-from .._results.records import params_of
-from .._results.scores import resolve_score, score_kind, score_values
-from .._utils.docs import shared_parameters
+from .._obs import read_groups
+from .._results import params_of, resolve_score, score_kind, score_values
 from ._cells import color_by_group, color_by_value, colors_of
 from ._common import COLORS, as_text, axes, finish
 from ._labels import label_groups, score_name, width_for
@@ -19,7 +17,6 @@ from ._labels import label_groups, score_name, width_for
 _MOST_DOTS = 300
 
 
-@shared_parameters
 def cell_cycle_scores(
     adata: AnnData,
     *,
@@ -36,17 +33,9 @@ def cell_cycle_scores(
         Holds the result of :func:`scpotency.tl.cell_cycle_scores`. Without any score, the cells have one colour.
     {key}
     {score}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.cell_cycle_scores(adata)
     >>> ax = scp.pl.cell_cycle_scores(adata, show=False)
@@ -64,7 +53,6 @@ def cell_cycle_scores(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def pluripotency_score(
     adata: AnnData,
     *,
@@ -78,23 +66,14 @@ def pluripotency_score(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.pluripotency_score`.
+    {holder}
     {key}
     {score}
     groupby
         Column of `obs` to colour by.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.pluripotency_score(adata)
     >>> ax = scp.pl.pluripotency_score(adata, groupby="label", show=False)
@@ -111,7 +90,6 @@ def pluripotency_score(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def score_signature(
     adata: AnnData,
     *,
@@ -124,22 +102,13 @@ def score_signature(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.score_signature`.
+    {holder}
     {key}
     groupby
         Column of `obs` with the groups. Boxes show quartiles, and whiskers the 5th and 95th percentiles.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.score_signature(adata, "WONG_EMBRYONIC_STEM_CELL_CORE")
     >>> ax = scp.pl.score_signature(adata, groupby="label", show=False)
     """

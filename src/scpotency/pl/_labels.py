@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from matplotlib.axes import Axes
 
-from .._results.kinds import SCORES
+from .._results import SCORES
 from ._common import as_text
 
 

@@ -8,11 +8,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from .. import get
-from .._obs.groups import read_groups
-from .._obs.states import cross_sums, state_colors
-from .._results.records import obs_column, params_if_kept, stored
-from .._utils.checks import check_counts
-from .._utils.docs import shared_parameters
+from .._obs import cross_sums, read_groups, state_colors
+from .._results import obs_column, params_if_kept, stored
+from .._utils import check_counts
 from ._cells import legend_beside
 from ._common import COLORS, as_text, axes, finish
 from ._gene_names import gene_labels
@@ -31,7 +29,6 @@ _SIDES = (
 )
 
 
-@shared_parameters
 def landmarks(
     adata: AnnData,
     *,
@@ -49,17 +46,9 @@ def landmarks(
     groupby
         Instead, count each landmark's cells by this column of `adata.obs`, such as a time point or cell type.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> ax = scp.pl.landmarks(adata, show=False)
     >>> ax = scp.pl.landmarks(adata, groupby="label", show=False)
@@ -90,7 +79,6 @@ def landmarks(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def landmark_heatmap(
     adata: AnnData,
     *,
@@ -111,17 +99,9 @@ def landmark_heatmap(
     gene_symbols
         Column of `adata.var` to name the genes by.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> ax = scp.pl.landmark_heatmap(adata, show=False)
     """
@@ -149,7 +129,6 @@ def landmark_heatmap(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def landmark_graph(
     adata: AnnData,
     *,
@@ -169,17 +148,9 @@ def landmark_graph(
     groupby
         Add to each node its commonest label in this column of `adata.obs`.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> ax = scp.pl.landmark_graph(adata, groupby="label", show=False)
     """

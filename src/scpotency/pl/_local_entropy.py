@@ -4,17 +4,14 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._obs.groups import read_groups
-from .._results.records import stored
-from .._results.scores import resolve_score, score_values
-from .._utils.docs import shared_parameters
+from .._obs import read_groups
+from .._results import resolve_score, score_values, stored
 from ._common import as_text, axes, finish
 from ._labels import label_groups, score_name, width_for
 
 _MOST_BINS = 200
 
 
-@shared_parameters
 def local_entropy(
     adata: AnnData,
     *,
@@ -29,25 +26,16 @@ def local_entropy(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.local_entropy`.
+    {holder}
     {key}
     groupby
         Column of `obs` with the groups. Without it, `score` orders the cells.
     {score}
     n_genes
         Where more genes are stored, draw those whose means vary most.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.local_entropy(adata, ["Myc", "Ctnnb1", "Apoa1"])
     >>> ax = scp.pl.local_entropy(adata, groupby="label", show=False)
     """

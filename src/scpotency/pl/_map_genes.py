@@ -4,12 +4,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._results.records import params_of
-from .._utils.docs import shared_parameters
+from .._results import params_of
 from ._common import COLORS, GREY, as_text, axes, finish
 
 
-@shared_parameters
 def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Draw the number of features for each kind of match, and how many of them are in the network.
 
@@ -18,17 +16,9 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None,
     adata
         An object on which :func:`scpotency.pp.map_genes` has run.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.map_genes(adata)
     >>> ax = scp.pl.map_genes(adata, show=False)
     """

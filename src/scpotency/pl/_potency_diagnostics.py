@@ -7,15 +7,13 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._labels import score_name
 
 _FLAGGED, _OTHER_SCORE = COLORS[1], COLORS[0]
 
 
-@shared_parameters
 def potency_diagnostics(
     adata: AnnData, *, key: str = "potency_diagnostics", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -26,17 +24,9 @@ def potency_diagnostics(
     adata
         Cells after :func:`scpotency.tl.potency_diagnostics`.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.potency(adata)
     >>> scp.tl.potency_diagnostics(adata)
     >>> ax = scp.pl.potency_diagnostics(adata, show=False)

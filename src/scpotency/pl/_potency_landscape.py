@@ -15,10 +15,9 @@ from matplotlib.colors import Colormap, Normalize, to_hex, to_rgb
 from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from .._cells.landscape import ALL_CELLS, Landscape, Layer, read_landscape
-from .._results.scores import resolve_score, score_values
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._cells import ALL_CELLS, Landscape, Layer, read_landscape
+from .._results import resolve_score, score_values
+from .._utils import check_choice
 from ._cells import FAINT
 from ._common import SCORE_COLORS, as_text, finish
 from ._labels import score_name
@@ -29,7 +28,6 @@ _GROUND = np.array(to_rgb("#F4F5F7"))
 _INK = "#555F6B"
 
 
-@shared_parameters
 def potency_landscape(
     adata: AnnData,
     *,
@@ -92,10 +90,7 @@ def potency_landscape(
     The axes, a list of them if `overlay=False`, or a plotly figure if `kind="interactive"`, which shows itself in a
     notebook.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata)
     >>> ax = scp.pl.potency_landscape(adata, show=False)

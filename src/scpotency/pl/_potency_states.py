@@ -11,18 +11,15 @@ from matplotlib.ticker import MaxNLocator
 from scipy.stats import norm
 
 from .._core.stats.transforms import apply_transform
-from .._obs.states import read_states
-from .._results.records import Record, stored
-from .._results.scores import score_values
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._obs import read_states
+from .._results import Record, score_values, stored
+from .._utils import check_choice
 from ._common import COLORS, GREY, as_text, axes, finish, tidy
 from ._labels import label_groups, score_name, width_for
 
 _FORMULAS = {"logit": ", log₂(s / (1 − s))", "fisher": ", log₂((1 + s) / (1 − s))", "none": ""}
 
 
-@shared_parameters
 def potency_states(
     adata: AnnData,
     *,
@@ -47,10 +44,7 @@ def potency_states(
     -------
     The axes; a list of two if both panels are drawn.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata)
     >>> mixture, bic = scp.pl.potency_states(adata, show=False)
@@ -66,7 +60,6 @@ def potency_states(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def potency_heterogeneity(
     adata: AnnData,
     *,
@@ -91,10 +84,7 @@ def potency_heterogeneity(
     -------
     The axes; a list of two if both panels are drawn.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata)
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")

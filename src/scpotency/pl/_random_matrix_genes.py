@@ -4,12 +4,10 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 from ._common import COLORS, GREY, axes, finish
 
 
-@shared_parameters
 def random_matrix_genes(
     adata: AnnData, *, key: str = "random_matrix_genes", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -20,17 +18,9 @@ def random_matrix_genes(
     adata
         Cells after :func:`scpotency.pp.random_matrix_genes`.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.random_matrix_genes(adata)
     >>> ax = scp.pl.random_matrix_genes(adata, show=False)
     """

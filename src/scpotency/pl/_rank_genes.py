@@ -8,9 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._results.records import Record, stored
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
+from .._results import Record, stored
+from .._utils import check_choice
 from ._cells import FAINT
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._labels import score_name
@@ -19,7 +18,6 @@ from ._notes import say_nothing_found
 _SMALLEST_P = 1e-300
 
 
-@shared_parameters
 def rank_genes_potency(
     adata: AnnData,
     *,
@@ -33,24 +31,15 @@ def rank_genes_potency(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.rank_genes_potency`.
+    {holder}
     {key}
     x
         What to put on the horizontal axis.
     n_labels
         How many of the top genes to name on each side.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> ax = scp.pl.rank_genes_potency(adata, show=False)
@@ -64,7 +53,6 @@ def rank_genes_potency(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def rank_genes_entropy(
     adata: AnnData,
     *,
@@ -78,24 +66,15 @@ def rank_genes_entropy(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.rank_genes_entropy`.
+    {holder}
     {key}
     x
         What to put on the horizontal axis.
     n_labels
         How many of the top genes to name on each side.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.rank_genes_entropy(adata, "label", group="Crypt")
     >>> ax = scp.pl.rank_genes_entropy(adata, show=False)
     """

@@ -4,13 +4,11 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._results import stored
 from ._cells import color_by_group
 from ._common import COLORS, GREY, axes, finish
 
 
-@shared_parameters
 def recipe_landscent(
     adata: AnnData, *, key: str = "recipe_landscent", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -18,20 +16,11 @@ def recipe_landscent(
 
     Parameters
     ----------
-    adata
-        The filtered cells.
+    {holder}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.recipe_landscent(adata, max_mito=0.3)
     >>> ax = scp.pl.recipe_landscent(adata, show=False)
     """

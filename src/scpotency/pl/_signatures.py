@@ -4,15 +4,13 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._genes.signature import stored_signature
-from .._obs.states import state_colors
-from .._results.records import stored
-from .._utils.docs import shared_parameters
+from .._genes import stored_signature
+from .._obs import state_colors
+from .._results import stored
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._notes import say_nothing_found
 
 
-@shared_parameters
 def potency_signature(
     adata: AnnData,
     *,
@@ -25,22 +23,13 @@ def potency_signature(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.potency_signature`.
+    {holder}
     {key}
     n_genes
         How many up genes, and how many down genes, to draw.
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.potency_signature(adata, n_genes=15)
@@ -60,7 +49,6 @@ def potency_signature(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def signature_test(
     adata: AnnData, *, key: str = "signature_test", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -68,20 +56,11 @@ def signature_test(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.signature_test`.
+    {holder}
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signature_test(adata, "WONG_EMBRYONIC_STEM_CELL_CORE", groupby="label", group="Crypt")
     >>> ax = scp.pl.signature_test(adata, show=False)
     """
@@ -101,7 +80,6 @@ def signature_test(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def signature_survival(
     adata: AnnData, *, key: str = "signature_survival", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -109,15 +87,9 @@ def signature_survival(
 
     Parameters
     ----------
-    adata
-        Holds the result of :func:`scpotency.tl.signature_survival`.
+    {holder}
     {key}
-    {ax}
-    {show}
-
-    Returns
-    -------
-    The axes.
+    {ax_show_and_returns}
 
     Examples
     --------

@@ -10,18 +10,24 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
 from .. import get
-from .._cells.embedding import first_stored, read_embedding
-from .._obs.groups import read_groups
-from .._results.records import is_stale, obs_column, params_if_kept, params_of, stored
-from .._results.root_cell import ROOT_KEY
-from .._results.scores import STATE_KEY, resolve_score, score_values
-from .._utils.docs import shared_parameters
+from .._cells import first_stored, read_embedding
+from .._obs import read_groups
+from .._results import (
+    ROOT_KEY,
+    STATE_KEY,
+    is_stale,
+    obs_column,
+    params_if_kept,
+    params_of,
+    resolve_score,
+    score_values,
+    stored,
+)
 from ._cells import color_by_group, color_by_value, colors_of
 from ._common import as_text, axes, finish
 from ._labels import score_name
 
 
-@shared_parameters
 def potency_root(
     adata: AnnData,
     *,
@@ -55,10 +61,7 @@ def potency_root(
     -------
     The axes.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> ax = scp.pl.potency_root(adata, show=False)
     >>> ax = scp.pl.potency_root(adata, color="label", dimensions=(1, 2, 3), show=False)
@@ -83,7 +86,6 @@ def potency_root(
     return finish(drawn, show=show, ax=ax)
 
 
-@shared_parameters
 def potency_pseudotime(
     adata: AnnData, *, color: str | None = None, key: str = "dpt", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
@@ -96,17 +98,9 @@ def potency_pseudotime(
     color
         Column of `adata.obs`. By default the branches, or else the score's potency states, or else the score.
     {key}
-    {ax}
-    {show}
+    {ax_show_and_returns}
 
-    Returns
-    -------
-    The axes.
-
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> ax = scp.pl.potency_pseudotime(adata, color="label", show=False)
     """

@@ -5,9 +5,8 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._obs.groups import read_groups
-from .._results.records import StaleResultError, stored
-from .._utils.docs import shared_parameters
+from .._obs import read_groups
+from .._results import StaleResultError, stored
 from ._cells import embedding
 from ._common import finish, tidy
 from ._landmarks import landmark_graph, landmark_heatmap, landmarks
@@ -15,7 +14,6 @@ from ._potency_landscape import potency_landscape
 from ._trajectory import potency_root
 
 
-@shared_parameters
 def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", show: bool | None = None) -> list[Axes]:
     """Draw SCENT's results: states by cluster, the lineage graph and the landmarks' genes.
 
@@ -32,10 +30,7 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
     -------
     The three axes.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> panels = scp.pl.scent(adata, groupby="label", show=False)
     """
@@ -55,7 +50,6 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
     return finish(panels, show=show)
 
 
-@shared_parameters
 def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = None) -> list[Axes]:
     """Draw LandSCENT's results: cell types, the landscape, the cell states and the diffusion map with its root.
 
@@ -70,10 +64,7 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     -------
     The four axes.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> panels = scp.pl.landscent(adata, show=False)
     """

@@ -5,21 +5,26 @@ from typing import Literal
 from anndata import AnnData
 
 from .._core.sorting.structure import NO_STRUCTURE
-from .._matrix.source import select_matrix
-from .._obs.groups import read_groups
-from .._results.writing import check_key, store
-from .._sorting.options import Mask, SortingOptions, Threshold, read_mask, source_records
-from .._sorting.weights import MIN_CELLS_BINARY, binary_weigher, continuous_weigher, select_genes, within_batches
-from .._utils.checks import check_between, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import warn
-from .._utils.messages import Message, Remedy
-from .._utils.seeds import Seed
+from .._matrix import select_matrix
+from .._obs import read_groups
+from .._results import check_key, store
+from .._sorting import (
+    MIN_CELLS_BINARY,
+    Mask,
+    SortingOptions,
+    Threshold,
+    binary_weigher,
+    continuous_weigher,
+    read_mask,
+    select_genes,
+    source_records,
+    within_batches,
+)
+from .._utils import Message, Remedy, Seed, check_between, check_counts, warn
 
 _DROPOUT, _REPEATS = 0.1, 5
 
 
-@shared_parameters
 def esfw(
     adata: AnnData,
     *,
@@ -85,10 +90,7 @@ def esfw(
     `uns["esfw"]`
         Whether the data `has_structure`, and the parameters.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.esfw(adata, n_top_genes=500)
     >>> int(adata.var["esfw_selected"].sum())
     500

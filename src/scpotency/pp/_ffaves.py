@@ -6,21 +6,22 @@ from anndata import AnnData
 
 from .._core.sorting.ffaves import Settings, correct, correctable
 from .._core.sorting.structure import NO_STRUCTURE
-from .._matrix.source import select_matrix
-from .._results.fingerprints import content_hash
-from .._results.records import params_of, stored
-from .._results.writing import check_key, store
-from .._sorting.corrections import ffaves_layers, fit_thresholds, impute
-from .._sorting.options import Mask, Threshold, read_mask, source_records
-from .._sorting.reading import read_bits, read_thresholds
-from .._utils.checks import check_between, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.messages import Message, Remedy
-from .._utils.seeds import Seed
+from .._matrix import select_matrix
+from .._results import check_key, content_hash, params_of, store, stored
+from .._sorting import (
+    Mask,
+    Threshold,
+    ffaves_layers,
+    fit_thresholds,
+    impute,
+    read_bits,
+    read_mask,
+    read_thresholds,
+    source_records,
+)
+from .._utils import Message, Remedy, Seed, check_between, check_counts, logger, warn
 
 
-@shared_parameters
 def ffaves(
     adata: AnnData,
     *,
@@ -89,10 +90,7 @@ def ffaves(
         With `keep_cycles`, sums of flags: 1 corrected in that cycle, 2 false positive, 4 false negative, 8 retracted,
         16 carried on to the next cycle.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> adata.uns["ffaves"]["converged"]
     True
@@ -143,7 +141,6 @@ def ffaves(
     return store(adata, key_added, "ffaves", params, results, sources=sources, copy=copy, layers=layers, var=var)
 
 
-@shared_parameters
 def ffaves_impute(
     adata: AnnData,
     *,
@@ -188,10 +185,7 @@ def ffaves_impute(
     `uns["ffaves_imputed"]`
         `n_filled`, the matrix's `total`, and the parameters.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> scp.pp.ffaves_impute(adata)
     """
@@ -213,7 +207,6 @@ def ffaves_impute(
     return store(adata, key_added, "ffaves_impute", params, results, sources=sources, copy=copy, layers=layers)
 
 
-@shared_parameters
 def ffaves_thresholds(
     adata: AnnData,
     *,
@@ -249,10 +242,7 @@ def ffaves_thresholds(
     `uns["ffaves_threshold"]`
         The parameters.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.ffaves(adata, threshold="threshold")
     >>> scp.pp.ffaves_thresholds(adata)
     >>> scp.pp.ffaves(adata, threshold="ffaves_threshold_cutoff")

@@ -4,19 +4,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._genes.lookup import How
-from .._genes.mapping import count_matches
-from .._genes.options import GeneOptions, Orthologs
-from .._network.edges import NetworkInput
-from .._network.matching import place_on_network
-from .._results.writing import store
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
-from .._utils.log import logger
+from .._genes import GeneOptions, How, Orthologs, count_matches
+from .._network import NetworkInput, place_on_network
+from .._results import store
+from .._utils import in_memory, logger
 from ..datasets._gene_tables import human_symbols
 
 
-@shared_parameters
 def map_genes(
     adata: AnnData,
     *,
@@ -53,10 +47,7 @@ def map_genes(
     `uns["map_genes"]`
         The organism, the network, and the number of features for each kind of match.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.map_genes(adata)
     >>> adata.uns["map_genes"]["params"]["organism"], adata.var.loc["Trp53", "map_genes_symbol"]
     ('mouse', 'TP53')

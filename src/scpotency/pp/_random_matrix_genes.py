@@ -6,19 +6,20 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.stats.random_matrix import correlation_spectrum, varying_columns
-from .._matrix.chosen_genes import gene_columns, gene_mask, sample_cells
-from .._matrix.expression import Expression, read_expression
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.scale import ScaleName
-from .._results.records import kind_of
-from .._results.writing import store
-from .._utils.checks import check_between
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed
+from .._matrix import (
+    Expression,
+    MatrixOptions,
+    ScaleName,
+    TargetSum,
+    gene_columns,
+    gene_mask,
+    read_expression,
+    sample_cells,
+)
+from .._results import kind_of, store
+from .._utils import Seed, check_between, logger, warn
 
 
-@shared_parameters
 def random_matrix_genes(
     adata: AnnData,
     *,
@@ -64,10 +65,7 @@ def random_matrix_genes(
     `uns[key_added]`
         `"genes"`, `"eigenvalues"`, `"edge"`, `"n_significant"` and `"params"`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.random_matrix_genes(adata)
     >>> chosen = adata.var_names[adata.var["random_matrix_genes"]]
     """

@@ -7,20 +7,12 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.blocks.block import ExpressionBlock
-from .._genes.families import MITOCHONDRIAL, family_columns
-from .._genes.options import GeneOptions, Orthologs
-from .._matrix.expression import read_expression
-from .._matrix.features import is_gene
-from .._matrix.options import MatrixOptions
-from .._matrix.scale import ScaleName
-from .._results.writing import check_key, store
-from .._utils.checks import check_between
-from .._utils.docs import shared_parameters
-from .._utils.lazy import in_memory
-from .._utils.log import logger, warn
+from .._genes import MITOCHONDRIAL, GeneOptions, Orthologs, family_columns
+from .._matrix import MatrixOptions, ScaleName, is_gene, read_expression
+from .._results import check_key, store
+from .._utils import check_between, in_memory, logger, warn
 
 
-@shared_parameters
 def recipe_landscent(
     adata: AnnData,
     *,
@@ -61,10 +53,7 @@ def recipe_landscent(
     The filtered copy if `copy=True`, otherwise `None`. Sets `uns[key_added]`, whose `"table"` has the `n_genes`,
     `mito_fraction` and `kept` of every cell before the filter.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.pp.recipe_landscent(adata, max_mito=0.3)
     >>> adata.n_obs < 668
     True

@@ -7,10 +7,9 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.blocks.block import ExpressionBlock
-from .._matrix.expression import Expression
-from .._results.writing import store
-from .._utils.log import logger, warn
-from .._utils.messages import InPython, Message, OnCommandLine
+from .._matrix import Expression
+from .._results import store
+from .._utils import InPython, Message, OnCommandLine, logger, warn
 
 
 def score_cells(

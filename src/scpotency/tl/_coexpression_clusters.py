@@ -8,26 +8,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells.clusters import PERIPHERAL, around_medoids, named_by_size
-from .._cells.embedding import finite_coordinates
-from .._cells.space import EMBEDDED_CELLS, CellSpace
+from .._cells import EMBEDDED_CELLS, PERIPHERAL, CellSpace, around_medoids, finite_coordinates, named_by_size
 from .._core.geometry.nearest import spread_labels
 from .._core.geometry.tsne import dense_regions
-from .._matrix.chosen_genes import sample_cells
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.scale import ScaleName
-from .._results.undo import undone_on_error
-from .._results.writing import store, writable
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed
+from .._matrix import MatrixOptions, ScaleName, TargetSum, sample_cells
+from .._results import store, undone_on_error, writable
+from .._utils import Seed, check_choice, logger, warn
 from ..pp._random_matrix_genes import choose_genes
 
 _MEDOID_CELLS = 2000
 
 
-@shared_parameters
 def coexpression_clusters(
     adata: AnnData,
     *,
@@ -94,10 +85,7 @@ def coexpression_clusters(
     `uns[key_added]`
         `"table"` (sizes, and PAM's medoids), `"params"`, and for PAM `"fits"` (cost and silhouette of each number).
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.coexpression_clusters(adata)
     >>> scp.tl.coexpression_clusters(adata, method="hdbscan", key_added="cell_type_by_density")
     """

@@ -16,24 +16,12 @@ from .._core.scores import populations
 from .._core.scores.walk import Walk
 from .._core.stats.group_tests import ByCell, BySample
 from .._core.stats.pvalues import ALTERNATIVES, Alternative, adjust_pvalues, doubled, monte_carlo_pvalue
-from .._genes.options import GeneOptions, Orthologs
-from .._matrix.blocks import as_block
-from .._matrix.expression import Expression
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.scale import ScaleName
-from .._network.edges import NetworkInput
-from .._network.matched_bulk import common_walks, rows_of_groups
-from .._network.on_network import MIN_GENES, read_on_network
-from .._obs.contrast import Contrast
-from .._obs.covariates import Covariates
-from .._obs.groups import Groups, Labels, read_groups
-from .._results.scores import resolve_score, score_values
-from .._results.writing import store
-from .._utils.checks import check_choice, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import warn
-from .._utils.seeds import Seed
-from .._utils.threads import thread_map
+from .._genes import GeneOptions, Orthologs
+from .._matrix import Expression, MatrixOptions, ScaleName, TargetSum, as_block
+from .._network import MIN_GENES, NetworkInput, common_walks, read_on_network, rows_of_groups
+from .._obs import Contrast, Covariates, Groups, Labels, read_groups
+from .._results import resolve_score, score_values, store
+from .._utils import Seed, check_choice, check_counts, thread_map, warn
 from ._cell_score import score_cells
 
 _MOST_COMPARISONS = 5000
@@ -41,7 +29,6 @@ _MOST_TERMS = 1000
 _MOST_BULKS = 2000
 
 
-@shared_parameters
 def compare_potency(
     adata: AnnData,
     groupby: str,
@@ -90,10 +77,7 @@ def compare_potency(
     -------
     Writes `uns[key_added]`, whose tables :func:`~scpotency.get.compare_potency` returns.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.compare_potency(adata, groupby="label", order=["Crypt", "V6"])
     >>> bool(scp.get.compare_potency(adata)["auc"].item() > 0.9)
@@ -146,7 +130,6 @@ def compare_potency(
     return store(adata, key_added, "compare_potency", params, results, columns=columns, copy=copy)
 
 
-@shared_parameters
 def regulated_heterogeneity(
     adata: AnnData,
     *,
@@ -203,10 +186,7 @@ def regulated_heterogeneity(
     -------
     Writes `uns[key_added]`, which :func:`~scpotency.get.regulated_heterogeneity` returns as a table.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.regulated_heterogeneity(adata, groupby="label", bulk="thinned", n_draws=20)
     >>> table = scp.get.regulated_heterogeneity(adata)
     """
@@ -244,7 +224,6 @@ def regulated_heterogeneity(
     return store(adata, key_added, "regulated_heterogeneity", params, results, columns=[groupby], copy=copy)
 
 
-@shared_parameters
 def network_permutation_test(
     adata: AnnData,
     groupby: str,
@@ -275,8 +254,7 @@ def network_permutation_test(
 
     Parameters
     ----------
-    adata
-        Cells × all measured genes: in memory, backed or dask.
+    {all_genes}
     groupby
         Column of `obs` with the groups.
     group
@@ -302,10 +280,7 @@ def network_permutation_test(
     -------
     Writes `uns[key_added]`, whose tables :func:`~scpotency.get.network_permutation_test` returns.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)
     >>> bool(scp.get.network_permutation_test(adata)["auc"].item() > 0.9)
     True

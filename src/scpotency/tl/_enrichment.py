@@ -9,17 +9,11 @@ from anndata import AnnData
 
 from .._core.stats.gene_set_tests import fisher_enrichment, rank_enrichment, rank_weights
 from .._core.stats.pvalues import adjust_pvalues
-from .._genes.gene_sets import GeneSets
-from .._genes.ranking import RANKINGS, ranks_of_sets, top_genes
-from .._results.records import stored
-from .._results.writing import store
-from .._utils.checks import check_between, check_choice, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed
+from .._genes import RANKINGS, GeneSets, ranks_of_sets, top_genes
+from .._results import store, stored
+from .._utils import Seed, check_between, check_choice, check_counts, logger, warn
 
 
-@shared_parameters
 def enrichment(
     adata: AnnData,
     *,
@@ -73,10 +67,7 @@ def enrichment(
     -------
     Writes `uns[key_added]`, whose table :func:`scpotency.get.enrichment` returns.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.enrichment(adata, gene_sets="hallmark")

@@ -8,20 +8,15 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.markers import best_unions, distinct_markers, rank_markers
-from .._matrix.source import select_matrix
-from .._obs.groups import read_groups
-from .._results.writing import store
-from .._sorting.options import Mask, SortingOptions, Threshold, read_mask, source_records
-from .._sorting.reading import of_all_genes, read_group_masses
-from .._utils.checks import check_between, check_choice, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import warn
-from .._utils.seeds import Seed
+from .._matrix import select_matrix
+from .._obs import read_groups
+from .._results import store
+from .._sorting import Mask, SortingOptions, Threshold, of_all_genes, read_group_masses, read_mask, source_records
+from .._utils import Seed, check_between, check_choice, check_counts, warn
 
 _FLAVORS = "binary", "continuous"
 
 
-@shared_parameters
 def rank_genes_entropy_sort(
     adata: AnnData,
     groupby: str,
@@ -117,7 +112,6 @@ def rank_genes_entropy_sort(
     return store(adata, key_added, kind, params, records, columns=[groupby], sources=sources, copy=copy)
 
 
-@shared_parameters
 def combinatorial_markers(
     adata: AnnData,
     groupby: str,
@@ -172,10 +166,7 @@ def combinatorial_markers(
     `uns["combinatorial_markers"]`
         The `groups` in that order, a `table` of the markers' mean in each, the `objective`, and the parameters.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.combinatorial_markers(adata, groupby="type", n_markers=5)
     >>> len(scp.get.combinatorial_markers(adata))
     5

@@ -6,18 +6,25 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.sorting.pairs import PairScorer, sparse_scores
-from .._matrix.source import select_matrix
-from .._results.writing import store
-from .._sorting.options import Genes, Mask, SortingOptions, Threshold, gene_positions, read_mask, source_records
-from .._sorting.reading import of_all_genes, read_genes
-from .._utils.checks import check_choice, check_counts
-from .._utils.docs import shared_parameters
+from .._matrix import select_matrix
+from .._results import store
+from .._sorting import (
+    Genes,
+    Mask,
+    SortingOptions,
+    Threshold,
+    gene_positions,
+    of_all_genes,
+    read_genes,
+    read_mask,
+    source_records,
+)
+from .._utils import check_choice, check_counts
 
 _PARTNERS = 30
 _MOST_PAIRS = 5000**2
 
 
-@shared_parameters
 def entropy_sort_scores(
     adata: AnnData,
     *,
@@ -73,10 +80,7 @@ def entropy_sort_scores(
     `uns["entropy_sort"]`
         `n_cells`, and the parameters.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.tl.entropy_sort_scores(adata, genes=adata.var_names[:100])
     >>> adata.varp["entropy_sort_ess"].nnz
     10000

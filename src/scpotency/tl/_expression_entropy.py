@@ -5,17 +5,11 @@ from functools import partial
 from anndata import AnnData
 
 from .._core.scores.cell_scores import set_entropy, share_entropy
-from .._genes.gene_sets import GeneSets, match_gene_sets
-from .._genes.options import GeneOptions, Orthologs
-from .._matrix.choice import refuse_variable_genes
-from .._matrix.expression import read_expression
-from .._matrix.options import MatrixOptions
-from .._matrix.scale import ScaleName
-from .._utils.docs import shared_parameters
+from .._genes import GeneOptions, GeneSets, Orthologs, match_gene_sets
+from .._matrix import MatrixOptions, ScaleName, read_expression, refuse_variable_genes
 from ._cell_score import score_cells, store_score
 
 
-@shared_parameters
 def expression_entropy(
     adata: AnnData,
     *,
@@ -38,8 +32,7 @@ def expression_entropy(
 
     Parameters
     ----------
-    adata
-        Cells × all measured genes: in memory, backed or dask.
+    {all_genes}
     gene_sets
         `"hallmark"`, a GMT file, or a mapping from names to genes. By default, single genes.
     {matrix}
@@ -52,10 +45,7 @@ def expression_entropy(
     -------
     Writes `obs[key_added]`, NaN for a cell without counts, and `uns[key_added]`, which says how the data was read.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.expression_entropy(adata)
     >>> scp.tl.expression_entropy(adata, gene_sets="hallmark", key_added="hallmark_entropy")
     """

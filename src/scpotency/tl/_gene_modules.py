@@ -6,20 +6,24 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.pairs import PairScorer, ess_matrix
-from .._matrix.source import select_matrix
-from .._results.writing import store
-from .._sorting.modules import cluster_genes, embed_genes
-from .._sorting.options import Mask, SortingOptions, Threshold, read_mask, source_records
-from .._sorting.reading import of_all_genes, read_genes
-from .._utils.checks import check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed, integer_seed
+from .._matrix import select_matrix
+from .._results import store
+from .._sorting import (
+    Mask,
+    SortingOptions,
+    Threshold,
+    cluster_genes,
+    embed_genes,
+    of_all_genes,
+    read_genes,
+    read_mask,
+    source_records,
+)
+from .._utils import Seed, check_counts, integer_seed, logger, warn
 
 _FEWEST_GENES, _MOST_GENES = 10, 8000
 
 
-@shared_parameters
 def gene_modules(
     adata: AnnData,
     *,
@@ -70,10 +74,7 @@ def gene_modules(
     `uns["gene_module"]`
         The parameters.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.entropy_sorting_synthetic()
+    {examples_on_synthetic}
     >>> scp.pp.esfw(adata, n_top_genes=500)
     >>> scp.tl.gene_modules(adata, n_modules=5)  # doctest: +SKIP
     """

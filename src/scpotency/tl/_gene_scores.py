@@ -7,21 +7,13 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.blocks.set_sums import WeightedGenes, sign_correlation, up_mean, welch_t, z_weights
-from .._genes.gene_names import GeneNames
-from .._genes.options import GeneOptions, Orthologs
-from .._genes.signature import Signature, match_signature, opposed
-from .._matrix.expression import read_expression
-from .._matrix.options import MatrixOptions, ProfileScale, TargetSum
-from .._matrix.profiles import on_logs, read_profiles
-from .._matrix.scale import ScaleName
-from .._results.writing import check_key, store, writable
-from .._utils.checks import check_choice
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
+from .._genes import GeneNames, GeneOptions, Orthologs, Signature, match_signature, opposed
+from .._matrix import MatrixOptions, ProfileScale, ScaleName, TargetSum, on_logs, read_expression, read_profiles
+from .._results import check_key, store, writable
+from .._utils import check_choice, logger, warn
 from ._cell_score import store_score
 
 
-@shared_parameters
 def cell_cycle_scores(
     adata: AnnData,
     *,
@@ -65,10 +57,7 @@ def cell_cycle_scores(
     Writes `obs["g1s_score"]` and `obs["g2m_score"]`, NaN for an empty cell, and under the same keys in `uns` how
     the data was read.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.cell_cycle_scores(adata)
     >>> adata.obs.groupby("label", observed=True)["g2m_score"].mean().idxmax()
     'Crypt'
@@ -106,7 +95,6 @@ def cell_cycle_scores(
     return adata if copy else None
 
 
-@shared_parameters
 def pluripotency_score(
     adata: AnnData,
     *,
@@ -149,10 +137,7 @@ def pluripotency_score(
     Writes `obs[key_added]`, NaN for a cell that expresses none of the genes, and `uns[key_added]`, which says how
     the data was read.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.pluripotency_score(adata)
     >>> adata.obs.groupby("label", observed=True)["pluripotency_score"].median().idxmax()
     'Crypt'
@@ -173,7 +158,6 @@ def pluripotency_score(
     return store_score(adata, scores, method="pluripotency_score", params=params, key_added=key_added, copy=copy)
 
 
-@shared_parameters
 def score_signature(
     adata: AnnData,
     signature: Signature = None,
@@ -219,10 +203,7 @@ def score_signature(
     -------
     Writes `obs[key_added]`, and `uns[key_added]`, which says how the data was read and how many genes were found.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.score_signature(adata, {"up": "RAMALHO_STEMNESS_UP", "down": "RAMALHO_STEMNESS_DN"})
     >>> adata.obs.groupby("label", observed=True)["signature_score"].median().idxmax()
     'Crypt'

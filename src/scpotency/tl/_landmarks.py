@@ -7,26 +7,15 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._cells.clusters import PERIPHERAL
+from .._cells import PERIPHERAL
 from .._core.stats.partial_correlation import partial_correlations
-from .._matrix.chosen_genes import map_logs
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.scale import ScaleName
-from .._obs.groups import Groups, read_groups
-from .._obs.states import pair_states
-from .._results.records import kind_of, obs_column, stored
-from .._results.scores import resolve_score, score_values
-from .._results.undo import undone_on_error
-from .._results.writing import store, writable
-from .._utils.checks import check_between
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.messages import Message, Remedy
-from .._utils.seeds import Seed
+from .._matrix import MatrixOptions, ScaleName, TargetSum, map_logs
+from .._obs import Groups, pair_states, read_groups
+from .._results import kind_of, obs_column, resolve_score, score_values, store, stored, undone_on_error, writable
+from .._utils import Message, Remedy, Seed, check_between, logger, warn
 from ..pp._random_matrix_genes import choose_genes
 
 
-@shared_parameters
 def landmarks(
     adata: AnnData,
     *,
@@ -65,10 +54,7 @@ def landmarks(
     `uns[key_added]`
         `"table"` (every pair of a state and a cluster) and `"params"`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata)
     >>> scp.tl.landmarks(adata, groupby="label")
@@ -103,7 +89,6 @@ def landmarks(
     )
 
 
-@shared_parameters
 def landmark_graph(
     adata: AnnData,
     *,
@@ -151,10 +136,7 @@ def landmark_graph(
         `"params"`; given a landmark, `"nodes"`, `"genes"` and `"centroids"` (landmarks by genes, mean log2(v + 1));
         given two, `"table"` (every pair, with `is_edge`).
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.landmark_graph(adata, landmarks="label")
     >>> scp.get.landmark_graph(adata).loc[0, ["source", "target"]].tolist()

@@ -7,22 +7,16 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.scores.local_entropy import local_entropies
-from .._genes.gene_names import GeneNames
-from .._genes.options import GeneOptions, Orthologs
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.scale import ScaleName
-from .._network.edges import NetworkInput
-from .._network.node_genes import describe_columns, first_columns, named_columns
-from .._network.on_network import MIN_GENES, read_on_network
-from .._obs.groups import as_list
-from .._results.writing import store
-from .._utils.docs import shared_parameters
-from .._utils.log import warn
+from .._genes import GeneNames, GeneOptions, Orthologs
+from .._matrix import MatrixOptions, ScaleName, TargetSum
+from .._network import MIN_GENES, NetworkInput, describe_columns, first_columns, named_columns, read_on_network
+from .._obs import as_list
+from .._results import store
+from .._utils import warn
 
 _MOST_BYTES_UNASKED = 2**30
 
 
-@shared_parameters
 def local_entropy(
     adata: AnnData,
     genes: str | Sequence[str] | None = None,
@@ -49,8 +43,7 @@ def local_entropy(
 
     Parameters
     ----------
-    adata
-        Cells × all measured genes: in memory, backed or dask.
+    {all_genes}
     genes
         The genes to keep. By default all in the network, unless they would take over 1 GiB; `"all"` lifts that limit.
     {network}
@@ -66,10 +59,7 @@ def local_entropy(
     Writes `obsm[key_added]`, cells × genes in float32 with NaN for a cell without counts in the network, and
     `uns[key_added]`, whose table names the columns. :func:`scpotency.get.local_entropy` joins the two.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.local_entropy(adata, ["Myc", "Ctnnb1", "Apoa1"])
     >>> list(scp.get.local_entropy(adata).columns)
     ['Myc', 'Ctnnb1', 'Apoa1']

@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._cells.graph import find_graph, has_our_graph
+from .._cells import find_graph, has_our_graph
 from .._core.blocks.block import Block
 from .._core.blocks.nodes import NodeMap
 from .._core.geometry.neighbor_means import (
@@ -21,18 +21,11 @@ from .._core.geometry.neighbor_means import (
     tapered_graph,
 )
 from .._core.scores.potency import DRAW, closeness, expected_draw, gene_weights
-from .._genes.families import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, family_columns, human_members
-from .._genes.options import GeneOptions, Orthologs
-from .._matrix.expression import Expression
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.scale import ScaleName
-from .._network.edges import NetworkInput
-from .._network.matching import Subnetwork
-from .._network.on_network import MIN_GENES, OnNetwork, read_on_network
-from .._obs.groups import Groups, read_groups
-from .._utils.docs import shared_parameters
-from .._utils.lazy import loaded
-from .._utils.log import logger, warn
+from .._genes import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, GeneOptions, Orthologs, family_columns, human_members
+from .._matrix import Expression, MatrixOptions, ScaleName, TargetSum
+from .._network import MIN_GENES, NetworkInput, OnNetwork, Subnetwork, read_on_network
+from .._obs import Groups, read_groups
+from .._utils import loaded, logger, warn
 from ._cell_score import store_score
 
 __all__ = ["potency"]
@@ -43,7 +36,6 @@ N_STEPS = 4
 GRAPH_TARGET_SUM = 1000
 
 
-@shared_parameters
 def potency(
     adata: AnnData,
     *,
@@ -75,8 +67,7 @@ def potency(
 
     Parameters
     ----------
-    adata
-        Cells × all measured genes: in memory, backed or dask.
+    {all_genes}
     batch_key
         Column of `obs`. Batches are shifted to agree where their cells are mutual neighbours, so those that share no
         cell state, such as distant time points, keep their difference. Where a batch effect keeps like cells apart,
@@ -103,10 +94,7 @@ def potency(
     Writes `obs[key_added]`, NaN for a cell without counts in the network, and `uns[key_added]`, which says how the
     data was read and which graph was used. With `batch_key`, its `"batches"` table has the shifts.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.potency(adata)
     >>> adata.obs.groupby("label", observed=True)["potency"].median().idxmax()
     'Crypt'

@@ -10,24 +10,26 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from .._cells.graph import find_graph, has_our_graph
-from .._cells.quality import NumberColumns, library_covariates, scrublet_scores, stored_doublets
+from .._cells import NumberColumns, find_graph, has_our_graph, library_covariates, scrublet_scores, stored_doublets
 from .._core.stats.rank_tests import rank_correlation, rank_correlation_ratio
-from .._genes.options import GeneOptions, Orthologs
-from .._matrix.expression import Expression, read_expression
-from .._matrix.options import MatrixOptions
-from .._matrix.scale import ScaleName
-from .._network.edges import NetworkInput
-from .._network.on_network import MIN_GENES
-from .._obs.groups import Groups, read_groups
-from .._results.diagnosis import COVARIATE, SCORE, doublet_finding, findings, summarise
-from .._results.records import params_of
-from .._results.scores import STATE_KEY, resolve_score, score_kind, score_values
-from .._results.writing import store
-from .._utils.docs import shared_parameters
-from .._utils.log import logger
-from .._utils.messages import message_of
-from .._utils.seeds import Seed
+from .._genes import GeneOptions, Orthologs
+from .._matrix import Expression, MatrixOptions, ScaleName, read_expression
+from .._network import MIN_GENES, NetworkInput
+from .._obs import Groups, read_groups
+from .._results import (
+    COVARIATE,
+    SCORE,
+    STATE_KEY,
+    doublet_finding,
+    findings,
+    params_of,
+    resolve_score,
+    score_kind,
+    score_values,
+    store,
+    summarise,
+)
+from .._utils import Seed, logger, message_of
 from ._gene_scores import cell_cycle_scores
 from ._potency import potency
 from ._signalling_entropy import ccat, signalling_entropy
@@ -36,7 +38,6 @@ _PHASE_COLUMNS = (("g1s_score", "g2m_score"), ("S_score", "G2M_score"))
 _TOP_SHARE = 0.1
 
 
-@shared_parameters
 def potency_diagnostics(
     adata: AnnData,
     *,
@@ -95,10 +96,7 @@ def potency_diagnostics(
     Writes `uns[key_added]`: `"summary"`, a few plain sentences that are also logged; `"table"`, see
     :func:`scpotency.get.potency_diagnostics`; and `"doublets"`, if they were checked.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.potency(adata)
     >>> scp.tl.potency_diagnostics(adata)
     >>> "agrees in direction" in " ".join(adata.uns["potency_diagnostics"]["summary"])

@@ -8,18 +8,11 @@ from anndata import AnnData
 
 from .._core.stats.mixture import Mixture, classify, evenness, fit_mixtures, without_outliers
 from .._core.stats.transforms import BOUNDS, ROUNDING, apply_transform
-from .._obs.groups import Groups, read_groups
-from .._obs.states import NO_STATE, cross_sums, read_states, state_colors, summarise_states
-from .._results.kinds import SCORES
-from .._results.scores import resolve_score, score_kind, score_values
-from .._results.writing import store
-from .._utils.checks import check_choice, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.messages import Message, Remedy
+from .._obs import NO_STATE, Groups, cross_sums, read_groups, read_states, state_colors, summarise_states
+from .._results import SCORES, resolve_score, score_kind, score_values, store
+from .._utils import Message, Remedy, check_choice, check_counts, logger, warn
 
 
-@shared_parameters
 def potency_states(
     adata: AnnData,
     *,
@@ -64,10 +57,7 @@ def potency_states(
     `uns[f"{key_added}_colors"]`
         The states' colours, which scanpy's plots use too.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata, n_states=3)
     >>> list(adata.obs["potency_state"].cat.categories)
@@ -125,7 +115,6 @@ def potency_states(
     )
 
 
-@shared_parameters
 def potency_heterogeneity(
     adata: AnnData,
     *,
@@ -155,10 +144,7 @@ def potency_heterogeneity(
     The copy if `copy=True`, otherwise `None`. Sets `uns[key_added]`, which
     :func:`scpotency.get.potency_heterogeneity` returns as a table.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_states(adata)
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")

@@ -11,26 +11,14 @@ from .._core.scores.local_entropy import local_entropy_sums
 from .._core.stats.gene_regression import two_sided_p
 from .._core.stats.moderated_t import compare_groups
 from .._core.stats.pvalues import CORRECTIONS, Correction
-from .._genes.gene_names import GeneNames
-from .._genes.options import GeneOptions, Orthologs
-from .._genes.ranking import ranked
-from .._matrix.expression import read_expression
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.profiles import on_logs
-from .._matrix.scale import ScaleName
-from .._network.edges import NetworkInput
-from .._network.node_genes import describe_columns, first_columns
-from .._network.on_network import MIN_GENES, read_on_network
-from .._obs.contrast import Contrast
-from .._obs.covariates import Covariates
-from .._obs.groups import Labels, chosen_cells, read_groups
-from .._results.scores import resolve_score, score_values
-from .._results.writing import store
-from .._utils.checks import check_between, check_choice
-from .._utils.docs import shared_parameters
+from .._genes import GeneNames, GeneOptions, Orthologs, ranked
+from .._matrix import MatrixOptions, ScaleName, TargetSum, on_logs, read_expression
+from .._network import MIN_GENES, NetworkInput, describe_columns, first_columns, read_on_network
+from .._obs import Contrast, Covariates, Labels, chosen_cells, read_groups
+from .._results import resolve_score, score_values, store
+from .._utils import check_between, check_choice
 
 
-@shared_parameters
 def rank_genes_potency(
     adata: AnnData,
     *,
@@ -94,10 +82,7 @@ def rank_genes_potency(
     -------
     Writes `uns[key_added]`, whose table :func:`scpotency.get.rank_genes_potency` returns.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.cell_cycle_scores(adata)
     >>> scp.tl.rank_genes_potency(adata, covariates=["g1s_score", "g2m_score"])
@@ -143,7 +128,6 @@ def rank_genes_potency(
     return store(adata, key_added, "rank_genes_potency", params, {"table": table}, columns=columns, copy=copy)
 
 
-@shared_parameters
 def rank_genes_entropy(
     adata: AnnData,
     groupby: str = "potency_state",
@@ -173,8 +157,7 @@ def rank_genes_entropy(
 
     Parameters
     ----------
-    adata
-        Cells × all measured genes: in memory, backed or dask.
+    {all_genes}
     groupby
         Column of `obs` with the groups.
     {contrast}
@@ -194,10 +177,7 @@ def rank_genes_entropy(
     -------
     Writes `uns[key_added]`, whose table :func:`scpotency.get.rank_genes_entropy` returns.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.rank_genes_entropy(adata, "label", group="Crypt")
     >>> top = scp.get.rank_genes_entropy(adata).head(10)
     """

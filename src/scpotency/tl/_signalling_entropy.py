@@ -3,16 +3,12 @@
 from anndata import AnnData
 
 from .._core.scores.cell_scores import degree_correlation
-from .._genes.options import GeneOptions, Orthologs
-from .._matrix.options import MatrixOptions, TargetSum
-from .._matrix.scale import ScaleName
-from .._network.edges import NetworkInput
-from .._network.on_network import MIN_GENES, read_on_network
-from .._utils.docs import shared_parameters
+from .._genes import GeneOptions, Orthologs
+from .._matrix import MatrixOptions, ScaleName, TargetSum
+from .._network import MIN_GENES, NetworkInput, read_on_network
 from ._cell_score import score_cells, store_score
 
 
-@shared_parameters
 def signalling_entropy(
     adata: AnnData,
     *,
@@ -39,8 +35,7 @@ def signalling_entropy(
 
     Parameters
     ----------
-    adata
-        Cells × all measured genes: in memory, backed or dask.
+    {all_genes}
     {network}
     {matrix}
     {target_sum}
@@ -54,10 +49,7 @@ def signalling_entropy(
     Writes `obs[key_added]`, NaN for a cell without counts in the network, and `uns[key_added]`, which says how
     the data was read.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> adata.obs.groupby("label", observed=True)["signalling_entropy"].median().idxmax()
     'Crypt'
@@ -71,7 +63,6 @@ def signalling_entropy(
     return store_score(adata, scores, method="signalling_entropy", params=params, key_added=key_added, copy=copy)
 
 
-@shared_parameters
 def ccat(
     adata: AnnData,
     *,
@@ -95,8 +86,7 @@ def ccat(
 
     Parameters
     ----------
-    adata
-        Cells × all measured genes: in memory, backed or dask.
+    {all_genes}
     {network}
     {matrix}
     {target_sum}
@@ -110,10 +100,7 @@ def ccat(
     Writes `obs[key_added]`, NaN for a cell without counts in the network, and `uns[key_added]`, which says how
     the data was read.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.ccat(adata)
     >>> adata.obs.groupby("label", observed=True)["ccat"].median().idxmax()
     'Crypt'

@@ -12,26 +12,13 @@ from .._core.stats.gene_set_tests import null_histogram, signature_statistics, s
 from .._core.stats.pvalues import ALTERNATIVES, Alternative
 from .._core.stats.random_sets import random_means
 from .._core.stats.survival import fit_cox, hazard_ratios, kaplan_meier, logrank_pvalue, quantile_groups
-from .._genes.gene_names import GeneNames
-from .._genes.options import GeneOptions, Orthologs
-from .._genes.ranking import RANKINGS
-from .._genes.signature import Signature, derive_signature, match_signature
-from .._matrix.options import MatrixOptions, ProfileScale, TargetSum
-from .._matrix.profiles import read_profiles
-from .._obs.contrast import Contrast
-from .._obs.covariates import Covariates
-from .._obs.groups import Labels, chosen_cells, read_groups
-from .._obs.outcome import read_outcome, survival_terms
-from .._results.records import stored
-from .._results.scores import resolve_score, score_values
-from .._results.writing import store
-from .._utils.checks import check_choice, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed
+from .._genes import RANKINGS, GeneNames, GeneOptions, Orthologs, Signature, derive_signature, match_signature
+from .._matrix import MatrixOptions, ProfileScale, TargetSum, read_profiles
+from .._obs import Contrast, Covariates, Labels, chosen_cells, read_groups, read_outcome, survival_terms
+from .._results import resolve_score, score_values, store, stored
+from .._utils import Seed, check_choice, check_counts, logger, warn
 
 
-@shared_parameters
 def potency_signature(
     adata: AnnData,
     *,
@@ -58,10 +45,7 @@ def potency_signature(
     Writes `uns[key_added]`, whose table :func:`scpotency.get.potency_signature` returns. Without a significant up
     gene the signature is empty. It stays usable in subsets, on other objects, and after ranking the genes again.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.potency_signature(adata, n_genes=50)
@@ -75,7 +59,6 @@ def potency_signature(
     return store(adata, key_added, "potency_signature", params, {"table": None if table.empty else table}, copy=copy)
 
 
-@shared_parameters
 def signature_test(
     adata: AnnData,
     signature: Signature = None,
@@ -136,10 +119,7 @@ def signature_test(
     -------
     Writes `uns[key_added]`, whose table :func:`scpotency.get.signature_test` returns.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signature_test(adata, "WONG_EMBRYONIC_STEM_CELL_CORE", groupby="label", group="Crypt", n_draws=999)
     >>> scp.get.signature_test(adata)["pvalue"].item()
     0.001
@@ -188,7 +168,6 @@ def signature_test(
     return store(adata, key_added, "signature_test", params, results, columns=columns, sources=match.sources, copy=copy)
 
 
-@shared_parameters
 def signature_survival(
     adata: AnnData,
     *,

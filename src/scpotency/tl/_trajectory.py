@@ -6,25 +6,29 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells.diffusion import diffusion_space, find_branches
-from .._cells.graph import neighbor_graph
-from .._cells.space import CellSpace
+from .._cells import CellSpace, diffusion_space, find_branches, neighbor_graph
 from .._core.geometry.root import central_cell, most_potent
-from .._matrix.options import MatrixOptions
-from .._matrix.scale import ScaleName
-from .._obs.groups import Labels, read_groups
-from .._results.records import Record, is_stale, params_of, stored
-from .._results.root_cell import ROOT_KEY, find_root, move_root, users_root
-from .._results.scores import STATE_KEY, resolve_score, score_values
-from .._results.undo import undone_on_error
-from .._results.writing import store, writable
-from .._utils.checks import check_between, check_choice, check_counts
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.seeds import Seed
+from .._matrix import MatrixOptions, ScaleName
+from .._obs import Labels, read_groups
+from .._results import (
+    ROOT_KEY,
+    STATE_KEY,
+    Record,
+    find_root,
+    is_stale,
+    move_root,
+    params_of,
+    resolve_score,
+    score_values,
+    store,
+    stored,
+    undone_on_error,
+    users_root,
+    writable,
+)
+from .._utils import Seed, check_between, check_choice, check_counts, logger, warn
 
 
-@shared_parameters
 def potency_root(
     adata: AnnData,
     *,
@@ -86,10 +90,7 @@ def potency_root(
     `uns["neighbors"]`, `obsp["connectivities"]`, `obsp["distances"]`, `obsm["X_landscent_pca"]`
         Only if they had to be computed.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_root(adata)
     >>> adata.obs["label"].iloc[adata.uns["iroot"]]
@@ -133,7 +134,6 @@ def potency_root(
     return adata if copy else None
 
 
-@shared_parameters
 def potency_pseudotime(
     adata: AnnData,
     *,
@@ -193,10 +193,7 @@ def potency_pseudotime(
     `obsm["X_diffmap"]`, `uns["diffmap_evals"]`, `uns["potency_diffmap"]`
         Only if you have no diffusion map. The last marks it as ours, so that a later call renews it.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
     >>> scp.tl.potency_pseudotime(adata)
     >>> adata.obs.groupby("label", observed=True)["dpt_pseudotime"].median().idxmax()

@@ -7,21 +7,22 @@ from typing import Any, Literal
 
 from anndata import AnnData
 
-from .._cells.clusters import PERIPHERAL
-from .._cells.embedding import finite_coordinates
-from .._cells.space import CellSpace
-from .._matrix.options import MatrixOptions
-from .._matrix.scale import ScaleName
-from .._results.kinds import SCORES
-from .._results.records import kind_of, obs_column, params_of, stored
-from .._results.root_cell import ROOT_KEY
-from .._results.scores import STATE_KEY, resolve_score
-from .._results.undo import undone_on_error
-from .._results.writing import store, writable
-from .._utils.docs import shared_parameters
-from .._utils.log import logger, warn
-from .._utils.messages import InPython
-from .._utils.seeds import Seed, integer_seed
+from .._cells import PERIPHERAL, CellSpace, finite_coordinates
+from .._matrix import MatrixOptions, ScaleName
+from .._results import (
+    ROOT_KEY,
+    SCORES,
+    STATE_KEY,
+    kind_of,
+    obs_column,
+    params_of,
+    resolve_score,
+    store,
+    stored,
+    undone_on_error,
+    writable,
+)
+from .._utils import InPython, Seed, integer_seed, logger, warn
 from ..pp._random_matrix_genes import random_matrix_genes
 from ._coexpression_clusters import coexpression_clusters
 from ._landmarks import landmark_graph, landmarks
@@ -31,7 +32,6 @@ from ._trajectory import potency_pseudotime, potency_root
 _CLUSTERS = "coexpression_cluster"
 
 
-@shared_parameters
 def scent(
     adata: AnnData,
     *,
@@ -85,10 +85,7 @@ def scent(
     `obs["coexpression_cluster"]` (unless `groupby` is given), `obs["landmark"]`, `var["random_matrix_genes"]`,
     their entries in `uns`, `uns["potency_heterogeneity"]`, `uns["landmark_graph"]` and `uns[key_added]`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.scent(adata)
     >>> edges = scp.get.landmark_graph(adata)
     """
@@ -113,7 +110,6 @@ def scent(
     return adata if copy else None
 
 
-@shared_parameters
 def landscent(
     adata: AnnData,
     *,
@@ -183,10 +179,7 @@ def landscent(
     `obs["dpt_pseudotime"]`, their entries in `uns`, `uns["iroot"]`, `uns["potency_root"]` and `uns[key_added]`.
     Only where absent, it adds `obsm["X_landscent_pca"]`, `obsm["X_tsne"]`, the neighbour graph and `obsm["X_diffmap"]`.
 
-    Examples
-    --------
-    >>> import scpotency as scp
-    >>> adata = scp.datasets.intestine()
+    {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> adata.obs["label"].iloc[adata.uns["iroot"]]
     'Crypt'

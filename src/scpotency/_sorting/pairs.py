@@ -7,8 +7,8 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.sorting.pairs import PAIR_SCORES
-from .._results.records import stored
-from .._utils.lazy import in_memory, loaded
+from .._results import stored
+from .._utils import in_memory, loaded
 
 _PARTNERS_SHOWN = 7
 
