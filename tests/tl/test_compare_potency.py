@@ -181,7 +181,7 @@ def test_a_comparison_cannot_take_the_place_of_a_score(intestine, has_record):
     if not has_record:
         adata.uns.clear()
     before = dict(adata.uns)
-    with pytest.raises(ValueError, match=r"holds a result of scp\.tl\.potency"):
+    with pytest.raises(ValueError, match=r"overwrite .potency., from scp\.tl\.potency"):
         scp.tl.compare_potency(adata, "label", score="ccat", key_added="potency")
     with pytest.raises(ValueError, match="overwrite its input 'label'"):
         scp.tl.compare_potency(adata, "label", key_added="label")
