@@ -5,9 +5,23 @@ from inspect import cleandoc
 
 _EXAMPLES = "Examples\n--------\n>>> import scpotency as scp\n>>> adata = scp.datasets.{}()"
 _SHARED = {
+    "parameters_holder_and_key": "Parameters\n----------\n{holder}\n{key}",
+    "returns_and_sets": "Returns\n-------\nThe copy if `copy=True`, otherwise `None`. Sets:",
+    "returns_record": "Returns\n-------\nWrites `uns[key_added]`, which :func:`scpotency.get.{function}` tabulates.",
     "ax_show_and_returns": "{ax}\n{show}\n\nReturns\n-------\nThe axes.",
     "examples_on_intestine": _EXAMPLES.format("intestine"),
     "examples_on_synthetic": _EXAMPLES.format("entropy_sorting_synthetic"),
+    "examples_on_cohort": """\
+Examples
+--------
+>>> import anndata, numpy as np, pandas as pd, scpotency as scp
+>>> rng = np.random.default_rng(0)
+>>> risk = rng.normal(size=200)
+>>> obs = {"signature_score": risk, "time": rng.exponential(np.exp(-risk)), "event": True}
+>>> cohort = anndata.AnnData(obs=pd.DataFrame(obs).rename(index=str))""",
+    "any_genes": "adata\n    Cells × genes: in memory, backed or dask.",
+    "genes_or_peaks": "adata\n    Cells × genes, or peaks.",
+    "after_tool": "adata\n    Cells after :func:`scpotency.tl.{function}`.",
     "all_genes": "adata\n    Cells × all measured genes: in memory, backed or dask.",
     "holder": "adata\n    The object that holds the result.",
     "network": """\
@@ -61,6 +75,8 @@ threshold
     Binary: a gene is on above this number, one number for each gene, or column of `var`.
 percentile
     Other flavours: each gene is clipped at this percentile, and divided by it.""",
+    "groupby": "groupby\n    Column of `obs` with the groups.",
+    "table": "table\n    Which table.",
     "mask_var": "mask_var\n    Use only these genes: a boolean array, or a column of `var`.",
     "gene_labels": "gene_symbols\n    The column of `var` with names to show.",
     "key_prefix": "key_added\n    Name and prefix of the results.",
@@ -74,8 +90,8 @@ percentile
 
 
 def fill_docstring(function: Callable[..., object]) -> None:
-    """Replace `{matrix}`, `{copy}` and the like in the docstring."""
+    """Replace `{matrix}`, `{copy}` and the like in the docstring, and `{function}` by the function's name."""
     text = cleandoc(function.__doc__ or "")
     for name, description in _SHARED.items():
         text = text.replace(f"{{{name}}}", description)
-    function.__doc__ = text
+    function.__doc__ = text.replace("{function}", function.__name__)

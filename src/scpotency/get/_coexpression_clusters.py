@@ -19,8 +19,7 @@ def coexpression_clusters(
     ----------
     {holder}
     {key}
-    table
-        Which table.
+    {table}
 
     Returns
     -------

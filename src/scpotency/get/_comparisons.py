@@ -44,10 +44,7 @@ def compare_potency(
 def regulated_heterogeneity(adata: AnnData, *, key: str = "regulated_heterogeneity") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.regulated_heterogeneity`.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------
@@ -75,8 +72,7 @@ def network_permutation_test(
     ----------
     {holder}
     {key}
-    table
-        Which table.
+    {table}
 
     Returns
     -------

@@ -9,10 +9,7 @@ from .._results import stored
 def enrichment(adata: AnnData, *, key: str = "enrichment") -> pd.DataFrame:
     """Return the gene sets, the most significant first.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

@@ -12,10 +12,7 @@ from .._utils import in_memory
 def entropy_sort_scores(adata: AnnData, *, key: str = "entropy_sort") -> pd.DataFrame:
     """Return the pairs that :func:`~scpotency.tl.entropy_sort_scores` stored, without those of a gene with itself.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

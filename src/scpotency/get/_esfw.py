@@ -12,10 +12,7 @@ from .._utils import in_memory
 def esfw(adata: AnnData, *, key: str = "esfw") -> pd.DataFrame:
     """Return the genes that :func:`~scpotency.pp.esfw` weighed, best first.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

@@ -22,10 +22,7 @@ _CORRECTIONS = pd.Index(["turned on", "turned off"])
 def ffaves(adata: AnnData, *, key: str = "ffaves") -> pd.DataFrame:
     """Return the convergence record of :func:`~scpotency.pp.ffaves`.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------
@@ -137,10 +134,7 @@ def ffaves_thresholds(adata: AnnData, *, key: str = "ffaves_threshold", ffaves_k
 def ffaves_impute(adata: AnnData, *, key: str = "ffaves_imputed") -> pd.DataFrame:
     """List the entries that :func:`~scpotency.pp.ffaves_impute` filled.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

@@ -11,10 +11,7 @@ from .._utils import in_memory
 def gene_modules(adata: AnnData, *, key: str = "gene_module") -> pd.DataFrame:
     """Return the genes that :func:`~scpotency.tl.gene_modules` embedded.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

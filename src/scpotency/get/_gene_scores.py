@@ -11,10 +11,7 @@ from .._results import obs_column, params_if_kept
 def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g2m_score")) -> pd.DataFrame:
     """Return the G1/S and G2/M scores.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------
@@ -31,10 +28,7 @@ def cell_cycle_scores(adata: AnnData, *, key: tuple[str, str] = ("g1s_score", "g
 def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd.DataFrame:
     """Return the pluripotency score.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------
@@ -51,10 +45,7 @@ def pluripotency_score(adata: AnnData, *, key: str = "pluripotency_score") -> pd
 def score_signature(adata: AnnData, *, key: str = "signature_score") -> pd.DataFrame:
     """Return a signature's score.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

@@ -64,8 +64,7 @@ def landmark_graph(
     ----------
     {holder}
     {key}
-    table
-        Which table.
+    {table}
 
     Returns
     -------

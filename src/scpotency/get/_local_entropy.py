@@ -10,10 +10,7 @@ from .._results import stored
 def local_entropy(adata: AnnData, *, key: str = "local_entropy") -> pd.DataFrame:
     """Return the local entropies with their labels.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

@@ -9,10 +9,7 @@ from .._results import stored
 def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_diagnostics`.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

@@ -20,8 +20,7 @@ def potency_states(
     ----------
     {holder}
     {key}
-    table
-        Which table.
+    {table}
 
     Returns
     -------
@@ -63,10 +62,7 @@ def potency_states(
 def potency_heterogeneity(adata: AnnData, *, key: str = "potency_heterogeneity") -> pd.DataFrame:
     """Return the results of :func:`scpotency.tl.potency_heterogeneity`.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

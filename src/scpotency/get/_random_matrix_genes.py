@@ -19,8 +19,7 @@ def random_matrix_genes(
     ----------
     {holder}
     {key}
-    table
-        Which table.
+    {table}
 
     Returns
     -------

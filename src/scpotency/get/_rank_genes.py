@@ -9,10 +9,7 @@ from .._results import stored
 def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd.DataFrame:
     """Return the genes, from the most positively to the most negatively associated with potency.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------
@@ -31,10 +28,7 @@ def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd
 def rank_genes_entropy(adata: AnnData, *, key: str = "rank_genes_entropy") -> pd.DataFrame:
     """Return the genes, from the clearest gain of local entropy to the clearest loss.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

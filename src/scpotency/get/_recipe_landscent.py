@@ -9,10 +9,7 @@ from .._results import stored
 def recipe_landscent(adata: AnnData, *, key: str = "recipe_landscent") -> pd.DataFrame:
     """Return what :func:`scpotency.pp.recipe_landscent` measured.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------

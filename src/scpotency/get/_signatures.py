@@ -13,10 +13,7 @@ from .._utils import check_choice
 def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.DataFrame:
     """Return a signature, as a table that can be saved and passed to :func:`scpotency.tl.score_signature`.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------
@@ -35,10 +32,7 @@ def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.D
 def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFrame:
     """Return the test of a signature.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
 
     Returns
     -------
@@ -62,8 +56,7 @@ def signature_survival(
     ----------
     {holder}
     {key}
-    table
-        Which table.
+    {table}
 
     Returns
     -------
@@ -71,13 +64,7 @@ def signature_survival(
     (`ci_low`, `ci_high`) and Wald's `pvalue`. For `"curves"`, a row per `quantile` (1 scores lowest) and `time`:
     `n_at_risk`, `n_events`, `n_censored` and `survival`.
 
-    Examples
-    --------
-    >>> import anndata, numpy as np, pandas as pd, scpotency as scp
-    >>> rng = np.random.default_rng(0)
-    >>> risk = rng.normal(size=200)
-    >>> obs = {"signature_score": risk, "time": rng.exponential(np.exp(-risk)), "event": True}
-    >>> cohort = anndata.AnnData(obs=pd.DataFrame(obs).rename(index=str))
+    {examples_on_cohort}
     >>> scp.tl.signature_survival(cohort)
     >>> list(scp.get.signature_survival(cohort)["term"])
     ['signature_score']

@@ -15,8 +15,7 @@ def scent(adata: AnnData, *, key: str = "scent") -> pd.DataFrame:
 
     Parameters
     ----------
-    adata
-        Cells after that workflow.
+    {after_tool}
     {key}
 
     Returns
@@ -36,8 +35,7 @@ def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
 
     Parameters
     ----------
-    adata
-        Cells after that workflow.
+    {after_tool}
     {key}
 
     Returns

@@ -22,8 +22,7 @@ def coexpression_clusters(
 
     Parameters
     ----------
-    adata
-        Cells after :func:`scpotency.tl.coexpression_clusters`.
+    {after_tool}
     {key}
     basis
         Draw the clusters on this embedding, whichever method found them.

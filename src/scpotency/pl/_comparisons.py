@@ -35,8 +35,7 @@ def compare_potency(
 
     Parameters
     ----------
-    adata
-        Cells with the results of :func:`scpotency.tl.compare_potency`.
+    {after_tool}
     {key}
     kind
         Which plot.
@@ -82,8 +81,7 @@ def regulated_heterogeneity(
 
     Parameters
     ----------
-    adata
-        Cells with the results of :func:`scpotency.tl.regulated_heterogeneity`.
+    {after_tool}
     {key}
     kind
         `"z"` draws the statistic as bars. `"entropy"` draws the bulk beside the cells' mean and standard deviation.
@@ -120,8 +118,7 @@ def network_permutation_test(
 
     Parameters
     ----------
-    adata
-        Cells with the results of :func:`scpotency.tl.network_permutation_test`.
+    {after_tool}
     {key}
     {ax_show_and_returns}
 

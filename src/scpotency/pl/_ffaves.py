@@ -16,10 +16,7 @@ _CORRECTION_COLORS = {"turned on": COLORS[0], "turned off": COLORS[1]}
 def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Plot the convergence of :func:`~scpotency.pp.ffaves`: the corrected entries in each cycle.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
     {ax_show_and_returns}
 
     {examples_on_synthetic}
@@ -115,10 +112,7 @@ def ffaves_impute(
 ) -> Axes:
     """Plot the values that :func:`~scpotency.pp.ffaves_impute` filled in, beside the same genes' observed values.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
     {ax_show_and_returns}
 
     {examples_on_synthetic}

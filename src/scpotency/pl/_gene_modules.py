@@ -12,10 +12,7 @@ from ._common import GREY, axes, finish, group_colors
 def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = None, show: bool | None = None) -> Axes:
     """Plot the genes' UMAP from :func:`~scpotency.tl.gene_modules`, coloured by module.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
     {ax_show_and_returns}
 
     {examples_on_synthetic}

@@ -41,8 +41,7 @@ def landmarks(
 
     Parameters
     ----------
-    adata
-        Cells after :func:`scpotency.tl.landmarks`.
+    {after_tool}
     groupby
         Instead, count each landmark's cells by this column of `adata.obs`, such as a time point or cell type.
     {key}
@@ -143,8 +142,7 @@ def landmark_graph(
 
     Parameters
     ----------
-    adata
-        Cells after :func:`scpotency.tl.landmark_graph`.
+    {after_tool}
     groupby
         Add to each node its commonest label in this column of `adata.obs`.
     {key}

@@ -21,8 +21,7 @@ def potency_diagnostics(
 
     Parameters
     ----------
-    adata
-        Cells after :func:`scpotency.tl.potency_diagnostics`.
+    {after_tool}
     {key}
     {ax_show_and_returns}
 

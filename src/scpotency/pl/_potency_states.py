@@ -32,8 +32,7 @@ def potency_states(
 
     Parameters
     ----------
-    adata
-        Cells with the results of :func:`scpotency.tl.potency_states`.
+    {after_tool}
     {key}
     kind
         Draw only this panel. By default both, or the mixture if `ax` is given.
@@ -72,8 +71,7 @@ def potency_heterogeneity(
 
     Parameters
     ----------
-    adata
-        Cells with the results of :func:`scpotency.tl.potency_heterogeneity`.
+    {after_tool}
     {key}
     kind
         Draw only this panel. By default both, or the index if `ax` is given.

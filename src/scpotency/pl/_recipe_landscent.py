@@ -14,10 +14,7 @@ def recipe_landscent(
 ) -> Axes:
     """Draw the cells that :func:`scpotency.pp.recipe_landscent` kept and removed, with its limits.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
     {ax_show_and_returns}
 
     {examples_on_intestine}

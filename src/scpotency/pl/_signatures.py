@@ -54,10 +54,7 @@ def signature_test(
 ) -> Axes:
     """Draw the signature's mean t over the distribution of random gene sets.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
     {ax_show_and_returns}
 
     {examples_on_intestine}
@@ -85,19 +82,10 @@ def signature_survival(
 ) -> Axes:
     """Draw Kaplan–Meier curves for the score's quantiles, with Cox's hazard ratio. Ticks mark censored times.
 
-    Parameters
-    ----------
-    {holder}
-    {key}
+    {parameters_holder_and_key}
     {ax_show_and_returns}
 
-    Examples
-    --------
-    >>> import anndata, numpy as np, pandas as pd, scpotency as scp
-    >>> rng = np.random.default_rng(0)
-    >>> risk = rng.normal(size=200)
-    >>> obs = {"signature_score": risk, "time": rng.exponential(np.exp(-risk)), "event": True}
-    >>> cohort = anndata.AnnData(obs=pd.DataFrame(obs).rename(index=str))
+    {examples_on_cohort}
     >>> scp.tl.signature_survival(cohort)
     >>> ax = scp.pl.signature_survival(cohort, show=False)
     """

@@ -93,8 +93,7 @@ def potency_pseudotime(
 
     Parameters
     ----------
-    adata
-        Cells after :func:`scpotency.tl.potency_pseudotime`.
+    {after_tool}
     color
         Column of `adata.obs`. By default the branches, or else the score's potency states, or else the score.
     {key}

@@ -19,8 +19,7 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
 
     Parameters
     ----------
-    adata
-        Cells after :func:`scpotency.tl.scent`.
+    {after_tool}
     groupby
         Add to each node of the graph its commonest label in this column of `adata.obs`.
     {key}
@@ -55,8 +54,7 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
 
     Parameters
     ----------
-    adata
-        Cells after :func:`scpotency.tl.landscent`.
+    {after_tool}
     {key}
     {show}
 

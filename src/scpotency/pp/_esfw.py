@@ -51,8 +51,7 @@ def esfw(
 
     Parameters
     ----------
-    adata
-        Cells × genes, or peaks.
+    {genes_or_peaks}
     flavor
         `"binary"` uses on/off states (2022), and also reads backed and dask data. `"continuous"` uses scaled values
         as ESFS does (2026), and `"cesfw"` as its forerunner did (2024). By default continuous, but binary for
@@ -79,9 +78,7 @@ def esfw(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Sets the following, in a copy if `copy=True`.
+    {returns_and_sets}
 
     `var["esfw_weight"]`
         Higher for more structured genes. NaN for genes with too few cells or partners.

@@ -45,8 +45,7 @@ def ffaves(
 
     Parameters
     ----------
-    adata
-        Cells × genes, or peaks.
+    {genes_or_peaks}
     threshold
         A gene is on above this: a number, one number for each gene, or a column of `var`.
     original
@@ -73,9 +72,7 @@ def ffaves(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Sets the following, in a copy if `copy=True`.
+    {returns_and_sets}
 
     `layers["ffaves"]`
         The corrected matrix: 1 for on, sparse.
@@ -176,9 +173,7 @@ def ffaves_impute(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Sets the following, in a copy if `copy=True`.
+    {returns_and_sets}
 
     `layers["ffaves_imputed"]`
         The filled matrix, in floating point; sparse if the input is.
@@ -230,9 +225,7 @@ def ffaves_thresholds(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Sets the following, in a copy if `copy=True`.
+    {returns_and_sets}
 
     `var["ffaves_threshold"]`
         The smallest observed v for which "on if at least v" disagrees in fewest cells. NaN without corrections.

@@ -56,9 +56,7 @@ def random_matrix_genes(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets:
+    {returns_and_sets}
 
     `var[key_added]`
         Whether the gene was chosen.

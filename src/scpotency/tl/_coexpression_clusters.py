@@ -76,9 +76,7 @@ def coexpression_clusters(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets:
+    {returns_and_sets}
 
     `obs[key_added]`
         `"C1"`, `"C2"`, ... by falling size. Under PAM a cell with none of the genes has NaN.

@@ -52,8 +52,7 @@ def compare_potency(
     ----------
     adata
         Cells with a score. The expression matrix is not read.
-    groupby
-        Column of `obs` with the groups.
+    {groupby}
     {score}
     order
         The groups to compare, in the order to list and draw them. By default all, in the column's order.
@@ -73,9 +72,7 @@ def compare_potency(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    Writes `uns[key_added]`, whose tables :func:`~scpotency.get.compare_potency` returns.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
@@ -182,9 +179,7 @@ def regulated_heterogeneity(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Writes `uns[key_added]`, which :func:`~scpotency.get.regulated_heterogeneity` returns as a table.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.regulated_heterogeneity(adata, groupby="label", bulk="thinned", n_draws=20)
@@ -255,8 +250,7 @@ def network_permutation_test(
     Parameters
     ----------
     {all_genes}
-    groupby
-        Column of `obs` with the groups.
+    {groupby}
     group
         The group that is expected to be more potent. If the column has two groups this can be left out: the one with
         the higher scores is taken, and the p-value doubled for that choice.
@@ -276,9 +270,7 @@ def network_permutation_test(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Writes `uns[key_added]`, whose tables :func:`~scpotency.get.network_permutation_test` returns.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)

@@ -63,9 +63,7 @@ def enrichment(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Writes `uns[key_added]`, whose table :func:`scpotency.get.enrichment` returns.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)

@@ -42,8 +42,7 @@ def rank_genes_entropy_sort(
 
     Parameters
     ----------
-    adata
-        Cells × genes, or peaks.
+    {genes_or_peaks}
     groupby
         A column of `obs`. Cells without a label count among the rest.
     groups
@@ -133,8 +132,7 @@ def combinatorial_markers(
 
     Parameters
     ----------
-    adata
-        Cells × genes, or peaks.
+    {genes_or_peaks}
     groupby
         A column of `obs`, best one with more clusters than there are cell types.
     n_markers
@@ -153,9 +151,7 @@ def combinatorial_markers(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Sets the following, in a copy if `copy=True`.
+    {returns_and_sets}
 
     `var["combinatorial_markers_ess"]`, `var["combinatorial_markers_ep"]`
         Each gene's scores with its best union; NaN if it was not used.

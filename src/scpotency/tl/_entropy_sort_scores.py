@@ -48,8 +48,7 @@ def entropy_sort_scores(
 
     Parameters
     ----------
-    adata
-        Cells × genes, or peaks.
+    {genes_or_peaks}
     genes
         Names, a boolean array, or a boolean column of `var`. Without `n_partners`, all pairs of them are scored.
     n_partners
@@ -68,9 +67,7 @@ def entropy_sort_scores(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Sets the following, in a copy if `copy=True`.
+    {returns_and_sets}
 
     `varp["entropy_sort_ess"]`, `varp["entropy_sort_ep"]`, `varp["entropy_sort_overlap"]`
         Sparse, with a gene's partners in its row. EP is in nats for `"continuous"`, and otherwise in bits. The

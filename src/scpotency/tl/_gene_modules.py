@@ -63,9 +63,7 @@ def gene_modules(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Sets the following, in a copy if `copy=True`.
+    {returns_and_sets}
 
     `var["gene_module"]`
         `"M1"` for the largest module, and so on; missing for other genes.

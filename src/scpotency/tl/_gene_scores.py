@@ -38,8 +38,7 @@ def cell_cycle_scores(
 
     Parameters
     ----------
-    adata
-        Cells × genes: in memory, backed or dask.
+    {any_genes}
     g1s_genes
         A list of genes, or the name of an embedded set. The default is that of Tirosh et al. (2016).
     g2m_genes
@@ -119,8 +118,7 @@ def pluripotency_score(
 
     Parameters
     ----------
-    adata
-        Cells × genes: in memory, backed or dask.
+    {any_genes}
     up_genes
         A list of genes, or the name of an embedded set.
     down_genes

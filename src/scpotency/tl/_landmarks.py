@@ -45,9 +45,7 @@ def landmarks(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets:
+    {returns_and_sets}
 
     `obs[key_added]`
         Names such as `"PS1-C2"`, in order of falling mean score; NaN for a cell in no landmark.
@@ -128,9 +126,7 @@ def landmark_graph(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets:
+    {returns_and_sets}
 
     `uns[key_added]`
         `"params"`; given a landmark, `"nodes"`, `"genes"` and `"centroids"` (landmarks by genes, mean log2(v + 1));

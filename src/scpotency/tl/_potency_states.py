@@ -44,9 +44,7 @@ def potency_states(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets:
+    {returns_and_sets}
 
     `obs[key_added]`
         Ordered categories `"PS1"`, `"PS2"`, ...
@@ -139,10 +137,7 @@ def potency_heterogeneity(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets `uns[key_added]`, which
-    :func:`scpotency.get.potency_heterogeneity` returns as a table.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)

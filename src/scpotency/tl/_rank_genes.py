@@ -52,8 +52,7 @@ def rank_genes_potency(
 
     Parameters
     ----------
-    adata
-        Cells × genes: in memory, backed or dask.
+    {any_genes}
     {score}
     top_state
         Compare the most potent state among the cells used with the other states, and ignore `score`.
@@ -78,9 +77,7 @@ def rank_genes_potency(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Writes `uns[key_added]`, whose table :func:`scpotency.get.rank_genes_potency` returns.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
@@ -158,8 +155,7 @@ def rank_genes_entropy(
     Parameters
     ----------
     {all_genes}
-    groupby
-        Column of `obs` with the groups.
+    {groupby}
     {contrast}
     {correction}
     calibrate
@@ -173,9 +169,7 @@ def rank_genes_entropy(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Writes `uns[key_added]`, whose table :func:`scpotency.get.rank_genes_entropy` returns.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.rank_genes_entropy(adata, "label", group="Crypt")

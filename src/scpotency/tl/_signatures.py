@@ -115,9 +115,7 @@ def signature_test(
     {n_jobs}
     {copy}
 
-    Returns
-    -------
-    Writes `uns[key_added]`, whose table :func:`scpotency.get.signature_test` returns.
+    {returns_record}
 
     {examples_on_intestine}
     >>> scp.tl.signature_test(adata, "WONG_EMBRYONIC_STEM_CELL_CORE", groupby="label", group="Crypt", n_draws=999)
@@ -213,13 +211,7 @@ def signature_survival(
     Writes `uns[key_added]`: the `"table"` and `"curves"` that :func:`scpotency.get.signature_survival` returns,
     and `"logrank_pvalue"`.
 
-    Examples
-    --------
-    >>> import anndata, numpy as np, pandas as pd, scpotency as scp
-    >>> rng = np.random.default_rng(0)
-    >>> risk = rng.normal(size=200)
-    >>> obs = {"signature_score": risk, "time": rng.exponential(np.exp(-risk)), "event": True}
-    >>> cohort = anndata.AnnData(obs=pd.DataFrame(obs).rename(index=str))
+    {examples_on_cohort}
     >>> scp.tl.signature_survival(cohort)
     >>> bool(scp.get.signature_survival(cohort)["hazard_ratio"][0] > 2)
     True

@@ -78,9 +78,7 @@ def potency_root(
     {key_added}
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets:
+    {returns_and_sets}
 
     `uns["iroot"]`
         The root's position, where scanpy looks for it.
@@ -180,9 +178,7 @@ def potency_pseudotime(
         Prefix of the results.
     {copy}
 
-    Returns
-    -------
-    The copy if `copy=True`, otherwise `None`. Sets:
+    {returns_and_sets}
 
     `obs[f"{key_added}_pseudotime"]`
         0 at the root to 1; NaN for cells that the graph does not connect to the root.
