@@ -19,7 +19,7 @@ FAINT = "#D5D8DC"
 _MOST_POINTS = 100_000  # More would only hide each other.
 
 
-def colors_of(adata: AnnData, column: str, names: Sequence[str]) -> list[str]:
+def colors_of(adata: AnnData, column: str | None, names: Sequence[str]) -> list[str]:
     """Return the colours that scanpy gives these groups, or else ours."""
     dtype = adata.obs[column].dtype if column in adata.obs.columns else None
     categories = [str(name) for name in getattr(dtype, "categories", [])]
@@ -39,6 +39,14 @@ def color_by_group(
     _dots(ax, points[cells], c=rgba[codes[cells] + 1], s=size)
     handles = [Line2D([], [], marker="o", linestyle="", color=color) for color in colors]
     legend_beside(ax, handles, names)
+
+
+def color_by_column(ax: Axes, adata: AnnData, points: np.ndarray, groups: Groups) -> None:
+    """Draw cells in the colours of their column of `obs`. Without a column there is nothing for a legend to name."""
+    color_by_group(ax, points, groups.codes, groups.names, colors_of(adata, groups.column, groups.names))
+    legend = ax.get_legend()
+    if groups.column is None and legend:
+        legend.remove()
 
 
 def color_by_value(ax: Axes, points: np.ndarray, values: np.ndarray, label: str, *, is_score: bool) -> None:
@@ -64,11 +72,11 @@ def legend_beside(ax: Axes, handles: Sequence[mpl.artist.Artist], names: Sequenc
     )
 
 
-def embedding(adata: AnnData, basis: str | None, groups: Groups, column: str, ax: Axes | None) -> Axes:
+def embedding(adata: AnnData, basis: str | None, groups: Groups, ax: Axes | None) -> Axes:
     """Draw groups on an embedding."""
     points, names = read_embedding(adata, basis)
     drawn = axes(ax, figsize=(5.2, 3.8))
-    color_by_group(drawn, points.T, groups.codes, groups.names, colors_of(adata, column, groups.names))
+    color_by_column(drawn, adata, points.T, groups)
     drawn.set(xlabel=as_text(names[0]), ylabel=as_text(names[1]), xticks=[], yticks=[])
     return drawn
 

@@ -36,7 +36,7 @@ def coexpression_clusters(
     params = params_if_kept(adata, key, "coexpression_clusters")
     if basis is not None or params.get("method") != "pam":
         clusters = read_groups(adata, key, argument="key")
-        return finish(embedding(adata, basis or params.get("basis"), clusters, key, ax), show=show, ax=ax)
+        return finish(embedding(adata, basis or params.get("basis"), clusters, ax), show=show, ax=ax)
     fits = get.coexpression_clusters(adata, key=key, table="fits")
     chosen = fits[fits["chosen"]]
     drawn = axes(ax)

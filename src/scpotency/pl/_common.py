@@ -1,4 +1,4 @@
-"""What all plots share: axes, colours and showing."""
+"""What all plots share: axes, colours, text and showing."""
 
 from typing import Any, TypeVar
 
@@ -51,3 +51,10 @@ def finish(drawn: T, *, show: bool | None, ax: object = None) -> T:
     if show:
         plt.show()
     return drawn
+
+
+def say_nothing_found(ax: Axes, message: str) -> Axes:
+    """Say why the axes are empty."""
+    ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center")
+    ax.set(xticks=[], yticks=[])
+    return ax

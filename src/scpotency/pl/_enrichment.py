@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from .._core.stats.random_sets import running_sum
 from .._results import Record, stored
 from ._cells import FAINT
-from ._common import COLORS, GREY, as_text, axes, finish
-from ._notes import say_nothing_found
+from ._common import COLORS, GREY, as_text, axes, finish, say_nothing_found
 
 _RANDOM_CURVES = 10
 

@@ -11,8 +11,7 @@ from .. import get
 from .._results import StaleResultError, stored
 from .._utils import check_counts
 from ._common import axes, finish
-from ._gene_names import gene_labels
-from ._labels import label_groups, width_for
+from ._labels import gene_labels, label_groups, width_for
 
 
 def rank_genes_entropy_sort(
@@ -97,8 +96,7 @@ def _genes_by_groups(ax: Axes | None, values: pd.DataFrame, label: str, **colors
     image = ax.imshow(values.to_numpy(float), aspect="auto", interpolation="nearest", **colors)
     ax.figure.colorbar(image, ax=ax, label=label, shrink=min(1, 14 / len(values)))
     ax.set_yticks(range(len(values)), values.index, fontsize="small")
-    label_groups(ax, values.columns)
-    ax.set_xlim(-0.5, values.shape[1] - 0.5)
+    label_groups(ax, values.columns, margin=0.5)
     ax.spines[:].set_visible(False)
     ax.grid(False)
     return ax

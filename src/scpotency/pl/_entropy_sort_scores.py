@@ -10,7 +10,7 @@ from .. import get
 from .._sorting import Genes, gene_positions, stored_pairs
 from .._utils import in_memory
 from ._common import COLORS, GREY, axes, finish
-from ._gene_names import gene_labels
+from ._labels import gene_labels
 
 _MOST_GENES, _MOST_NAMED = 2000, 40
 

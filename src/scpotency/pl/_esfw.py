@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from .. import get
 from .._sorting import Mask
 from ._common import COLORS, GREY, as_text, axes, finish
-from ._gene_names import gene_labels
+from ._labels import gene_labels
 
 
 def esfw(

@@ -10,7 +10,7 @@ from .. import get
 from .._core.stats.rank_tests import rank_correlation
 from .._obs import read_groups
 from .._results import params_of, resolve_score, score_kind, score_values
-from ._cells import color_by_group, color_by_value, colors_of
+from ._cells import color_by_column, color_by_value, colors_of
 from ._common import COLORS, as_text, axes, finish
 from ._labels import label_groups, score_name, width_for
 
@@ -43,7 +43,7 @@ def cell_cycle_scores(
     points = get.cell_cycle_scores(adata, key=key).to_numpy()
     if score is None and not any(score_kind(adata, name) for name in adata.obs.columns):
         drawn = axes(ax, figsize=(4.8, 3.8))
-        _by_group(drawn, adata, points, None)
+        color_by_column(drawn, adata, points, read_groups(adata, None))
     else:
         score = resolve_score(adata, score)
         values = score_values(adata, score)
@@ -82,7 +82,7 @@ def pluripotency_score(
     score = resolve_score(adata, score)
     points = np.column_stack([pluripotency, score_values(adata, score)])
     drawn = axes(ax, figsize=(5.2 if groupby else 4.2, 3.8))
-    _by_group(drawn, adata, points, groupby)
+    color_by_column(drawn, adata, points, read_groups(adata, groupby))
     correlation, _ = rank_correlation(*points.T)
     if not np.isnan(correlation):
         drawn.set_title(f"Spearman ρ = {correlation:.2f}", fontsize="medium")
@@ -134,12 +134,3 @@ def score_signature(
     label_groups(drawn, groups.names)
     drawn.set_ylabel(label)
     return finish(drawn, show=show, ax=ax)
-
-
-def _by_group(ax: Axes, adata: AnnData, points: np.ndarray, groupby: str | None) -> None:
-    groups = read_groups(adata, groupby)
-    colors = colors_of(adata, groupby, groups.names) if groupby else COLORS[:1]
-    color_by_group(ax, points, groups.codes, groups.names, colors)
-    legend = ax.get_legend()
-    if groupby is None and legend:
-        legend.remove()

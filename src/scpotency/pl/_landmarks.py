@@ -12,10 +12,8 @@ from .._obs import cross_sums, read_groups, state_colors
 from .._results import obs_column, params_if_kept, stored
 from .._utils import check_counts
 from ._cells import legend_beside
-from ._common import COLORS, as_text, axes, finish
-from ._gene_names import gene_labels
-from ._labels import label_groups, score_name, width_for
-from ._notes import say_nothing_found
+from ._common import COLORS, as_text, axes, finish, say_nothing_found
+from ._labels import gene_labels, label_groups, score_name, width_for
 
 _INK = "#3B4450"
 # Where a node's label can go, and how it is then aligned.
@@ -239,9 +237,8 @@ def _commonest(adata: AnnData, landmarks: str, groupby: str) -> dict[object, str
 
 
 def _label_cells(ax: Axes, rows: list[str], columns: list[str]) -> None:
-    label_groups(ax, columns)
+    label_groups(ax, columns, margin=0.5)
     ax.set_yticks(range(len(rows)), rows)
-    ax.set_xlim(-0.5, len(columns) - 0.5)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     ax.grid(False)

@@ -66,6 +66,5 @@ def local_entropy(
         drawn.set_xticks([-0.5, len(members) - 0.5], ["High", "Low"])
         drawn.set_xlabel(as_text(score_name(str(score))))
     else:
-        label_groups(drawn, groups.names)
-        drawn.set_xlim(-0.5, len(members) - 0.5)
+        label_groups(drawn, groups.names, margin=0.5)
     return finish(drawn, show=show, ax=ax)

@@ -11,9 +11,8 @@ from matplotlib.axes import Axes
 from .._results import Record, stored
 from .._utils import check_choice
 from ._cells import FAINT
-from ._common import COLORS, GREY, as_text, axes, finish
+from ._common import COLORS, GREY, as_text, axes, finish, say_nothing_found
 from ._labels import score_name
-from ._notes import say_nothing_found
 
 _SMALLEST_P = 1e-300
 

@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from .._genes import stored_signature
 from .._obs import state_colors
 from .._results import stored
-from ._common import COLORS, GREY, as_text, axes, finish
-from ._notes import say_nothing_found
+from ._common import COLORS, GREY, as_text, axes, finish, say_nothing_found
 
 
 def potency_signature(

@@ -23,7 +23,7 @@ from .._results import (
     score_values,
     stored,
 )
-from ._cells import color_by_group, color_by_value, colors_of
+from ._cells import color_by_column, color_by_value
 from ._common import as_text, axes, finish
 from ._labels import score_name
 
@@ -130,4 +130,4 @@ def _color_cells(adata: AnnData, ax: Axes, points: np.ndarray, column: str, scor
         color_by_value(ax, points, numbers, score_name(column), is_score=column == score)
     else:
         groups = read_groups(adata, column, argument="color")
-        color_by_group(ax, points, groups.codes, groups.names, colors_of(adata, column, groups.names))
+        color_by_column(ax, adata, points, groups)

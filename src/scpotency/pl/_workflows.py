@@ -74,7 +74,7 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     panels = [figure.add_subplot(grid[number], projection="3d" if number == 1 else None) for number in range(4)]
     tidy(panels[0])
     tidy(panels[3])
-    embedding(adata, params["basis"], read_groups(adata, params["groupby"]), params["groupby"], panels[0])
+    embedding(adata, params["basis"], read_groups(adata, params["groupby"]), panels[0])
     potency_landscape(adata, basis=params["basis"], ax=panels[1], show=False)
     landmarks(adata, ax=panels[2], show=False)
     panels[2].set_title("Cells, with cell states framed")
