@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 from anndata import AnnData
@@ -72,16 +72,10 @@ resources = together(
 )
 
 
-class Job(NamedTuple):
-    """The input, room to work in, and the outputs to be."""
-
-    adata: AnnData
-    workspace: Workspace
-    outputs: Outputs
-
-
 @contextmanager
-def started(source: Path, paths: list[Path | None], options: dict[str, Any]) -> Iterator[Job]:
+def started(
+    source: Path, paths: list[Path | None], options: dict[str, Any]
+) -> Iterator[tuple[AnnData, Workspace, Outputs]]:
     """Check the outputs, then read the input. Takes its own options out of `options`."""
     named = [Path(options[name]) for name in ("metadata", "network", "orthologs") if options.get(name)]
     inputs = [*files_of(source), *filter(Path.is_file, named)]
@@ -94,7 +88,7 @@ def started(source: Path, paths: list[Path | None], options: dict[str, Any]) -> 
         if metadata:
             add_metadata(adata, metadata, decimal)
         adata.obs = with_unique_names(adata.obs, "cell")
-        yield Job(adata, workspace, outputs)
+        yield adata, workspace, outputs
 
 
 def require_column(adata: AnnData, column: str | None, flag: str) -> None:

@@ -46,7 +46,8 @@ def read_table(
     with open_table(path) as table:
         reader = _Reader(table, annotations, decimal)
         matrix = workspace.stack(reader.blocks())
-    rows, columns = reader.row_table(), reader.column_table()
+    rows = reader.row_table()
+    columns = annotation_table(reader.names, reader.label_rows.items(), table, reader.numbers.decimal)
     corner = "" if reader.is_value[0] else table.header[0]
     if unknown := set(annotations) - {*table.header, *reader.label_rows}:
         cause = f"{path.name} has no column or row {min(unknown)!r}."
@@ -102,9 +103,6 @@ class _Reader:
         best = max(found, key=lambda column: _fitness_as_names(*column))
         others = [column for column in found if column is not best and (column[0] or not is_counter(column[1]))]
         return annotation_table(best[1], others, self.table, self.numbers.decimal)
-
-    def column_table(self) -> pd.DataFrame:
-        return annotation_table(self.names, self.label_rows.items(), self.table, self.numbers.decimal)
 
     def _is_annotation(self, name: str) -> bool:
         return name in self.annotations or (len(name) < 40 and bool(_ANNOTATION.fullmatch(name.lstrip("# "))))

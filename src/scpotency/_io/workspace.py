@@ -31,9 +31,6 @@ class Workspace:
     files: ExitStack
     _numbers: Iterator[int] = field(default_factory=count)
 
-    def new_path(self) -> Path:
-        return self.folder / f"{next(self._numbers)}.h5"
-
     def open(self, path: Path) -> h5py.File:
         return self.files.enter_context(h5py.File(path, "r"))
 
@@ -100,7 +97,8 @@ class Workspace:
         return self.stack(row_blocks(matrix)) if isinstance(values, h5py.Dataset) and values.compression else matrix
 
     def _store(self, blocks: Iterable[sparse.csr_matrix]) -> Matrix:
-        path, row_sizes = self.new_path(), [np.zeros(1, np.int64)]
+        path = self.folder / f"{next(self._numbers)}.h5"
+        row_sizes = [np.zeros(1, np.int64)]
         with new_hdf5(path) as file:
             group = file.create_group("matrix")
             for block in blocks:

@@ -13,7 +13,6 @@ from scipy.sparse.csgraph import connected_components
 from .._genes import GeneMap, GeneOptions, link_names, map_genes
 from .._matrix import is_gene
 from .._utils import InPython, Message, Remedy, warn
-from ..datasets._gene_tables import human_symbols
 from ..datasets._networks import NETWORKS, Network, named_network
 from .edges import NetworkInput, read_network
 
@@ -49,11 +48,6 @@ class Subnetwork:
     def ids(self) -> np.ndarray:
         """Human Entrez IDs, or the names in a user's network."""
         return self.network.ids[self.nodes]
-
-    @cached_property
-    def symbols(self) -> np.ndarray:
-        """Human symbols, or the names in a user's network."""
-        return self.ids if _is_users(self.network) else human_symbols(self.ids)
 
     @property
     def full_degree(self) -> np.ndarray:

@@ -16,5 +16,4 @@ from .records import (
 )
 from .root_cell import ROOT_KEY, find_root, move_root, users_root
 from .scores import STATE_KEY, resolve_score, score_kind, score_values
-from .undo import undone_on_error
-from .writing import check_key, store, writable
+from .writing import all_or_nothing, check_key, store, writable

@@ -1,6 +1,7 @@
 """Write a result into an AnnData: all of it, or nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import PurePath
@@ -66,12 +67,31 @@ def check_key(adata: AnnData, key: str, kind: str) -> None:
 
 
 def writable(adata: AnnData, *, copy: bool) -> AnnData:
-    """Return the object to write into, for a function made of several steps."""
+    """Return the object to write into."""
     if copy:
         return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     if adata.isbacked and adata.is_view:
         raise ValueError("A subset of a backed object cannot hold results. Pass copy=True, or use the whole file.")
     return adata
+
+
+@contextmanager
+def all_or_nothing(adata: AnnData, *, copy: bool) -> Iterator[AnnData]:
+    """Yield the object that several steps write into, and restore its annotations after an error or Ctrl-C.
+
+    Steps must replace entries, never change them in place.
+    """
+    adata = writable(adata, copy=copy)
+    obs, var = adata.obs.copy(), adata.var.copy()
+    entries = {slot: dict(getattr(adata, slot)) for slot in ("uns", "obsm", "obsp")}
+    try:
+        yield adata
+    except BaseException:
+        if not adata.is_view:  # Any write would have ended the view.
+            adata.obs, adata.var = obs, var
+            for slot, before in entries.items():
+                setattr(adata, slot, before)
+        raise
 
 
 def _storable(value: Any) -> Any:

@@ -12,7 +12,7 @@ from .._cells import EMBEDDED_CELLS, PERIPHERAL, CellSpace, around_medoids, fini
 from .._core.geometry.nearest import spread_labels
 from .._core.geometry.tsne import dense_regions
 from .._matrix import MatrixOptions, ScaleName, TargetSum, sample_cells
-from .._results import store, undone_on_error, writable
+from .._results import all_or_nothing, store
 from .._utils import Seed, check_choice, logger, warn
 from ..pp._random_matrix_genes import choose_genes
 
@@ -93,8 +93,7 @@ def coexpression_clusters(
     sample = sample_cells(adata.n_obs, max_cells, rng)
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
 
-    adata = writable(adata, copy=copy)
-    with undone_on_error(adata):
+    with all_or_nothing(adata, copy=copy) as adata:
         if method == "pam":
             counts = _cluster_counts(n_clusters)
             expression, genes, params, sources = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)

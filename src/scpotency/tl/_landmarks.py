@@ -11,7 +11,7 @@ from .._cells import PERIPHERAL
 from .._core.stats.partial_correlation import partial_correlations
 from .._matrix import MatrixOptions, ScaleName, TargetSum, map_logs
 from .._obs import Groups, pair_states, read_groups
-from .._results import kind_of, obs_column, resolve_score, score_values, store, stored, undone_on_error, writable
+from .._results import all_or_nothing, kind_of, obs_column, resolve_score, score_values, store, stored
 from .._utils import Message, Remedy, Seed, check_between, logger, warn
 from ..pp._random_matrix_genes import choose_genes
 
@@ -157,8 +157,7 @@ def landmark_graph(
         nodes = nodes.merge(made_from[["landmark", "state", "cluster"]], how="left").fillna("unknown")
     nodes = nodes.sort_values("mean_score", ascending=False, kind="stable")
 
-    adata = writable(adata, copy=copy)
-    with undone_on_error(adata):
+    with all_or_nothing(adata, copy=copy) as adata:
         expression, genes, gene_params, sources = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)
         if len(nodes) >= len(genes):
             raise ValueError(f"{len(nodes)} landmarks need more than {len(genes)} genes. Pass a wider mask_var.")

@@ -14,6 +14,7 @@ from .._results import (
     ROOT_KEY,
     STATE_KEY,
     Record,
+    all_or_nothing,
     find_root,
     is_stale,
     move_root,
@@ -22,9 +23,7 @@ from .._results import (
     score_values,
     store,
     stored,
-    undone_on_error,
     users_root,
-    writable,
 )
 from .._utils import Seed, check_between, check_choice, check_counts, logger, warn
 
@@ -107,8 +106,7 @@ def potency_root(
     top = np.nanmax(scores)
     candidates = most_potent(scores, top_fraction) if method == "central" else np.flatnonzero(scores == top)
 
-    adata = writable(adata, copy=copy)
-    with undone_on_error(adata):
+    with all_or_nothing(adata, copy=copy) as adata:
         graph = neighbor_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key, n_neighbors)
         root, group = central_cell(graph, scores, candidates)
         name = adata.obs_names[root]
@@ -204,8 +202,7 @@ def potency_pseudotime(
     root = users_root(adata) if score is None and root_key == ROOT_KEY else None
     sources = [root_key] if root is None else []
 
-    adata = writable(adata, copy=copy)
-    with undone_on_error(adata):
+    with all_or_nothing(adata, copy=copy) as adata:
         if root is None:
             score = score or _score_of_root(adata, root_key)
             root = _reusable_root(adata, root_key) if score == earlier.get("score") else None

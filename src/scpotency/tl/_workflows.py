@@ -13,14 +13,13 @@ from .._results import (
     ROOT_KEY,
     SCORES,
     STATE_KEY,
+    all_or_nothing,
     kind_of,
     obs_column,
     params_of,
     resolve_score,
     store,
     stored,
-    undone_on_error,
-    writable,
 )
 from .._utils import InPython, Seed, integer_seed, logger, warn
 from ..pp._random_matrix_genes import random_matrix_genes
@@ -94,8 +93,7 @@ def scent(
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
     score = resolve_score(adata, score, default="signalling_entropy")
-    adata = writable(adata, copy=copy)
-    with undone_on_error(adata):
+    with all_or_nothing(adata, copy=copy) as adata:
         _ensure_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)
         # New genes would outdate the named clusters, if those were found on the present ones.
@@ -190,8 +188,7 @@ def landscent(
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
     score = resolve_score(adata, score, default="signalling_entropy")
-    adata = writable(adata, copy=copy)
-    with undone_on_error(adata):
+    with all_or_nothing(adata, copy=copy) as adata:
         averaging = {"neighbors_key": neighbors_key} if score == "potency" and neighbors_key else {}
         _ensure_score(adata, score, matrix_options.arguments | averaging | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)

@@ -28,13 +28,8 @@ def fisher_enrichment(sets: Sequence[np.ndarray], chosen: np.ndarray) -> Enrichm
         odds_ratio = overlap * in_neither / ((size - overlap) * (n_chosen - overlap))
     expected = size * n_chosen / n_genes
     pvalue = stats.hypergeom.sf(overlap - 1, n_genes, size, n_chosen)
-    return {
-        "size": size,
-        "overlap": overlap,
-        "expected": expected,
-        "odds_ratio": odds_ratio,
-        "pvalue": pvalue,
-    }, overlaps
+    columns = {"size": size, "overlap": overlap, "expected": expected, "odds_ratio": odds_ratio, "pvalue": pvalue}
+    return columns, overlaps
 
 
 def rank_weights(t: np.ndarray, power: float) -> np.ndarray:
