@@ -50,7 +50,6 @@ def _describe(error: Exception, flags: Mapping[str, str]) -> str:
 
 
 def report_error(text: str) -> None:
-    """Print the one line that a failure ends with."""
     click.echo(f"Error: {printable(' '.join(text.split()))}", err=True)
 
 

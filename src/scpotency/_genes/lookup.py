@@ -34,7 +34,6 @@ class How(IntEnum):
 
     @property
     def label(self) -> str:
-        """The name that users see."""
         words = self.name.lower().replace("_", " ")
         return words.capitalize().replace(" id", " ID") if self <= How.ENTREZ_ID else words
 
@@ -48,7 +47,6 @@ class Matches(NamedTuple):
 
 
 def no_matches(n: int) -> Matches:
-    """Return matches for names of which none is known."""
     return Matches(np.full(n, -1), np.full(n, -1), np.full(n, How.UNKNOWN, dtype=np.int8))
 
 

@@ -44,7 +44,6 @@ class Names:
 
     @cached_property
     def key_set(self) -> frozenset[str]:
-        """The distinct upper-case words."""
         return frozenset(self.keys) - {""}
 
     @cached_property

@@ -27,7 +27,6 @@ class GeneOptions:
 
     @classmethod
     def of(cls, adata: AnnData, organism: str, gene_symbols: str | None, orthologs: Orthologs | None) -> Self:
-        """Gather the options of one call."""
         stated = stated_organism(adata) if isinstance(adata, AnnData) else None  # The reader refuses other types.
         return cls(organism, gene_symbols, orthologs, stated)
 

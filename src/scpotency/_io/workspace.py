@@ -35,7 +35,6 @@ class Workspace:
         return self.files.enter_context(h5py.File(path, "r"))
 
     def stack(self, blocks: Iterable[sparse.csr_matrix]) -> Matrix:
-        """Put blocks of rows below each other."""
         blocks, held, size = iter(blocks), [], 0
         for block in blocks:
             held.append(block)
@@ -121,7 +120,6 @@ def is_stored(matrix: Matrix) -> bool:
 
 
 def indptr_of(matrix: Matrix) -> np.ndarray:
-    """Return the index pointers of a sparse matrix."""
     return matrix.group["indptr"][...] if is_stored(matrix) else matrix.indptr
 
 

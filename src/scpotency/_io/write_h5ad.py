@@ -17,7 +17,6 @@ from .workspace import PIECE_VALUES, is_stored
 
 
 def write_h5ad(adata: AnnData, path: Path) -> None:
-    """Write all that `adata` holds."""
     with new_hdf5(path) as file:
         file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
         for slot in SLOTS:

@@ -11,7 +11,6 @@ from .on_network import OnNetwork
 
 
 def rows_of_groups(bulk: AnnData, groupby: str | None, groups: Groups) -> list[np.ndarray]:
-    """Return which samples belong to each group."""
     if groupby is None or groupby in bulk.obs.columns:
         own = read_groups(bulk, groupby)
         labels = np.asarray(pd.Categorical.from_codes(own.codes, pd.Index(own.names)))

@@ -51,7 +51,6 @@ class Subnetwork:
 
     @property
     def full_degree(self) -> np.ndarray:
-        """Each node's degree in the whole network."""
         return self.network.degree[self.nodes]
 
 

@@ -36,7 +36,6 @@ class Covariates:
 
     @classmethod
     def of(cls, adata: AnnData, names: str | Sequence[str] | None) -> Self:
-        """Read the public argument."""
         names = [] if names is None else as_list(names)
         columns = [obs_column(adata, name, argument="covariates") for name in names]
         complete = np.ones(adata.n_obs, dtype=bool)

@@ -28,7 +28,6 @@ class Groups:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
 
     def positions(self, labels: Labels) -> list[int]:
-        """Find groups by their labels."""
         wanted = as_list(labels)
         known = {label: position for each in (self.names, self.values) for position, label in enumerate(each)}
         positions = [known.get(label, known.get(str(label), -1)) for label in wanted]

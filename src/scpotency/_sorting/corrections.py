@@ -30,7 +30,6 @@ def ffaves_layers(adata: AnnData, key: str, bits: np.ndarray, run: Run) -> dict[
 
 
 def sparse_layer(adata: AnnData, name: str, *, remedy: str = "Run scp.pp.ffaves first.") -> sparse.csr_array:
-    """Return a layer in memory."""
     if name not in adata.layers:
         raise KeyError(f"adata has no layer {name!r}. {remedy}")
     return sparse.csr_array(loaded(adata.layers[name]))
@@ -76,7 +75,6 @@ def read_imputed(adata: AnnData, key: str) -> tuple[sparse.csr_array, sparse.csr
 
 
 def precision_and_recall(made: sparse.csr_array, needed: sparse.csr_array) -> tuple[float, float]:
-    """Compare the corrections that were made with those that were needed."""
     n_right = made.multiply(needed).nnz
     return n_right / made.nnz if made.nnz else np.nan, n_right / needed.nnz if needed.nnz else np.nan
 

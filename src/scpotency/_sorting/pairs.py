@@ -56,7 +56,6 @@ class StoredPairs:
 
 
 def stored_pairs(adata: AnnData, key: str) -> StoredPairs:
-    """Load the scores under a key."""
     record = stored(adata, key, "entropy_sort_scores")
     n_cells = int(record["n_cells"])
     mass = in_memory(adata.var)[f"{key}_mass"].to_numpy()

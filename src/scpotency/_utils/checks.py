@@ -7,7 +7,6 @@ import numpy as np
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    """Refuse an option that is none of the choices."""
     if np.ndim(value) or value not in list(choices):  # type: ignore[arg-type]
         raise ValueError(f"{name} is {value!r}. Choose from: {', '.join(map(repr, choices))}.")
 
@@ -22,7 +21,6 @@ def check_counts(least: int = 1, /, **options: object) -> None:
 def check_between(
     name: str, value: object, low: float, high: float, *, allow_low: bool = False, allow_high: bool = False
 ) -> None:
-    """Refuse an option outside an interval."""
     is_inside = isinstance(value, Real) and low < float(value) < high
     is_allowed_end = isinstance(value, Real) and ((allow_low and value == low) or (allow_high and value == high))
     if not (is_inside or is_allowed_end):

@@ -16,5 +16,4 @@ def loaded(entry: Any) -> Any:
 
 
 def in_memory(frame: Any) -> pd.DataFrame:
-    """Return `obs` or `var` as a DataFrame."""
     return frame if isinstance(frame, pd.DataFrame) else frame.to_memory()

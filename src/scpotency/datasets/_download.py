@@ -34,7 +34,6 @@ REGISTRY = {
 
 
 def cache_folder() -> Path:
-    """Return the folder that holds downloads."""
     if folder := os.environ.get(CACHE_VARIABLE):
         return Path(folder).expanduser()
     import pooch

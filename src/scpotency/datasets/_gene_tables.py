@@ -62,7 +62,6 @@ class GeneTable:
 
 @cache
 def gene_table(organism: str) -> GeneTable:
-    """Return the table of an organism in `ORGANISMS`."""
     return GeneTable(organism)
 
 

@@ -41,7 +41,6 @@ class Network:
 
     @cached_property
     def degree(self) -> np.ndarray:
-        """Each node's number of neighbours."""
         return np.diff(self.upper.indptr) + np.bincount(self.upper.indices, minlength=len(self.ids))
 
     @cached_property
@@ -79,7 +78,6 @@ def ppi_network(name: str = "consensus") -> pd.DataFrame:
 
 
 def named_network(name: str) -> Network:
-    """Return one of `NETWORKS`."""
     check_choice("name", name, NETWORKS)
     return _embedded_network(name) if name in EMBEDDED_NETWORKS else _papers_network(name, cache_folder())
 

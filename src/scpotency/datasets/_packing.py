@@ -23,7 +23,6 @@ class Pack:
         return self._zip.read(f"{name}.txt").decode()
 
     def lines(self, name: str) -> list[str]:
-        """Return a list of text."""
         return self.text(name).split("\n")
 
     def integers(self, name: str) -> np.ndarray:

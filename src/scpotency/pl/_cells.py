@@ -59,7 +59,6 @@ def color_by_value(ax: Axes, points: np.ndarray, values: np.ndarray, label: str,
 
 
 def legend_beside(ax: Axes, handles: Sequence[mpl.artist.Artist], names: Sequence[str], title: str = "") -> None:
-    """Put a legend to the right of the axes."""
     ax.legend(
         handles,
         [as_text(name) for name in names],

@@ -54,7 +54,6 @@ def finish(drawn: T, *, show: bool | None, ax: object = None) -> T:
 
 
 def say_nothing_found(ax: Axes, message: str) -> Axes:
-    """Say why the axes are empty."""
     ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center")
     ax.set(xticks=[], yticks=[])
     return ax

@@ -15,7 +15,6 @@ from .._utils import InPython, Message, OnCommandLine, logger, warn
 def score_cells(
     expression: Expression, kernel: Callable[[ExpressionBlock], np.ndarray], *, n_jobs: int | None
 ) -> np.ndarray:
-    """Return the kernel's value for every cell."""
     return np.concatenate(list(expression.map(kernel, n_jobs=n_jobs, description="Scoring cells")))
 
 
