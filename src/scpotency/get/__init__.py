@@ -1,7 +1,7 @@
 """Stored results as tidy tables."""
 
 from ._coexpression_clusters import coexpression_clusters
-from ._comparisons import compare_potency, network_permutation_test, regulated_heterogeneity
+from ._compare_potency import compare_potency
 from ._enrichment import enrichment
 from ._entropy_sort_markers import combinatorial_markers, rank_genes_entropy_sort
 from ._entropy_sort_scores import entropy_sort_curve, entropy_sort_scores
@@ -12,12 +12,14 @@ from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
 from ._landmarks import landmark_graph, landmarks
 from ._local_entropy import local_entropy
 from ._map_genes import map_genes
+from ._network_permutation_test import network_permutation_test
 from ._potency_diagnostics import potency_diagnostics
 from ._potency_landscape import potency_landscape
 from ._potency_states import potency_heterogeneity, potency_states
 from ._random_matrix_genes import random_matrix_genes
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
 from ._recipe_landscent import recipe_landscent
+from ._regulated_heterogeneity import regulated_heterogeneity
 from ._signatures import potency_signature, signature_survival, signature_test
 from ._trajectory import potency_pseudotime, potency_root
 from ._workflows import landscent, scent

@@ -1,4 +1,4 @@
-"""Readable names for scores and genes, and ticks for groups."""
+"""Readable names for scores, genes and p-values, and ticks for groups."""
 
 from collections.abc import Iterable
 
@@ -40,3 +40,9 @@ def gene_labels(adata: AnnData, genes: Iterable[str], gene_symbols: str | None) 
         raise KeyError(f"gene_symbols={gene_symbols!r} is not a column of adata.var. Pass another, or leave it out.")
     symbols = {} if gene_symbols is None else in_memory(adata.var)[gene_symbols].dropna().to_dict()
     return [as_text(symbols.get(gene, gene)) for gene in genes]
+
+
+def pvalue_text(pvalue: float) -> str:
+    if pvalue < 1e-300:
+        return "p < 1e-300"
+    return f"p = {pvalue:.2g}" if pvalue >= 0.001 else f"p = {pvalue:.0e}"

@@ -1,4 +1,4 @@
-"""Plots of comparisons between groups."""
+"""Violins and ROC curves of compared groups."""
 
 from math import ceil
 from typing import Any, Literal
@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
-from scipy.special import ndtri
 
 from .._core.stats.group_tests import kernel_density, roc_curve
 from .._results import Record, stored
 from .._utils import check_choice
 from ._cells import colors_of
-from ._common import COLORS, GREY, as_text, axes, finish, group_colors
-from ._labels import label_groups, score_name, width_for
+from ._common import GREY, as_text, axes, finish, group_colors
+from ._labels import label_groups, pvalue_text, score_name, width_for
 
 _MOST_ANNOTATED = 12
 
@@ -69,85 +67,6 @@ def compare_potency(
     return finish(drawn, show=show, ax=ax)
 
 
-def regulated_heterogeneity(
-    adata: AnnData,
-    *,
-    key: str = "regulated_heterogeneity",
-    kind: Literal["z", "entropy"] = "z",
-    ax: Axes | None = None,
-    show: bool | None = None,
-) -> Axes:
-    """Draw how far each group's bulk lies above its cells in signalling entropy.
-
-    Parameters
-    ----------
-    {after_tool}
-    {key}
-    kind
-        `"z"` draws the statistic as bars. `"entropy"` draws the bulk beside the cells' mean and standard deviation.
-    {ax_show_and_returns}
-
-    {examples_on_intestine}
-    >>> scp.tl.regulated_heterogeneity(adata, groupby="label")
-    >>> ax = scp.pl.regulated_heterogeneity(adata, show=False)
-    """
-    result = stored(adata, key, "regulated_heterogeneity")
-    check_choice("kind", kind, ("z", "entropy"))
-    table, bulk = result["table"], f"{result['params']['bulk'].capitalize()} bulk"
-    drawn = axes(ax, figsize=(width_for(len(table)), 3.5))
-    x = np.arange(len(table))
-    if kind == "z":
-        drawn.bar(x, table["z"], color=COLORS[0], label=bulk)
-        drawn.axhline(0, color="black", lw=0.8)
-        drawn.axhline(ndtri(0.95), color=COLORS[1], ls="--", lw=1.2, label="p = 0.05")
-        drawn.set_ylabel("Regulated heterogeneity (z)")
-    else:
-        drawn.errorbar(x, table["cell_mean"], table["cell_sd"], fmt="o", color=COLORS[0], label="Cells, mean ± s.d.")
-        drawn.plot(x, table["bulk_entropy"], "D", color=COLORS[1], label=bulk)
-        drawn.set_ylabel("Signalling entropy")
-    drawn.set_xlabel(as_text(result["params"].get("groupby", "")))
-    label_groups(drawn, table["group"])
-    drawn.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
-    return finish(drawn, show=show, ax=ax)
-
-
-def network_permutation_test(
-    adata: AnnData, *, key: str = "network_permutation_test", ax: Axes | None = None, show: bool | None = None
-) -> Axes:
-    """Draw the observed AUC against those with the genes shuffled over the network.
-
-    Parameters
-    ----------
-    {after_tool}
-    {key}
-    {ax_show_and_returns}
-
-    {examples_on_intestine}
-    >>> scp.tl.network_permutation_test(adata, groupby="label", group="Crypt", reference="V6", n_permutations=10)
-    >>> ax = scp.pl.network_permutation_test(adata, show=False)
-    """
-    result = stored(adata, key, "network_permutation_test")
-    test = result["table"].iloc[0]
-    drawn = axes(ax)
-    null = np.asarray(result["null_auc"])
-    span = max(np.ptp([*null, test["auc"]]), 0.01)
-    width = max(np.ptp(null) / 15, span / 120)  # The null keeps its shape, and shows beside a distant AUC too.
-    edges = null.min() + width * (np.arange(round(np.ptp(null) / width) + 2) - 0.5)
-    drawn.hist(null, bins=edges.tolist(), color=GREY, label="Shuffled genes")
-    drawn.axvline(test["auc"], color=COLORS[1], lw=2, label=f"Observed, {_p_text(test['pvalue'])}")
-    drawn.set(xlabel=as_text(f"AUC, {test['group']} against {test['reference']}"), ylabel="Permutations")
-    drawn.set_xlim(min(edges[0], test["auc"]) - span / 20, max(edges[-1], test["auc"]) + span / 20)
-    drawn.yaxis.set_major_locator(MaxNLocator(integer=True))
-    drawn.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
-    return finish(drawn, show=show, ax=ax)
-
-
-def _p_text(pvalue: float) -> str:
-    if pvalue < 1e-300:
-        return "p < 1e-300"
-    return f"p = {pvalue:.2g}" if pvalue >= 0.001 else f"p = {pvalue:.0e}"
-
-
 def _draw_violins(ax: Axes, result: Record, colors: list[str]) -> None:
     groups, params = result["groups"], result["params"]
     for x, (quantiles, size, color) in enumerate(zip(result["quantiles"], groups["n_cells"], colors, strict=True)):
@@ -177,7 +96,7 @@ def _annotate(ax: Axes, result: Record, tests: pd.DataFrame) -> None:
             x, y = first + 0.5, max(tops[first], tops[second]) + 1.5 * gap
             ends = np.repeat([first + 0.04, second - 0.04], 2)
             ax.plot(ends, [y - gap / 2, y, y, y - gap / 2], color="#222222", lw=0.7)
-        ax.text(x, y + gap / 5, _p_text(pvalue), ha="center", va="bottom", fontsize="x-small")
+        ax.text(x, y + gap / 5, pvalue_text(pvalue), ha="center", va="bottom", fontsize="x-small")
     ax.set_ylim(low, high + 2 * gap)
     notes = [] if reference is None else [f"against {reference}"]
     notes += [f"by {result['params']['sample_key']}"] if "samples" in result else []
