@@ -3,7 +3,7 @@
 from .clusters import PERIPHERAL, around_medoids, named_by_size
 from .diffusion import diffusion_space, find_branches
 from .embedding import finite_coordinates, first_stored, read_embedding
-from .graph import find_graph, has_our_graph, neighbor_graph
+from .graph import neighbor_graph, weighted_graph
 from .landscape import ALL_CELLS, Landscape, Layer, read_landscape
 from .quality import NumberColumns, library_covariates, scrublet_scores, stored_doublets
 from .space import EMBEDDED_CELLS, CellSpace

@@ -25,7 +25,18 @@ def find_graph(adata: AnnData, neighbors_key: str | None) -> str | None:
     return None
 
 
-def has_our_graph(adata: AnnData) -> bool:
+def weighted_graph(adata: AnnData, neighbors_key: str) -> sparse.csr_array:
+    """Return a copy of a named graph, whose weights can be averaged over."""
+    name = find_graph(adata, neighbors_key)
+    if name is None:
+        raise KeyError("adata has no graph of scanpy's. Run sc.pp.neighbors, or leave neighbors_key out.")
+    graph = sparse.csr_array(loaded(adata.obsp[name]), dtype=np.float32, copy=True)
+    if not 0 <= graph.data.min(initial=0) <= graph.data.max(initial=0) < np.inf:
+        raise ValueError(f"adata.obsp[{name!r}] has negative or missing weights. Run sc.pp.neighbors again.")
+    return graph
+
+
+def _has_our_graph(adata: AnnData) -> bool:
     """Tell whether we added the default graph. `sc.pp.neighbors` drops our mark; one set by hand does not fit it."""
     made = adata.uns.get("neighbors", {}).get("params", {})
     if made.get("added_by") != "scpotency" or "connectivities" not in adata.obsp:
@@ -45,7 +56,7 @@ def neighbor_graph(space: CellSpace, neighbors_key: str | None, n_neighbors: int
     made = {"use_rep": "X_pca", **adata.uns.get(key, {}).get("params", {})}  # scanpy omits its default.
     asked = {"use_rep": space.use_rep, "n_neighbors": n_neighbors}
     unmet = [option for option, value in asked.items() if value not in (None, made.get(option))]
-    if key == "neighbors" and has_our_graph(adata) and (unmet or made["n_cells"] != adata.n_obs):
+    if key == "neighbors" and _has_our_graph(adata) and (unmet or made["n_cells"] != adata.n_obs):
         if space.use_rep is None and made["use_rep"] in adata.obsm:
             space = replace(space, use_rep=made["use_rep"])
         return _add_graph(space, n_neighbors or int(made["n_neighbors"]), add_distances=made["added_distances"])

@@ -1,6 +1,6 @@
 """Gene identifiers, organisms, orthologues and gene sets."""
 
-from .families import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, RIBOSOMAL, family_columns, human_members
+from .families import MITOCHONDRIAL, RIBOSOMAL, family_columns
 from .gene_names import GeneNames
 from .gene_sets import GeneSets, match_gene_sets
 from .link import link_names

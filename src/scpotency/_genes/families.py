@@ -13,9 +13,6 @@ from .mapping import map_genes
 from .options import GeneOptions
 from .organism import OrganismError
 
-HISTONES = r"(H1-|H2A|H2B|H3-|H3C|H4C|HIST\d).*"
-POLYMERASES = r"POLR[123][A-M]|POL[ADE]\d?"
-HISTONES_AND_POLYMERASES = f"{HISTONES}|{POLYMERASES}"
 RIBOSOMAL = r"RP[LS]\d+[AXY]?\d?L?\d?|RPLP\d|RPSA|FAU"
 MITOCHONDRIAL = r"MT-.*"
 
@@ -25,13 +22,12 @@ def family_columns(var: pd.DataFrame, family: str, options: GeneOptions) -> np.n
     found = _fits(var.index, family)
     with suppress(OrganismError):  # Without a table, the names themselves are all there is.
         genes = map_genes(var, options)
-        found |= _fits(genes.symbols, family) | np.isin(genes.entrez, human_members(family))
+        found |= _fits(genes.symbols, family) | np.isin(genes.entrez, _human_members(family))
     return found
 
 
 @cache
-def human_members(family: str) -> np.ndarray:
-    """Return the family's human Entrez IDs."""
+def _human_members(family: str) -> np.ndarray:
     table = gene_table("human")
     return table.entrez[_fits(table.symbols, family) & (table.entrez > 0)]
 

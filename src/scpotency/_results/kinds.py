@@ -29,9 +29,9 @@ KINDS = {
     ),
     **_kinds(
         "tl",
-        """combinatorial_markers compare_potency enrichment landmark_graph network_permutation_test potency_diagnostics
-        potency_heterogeneity rank_genes_entropy rank_genes_entropy_sort rank_genes_potency regulated_heterogeneity
-        signature_survival signature_test""",
+        """combinatorial_markers compare_potency enrichment explain_potency landmark_graph network_permutation_test
+        potency_diagnostics potency_heterogeneity rank_genes_entropy rank_genes_entropy_sort rank_genes_potency
+        regulated_heterogeneity signature_survival signature_test""",
         survives_subsetting=False,
     ),
 }

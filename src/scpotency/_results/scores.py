@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._utils import logger
+from .._utils import InPython, Message, logger, warn
 from .kinds import SCORES
 from .records import kind_of, obs_column, params_of
 
@@ -20,24 +20,29 @@ def resolve_score(adata: AnnData, score: str | None, *, state_key: str = STATE_K
     `state_key` names the states, landmarks or root that the caller builds on, whose score comes first.
     `default` is for a caller that computes a score where there is none.
     """
-    if score is not None:
-        return score
+    if score is None:
+        score = _default_score(adata, state_key, default)
+        logger.info("Using the score %r.", score)
+    if kind_of(adata, score) == "potency" and score in adata.obs.columns and not is_absolute(adata, score):
+        cause = f"The column {score!r} is the relative score of scpotency 0.1: only its order has a meaning."
+        warn(Message(cause, InPython("Run scp.tl.potency again for the absolute scale.")))
+    return score
+
+
+def _default_score(adata: AnnData, state_key: str, default: str | None) -> str:
     earlier = [params_of(adata, key, kind).get("score") for key in (state_key, STATE_KEY) for kind in _FOLLOW_A_SCORE]
     followed = [str(name) for name in earlier if name is not None and name in adata.obs.columns]
     present = [str(name) for name in adata.obs.columns if score_kind(adata, name)]
     preferred = [name for name in ("potency", "signalling_entropy") if name in present]
-    if followed:
-        score = followed[0]
-    elif preferred:
-        score = preferred[0]
-    elif len(present) > 1:
+    if followed or preferred:
+        return [*followed, *preferred][0]
+    if len(present) > 1:
         raise ValueError(f"adata.obs has several scores: {', '.join(present)}. Choose one with score=.")
-    elif present or default:
-        score = present[0] if present else str(default)
-    else:
+    if present:
+        return present[0]
+    if default is None:
         raise KeyError("adata.obs has no score. Run scp.tl.potency first, or name a column of numbers with score=.")
-    logger.info("Using the score %r.", score)
-    return score
+    return default
 
 
 def score_kind(adata: AnnData, column: str) -> str | None:
@@ -46,6 +51,15 @@ def score_kind(adata: AnnData, column: str) -> str | None:
     if kind is None and column in SCORES and pd.api.types.is_numeric_dtype(adata.obs.dtypes.get(column)):
         return column
     return kind if kind in SCORES else None
+
+
+def is_absolute(adata: AnnData, column: str) -> bool:
+    """Tell potency on the learnt scale from the relative score that format 1 stored under the same name."""
+    if column not in adata.obs.columns or score_kind(adata, column) != "potency":
+        return False
+    if kind_of(adata, column) is None:
+        return f"{column}_se" in adata.obs.columns
+    return "model" in params_of(adata, column, "potency")
 
 
 def score_values(adata: AnnData, score: str) -> np.ndarray:

@@ -13,6 +13,7 @@ from ._landmarks import landmark_graph, landmarks
 from ._local_entropy import local_entropy
 from ._map_genes import map_genes
 from ._network_permutation_test import network_permutation_test
+from ._potency import explain_potency
 from ._potency_diagnostics import potency_diagnostics
 from ._potency_landscape import potency_landscape
 from ._potency_states import potency_heterogeneity, potency_states
@@ -34,6 +35,7 @@ __all__ = [
     "entropy_sort_scores",
     "esfw",
     "esfw_accuracy",
+    "explain_potency",
     "ffaves",
     "ffaves_accuracy",
     "ffaves_corrections",

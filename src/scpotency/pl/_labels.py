@@ -12,6 +12,8 @@ from ._common import as_text
 
 def score_name(score: str) -> str:
     """Spell out our own scores; any other column keeps its name."""
+    if score == "potency_smoothed":
+        return "Smoothed potency"
     if score not in SCORES:
         return score
     label = SCORES[score].label

@@ -11,7 +11,7 @@ from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
 from ._landmarks import landmark_graph, landmarks
 from ._local_entropy import local_entropy
 from ._network_permutation_test import network_permutation_test
-from ._potency import potency
+from ._potency import explain_potency, potency
 from ._potency_diagnostics import potency_diagnostics
 from ._potency_states import potency_heterogeneity, potency_states
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
@@ -29,6 +29,7 @@ __all__ = [
     "compare_potency",
     "enrichment",
     "entropy_sort_scores",
+    "explain_potency",
     "expression_entropy",
     "gene_modules",
     "landmark_graph",

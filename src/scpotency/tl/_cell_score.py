@@ -30,9 +30,14 @@ def store_score(
         )
         in_python = InPython("sc.pp.filter_cells removes empty cells.")
         warn(Message(cause, in_python, OnCommandLine("With 10x input, {min_detected} removes empty cells.")))
+    log_reading(method, params)
+    return store(adata, key_added, method, {"method": method, **params}, obs={key_added: scores}, copy=copy)
+
+
+def log_reading(method: str, params: Mapping[str, Any]) -> None:
+    """Say in one line how the data was read."""
     facts = [f"read {params['matrix']} as {params['scale']}"]
     if "organism" in params:
         facts.append(str(params["organism"]))
     facts.append(f"{params['genes_matched']:,} genes" + (f" on {params['network']}" if "network" in params else ""))
     logger.info("%s: %s", method, "; ".join(facts))
-    return store(adata, key_added, method, {"method": method, **params}, obs={key_added: scores}, copy=copy)

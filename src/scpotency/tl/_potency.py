@@ -1,89 +1,145 @@
-"""The recommended potency score."""
-
-from collections.abc import Callable
-from functools import partial
-from numbers import Integral
+"""Absolute potency, and the genes behind a difference in it."""
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
-from .._cells import find_graph, has_our_graph
-from .._core.blocks.block import Block
-from .._core.blocks.nodes import NodeMap
-from .._core.geometry.neighbor_means import (
-    FITTED_CELLS,
-    average,
-    batch_offsets,
-    fit_projection,
-    log_rows,
-    tapered_graph,
-)
-from .._core.scores.potency import DRAW, closeness, expected_draw, gene_weights
-from .._genes import HISTONES_AND_POLYMERASES, MITOCHONDRIAL, GeneOptions, Orthologs, family_columns, human_members
-from .._matrix import Expression, MatrixOptions, ScaleName, TargetSum
-from .._network import MIN_GENES, NetworkInput, OnNetwork, Subnetwork, read_on_network
-from .._obs import Groups, read_groups
-from .._utils import loaded, logger, warn
-from ._cell_score import store_score
-
-__all__ = ["potency"]
-
-N_NEIGHBORS = 30
-N_STEPS = 4
-# At the usual 10,000, the logarithm makes so much of a first count that shallow cells find each other.
-GRAPH_TARGET_SUM = 1000
+from .._cells import weighted_graph
+from .._core.scores.potency import CLASSES, MIN_MOLECULES, class_codes
+from .._genes import GeneNames, GeneOptions, GeneSets, Orthologs
+from .._matrix import MatrixOptions, ScaleName
+from .._obs import Contrast, Labels, read_groups, state_colors
+from .._potency import explain_by_gene, explain_by_gene_set, read_on_model, smoothed_potency
+from .._results import is_absolute, score_values, store
+from .._utils import InPython, Message, OnCommandLine, check_counts, logger, warn
+from ._cell_score import log_reading
 
 
 def potency(
     adata: AnnData,
     *,
-    batch_key: str | None = None,
-    n_steps: int = N_STEPS,
+    n_steps: int = 1,
     neighbors_key: str | None = None,
     n_neighbors: int | None = None,
-    network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
     pseudocount: float = 1,
-    target_sum: TargetSum = 1e4,
     organism: str = "auto",
     gene_symbols: str | None = None,
     orthologs: Orthologs | None = None,
-    min_genes: int = MIN_GENES,
     key_added: str = "potency",
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Score each cell's potency, whatever its sequencing depth: higher is more stem-like.
+    """Place each cell on one scale, from differentiated (0) to totipotent (1).
 
-    A potent cell spends its transcripts, broadly, on keeping and reading its genome; a mature one on a few
-    specialised products. Genes are weighed by how close they lie, in the protein network, to the histones and
-    polymerases. The score is the expected weight of the distinct genes among 100 of the cell's transcripts, averaged
-    over similar cells. Only its order within one data set has a meaning;
-    :func:`~scpotency.tl.potency_diagnostics` says how far to trust it.
+    The score is a learnt weighing of the genes in a small draw of the cell's transcripts. It comes from that cell
+    alone, so it compares between samples and data sets. The :doc:`model card </potency-model>` says how it was trained
+    and tested, and where it fails.
 
     Parameters
     ----------
     {all_genes}
-    batch_key
-        Column of `obs`. Batches are shifted to agree where their cells are mutual neighbours, so those that share no
-        cell state, such as distant time points, keep their difference. Where a batch effect keeps like cells apart,
-        build the neighbour graph on an integrated embedding first.
     n_steps
-        How often to average over neighbours. With 0 and no `batch_key`, a cell's score depends on that cell alone.
+        How many steps on the graph a cell may borrow from. With 0 there is no graph, and no smoothing.
     neighbors_key
-        The graph to average over, as named in `sc.pp.neighbors`. By default your standard graph or, if there is none,
-        one that is computed and not stored. The graph that LandSCENT's steps add does not count as yours.
+        Smooth over this stored graph; scanpy's default one is `"neighbors"`. Otherwise a graph is built from
+        expression, and is not stored.
     n_neighbors
-        Ignore any stored graph, and compute one with this many neighbours. A computed graph otherwise has 30, or a
-        quarter of the cells if that is fewer.
-    {network}
+        Of the graph that is built: by default 30, or a quarter of the cells if that is fewer.
     {matrix}
-    target_sum
-        Accepted as by the other scores, but without effect: this one does not depend on a cell's total.
+    {genes}
+    {key_prefix}
+    {n_jobs}
+    {copy}
+
+    Returns
+    -------
+    Sets the following, in a copy if `copy=True`. Cells with fewer than 100 transcripts in the model's genes get NaN.
+
+    `obs["potency"]`, `obs["potency_se"]`
+        The score, and its standard error from counting. Use this score for tests and comparisons.
+    `obs["potency_smoothed"]`
+        The score after borrowing from similar cells, as far as the cell's own noise warrants.
+    `obs["potency_class"]`
+        The sixth of the scale that the smoothed score lies in: differentiated, unipotent, oligopotent, multipotent,
+        pluripotent or totipotent. It is left out, with a warning, for a species or panel that the scale does not fit.
+    `uns["potency"]`
+        How the data was read, and in `"classes_withheld"` the reason, if any.
+
+    {examples_on_intestine}
+    >>> scp.tl.potency(adata)
+    >>> adata.obs.groupby("label", observed=True)["potency"].median().idxmax()
+    'Crypt'
+    """
+    check_counts(0, n_steps=n_steps)
+    check_counts(n_neighbors=n_neighbors)
+    if n_neighbors is not None and neighbors_key is not None:
+        raise ValueError("neighbors_key= names a stored graph, and n_neighbors= asks for a new one. Pass only one.")
+    if key_added in ("neighbors", neighbors_key):
+        raise ValueError(f"key_added={key_added!r} would overwrite the neighbour graph. Choose another name.")
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    data = read_on_model(adata, matrix_options, gene_options, n_jobs)
+    graph = None if neighbors_key is None else weighted_graph(adata, neighbors_key)
+
+    scores, keys = data.score()
+    smoothed = smoothed_potency(data, scores, keys, graph, n_neighbors, n_steps)
+    withheld = data.why_uncalibrated()
+    classes = None if withheld else pd.Categorical.from_codes(class_codes(smoothed), pd.Index(CLASSES), ordered=True)
+
+    params = {"method": "potency", **data.provenance}
+    params |= {"n_steps": n_steps, "neighbors_key": neighbors_key, "n_neighbors": n_neighbors}
+    log_reading("potency", params)
+    _warn_of_shallow_cells(smoothed)
+    if classes is None:
+        warn(f"No classes are given, because {withheld}. Potency still orders these cells, but only among themselves.")
+    else:
+        counts = [f"{name} {count:,}" for name, count in classes.value_counts().items() if count]
+        logger.info("Cells in each class: %s.", ", ".join(counts) or "none")
+    obs = {
+        key_added: scores.potency,
+        f"{key_added}_se": scores.standard_errors,
+        f"{key_added}_smoothed": smoothed,
+        f"{key_added}_class": classes,
+    }
+    uns = {f"{key_added}_class_colors": None if withheld else state_colors(len(CLASSES))[::-1]}
+    return store(adata, key_added, "potency", params, {"classes_withheld": withheld}, obs=obs, uns=uns, copy=copy)
+
+
+def explain_potency(
+    adata: AnnData,
+    groupby: str,
+    *,
+    group: Labels | None = None,
+    reference: Labels = "rest",
+    gene_sets: GeneSets = "hallmark",
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    scale: ScaleName = "auto",
+    pseudocount: float = 1,
+    organism: str = "auto",
+    gene_symbols: str | None = None,
+    orthologs: Orthologs | None = None,
+    key_added: str = "explain_potency",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Find the genes and gene sets that make one group score above another in :func:`~scpotency.tl.potency`.
+
+    The genes' shares add up exactly to the difference between the groups' mean potency. They say what the model
+    responds to, which is no evidence that a gene controls potency.
+
+    Parameters
+    ----------
+    {all_genes}
+    groupby
+        Column of `obs` with the groups.
+    {contrast}
+    gene_sets
+        The name of embedded gene sets, a GMT file, or a mapping of names to genes.
+    {matrix}
     {genes}
     {key_added}
     {n_jobs}
@@ -91,139 +147,44 @@ def potency(
 
     Returns
     -------
-    Writes `obs[key_added]`, NaN for a cell without counts in the network, and `uns[key_added]`, which says how the
-    data was read and which graph was used. With `batch_key`, its `"batches"` table has the shifts.
+    Writes `uns[key_added]`, with the `"difference"`; see :func:`scpotency.get.explain_potency` for the tables.
 
     {examples_on_intestine}
-    >>> scp.tl.potency(adata)
-    >>> adata.obs.groupby("label", observed=True)["potency"].median().idxmax()
-    'Crypt'
+    >>> scp.tl.explain_potency(adata, "label", group="Crypt", reference="V6")
+    >>> bool(adata.uns["explain_potency"]["difference"] > 0)
+    True
     """
-    _check_options(n_steps, n_neighbors, neighbors_key, key_added, batch_key)
-    batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
-    needs_graph = n_steps > 0 or batches is not None
-    graph_name, graph = _stored_graph(adata, neighbors_key) if needs_graph and n_neighbors is None else (None, None)
-    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, GRAPH_TARGET_SUM)
+    matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
-    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
-    nodes, adjacency, is_anchor = anchored_network(data, gene_options)
-    draw = partial(expected_draw, nodes, gene_weights(closeness(adjacency, is_anchor)), DRAW)
+    data = read_on_model(adata, matrix_options, gene_options, n_jobs)
+    contrast = Contrast.of(read_groups(adata, groupby), group, reference)
+    names = GeneNames(data.expression.var, gene_options)
+    sets = names.match(gene_sets)
 
-    fitted = np.zeros(adata.n_obs, dtype=bool)
-    if needs_graph and graph is None:
-        fitted[np.linspace(0, adata.n_obs - 1, min(adata.n_obs, FITTED_CELLS)).round().astype(int)] = True
-    blocks = data.expression.map(partial(_first_pass, draw, fitted), n_jobs=n_jobs, description="Scoring cells")
-    drawn, logs = zip(*blocks, strict=True)
-    scores, molecules = np.hstack(drawn)
-    scored = ~np.isnan(scores)
+    scores, _ = data.score()
+    values = scores.potency
+    in_group, in_reference = ((contrast.codes == side) & ~np.isnan(values) for side in (1, 0))
+    for name, cells in ((contrast.group, in_group), (contrast.reference, in_reference)):
+        if not cells.any():
+            raise ValueError(f"No cell of {name!r} has enough transcripts to be scored. Choose other groups.")
+    if is_absolute(adata, "potency") and not np.allclose(score_values(adata, "potency"), values, 0, 1e-4, True):
+        warn("This matrix gives another score than obs['potency']. To explain that, pass the options that it had.")
+    genes = explain_by_gene(data, scores, in_group, in_reference, names)
 
-    table = None
-    if needs_graph and scored.sum() > 1:
-        if graph is None:
-            n_neighbors = min(n_neighbors or min(N_NEIGHBORS, scored.sum() // 4), scored.sum() - 1)
-            points = _coordinates(data.expression, logs, scored[fitted], n_jobs)[scored]
-            del logs
-            graph_name, graph = "computed", tapered_graph(points, n_neighbors, n_jobs=n_jobs)
-        elif not scored.all():
-            graph = graph[scored][:, scored]
-        if batches is not None:
-            shifts, table = _batch_shifts(graph, scores, scored, batches)
-            scores[scored] += shifts
-        scores[scored] = average(graph, scores[scored], n_steps)
+    results = {"table": genes.reset_index(drop=True), "gene_sets": explain_by_gene_set(data, genes, sets)}
+    results["difference"] = values[in_group].mean() - values[in_reference].mean()
+    params = {"groupby": groupby, **contrast.names, **data.provenance}
+    params |= {"n_group": int(in_group.sum()), "n_reference": int(in_reference.sum())}
+    logger.info("Mean potency of %s less that of %s: %.3f.", contrast.group, contrast.reference, results["difference"])
+    return store(adata, key_added, "explain_potency", params, results, columns=[groupby], copy=copy)
 
-    if shallow := int((molecules[scored] < DRAW - 0.01).sum()):
-        warn(
-            f"{shallow:,} of {adata.n_obs:,} cells have fewer than {DRAW} transcripts in the network's genes, so their "
-            "potency is noisy and a little too high. sc.pp.filter_cells removes such cells."
+
+def _warn_of_shallow_cells(values: np.ndarray) -> None:
+    n_shallow = np.isnan(values).sum()
+    if n_shallow:
+        cause = (
+            f"{n_shallow:,} of {len(values):,} cells have fewer than {MIN_MOLECULES} transcripts in the genes that "
+            "potency weighs. That is too few to score, so their potency is NaN."
         )
-    params = {
-        **data.provenance,
-        "target_sum": None,
-        "graph": graph_name,
-        "n_neighbors": n_neighbors if graph_name == "computed" else None,
-        "n_steps": n_steps,
-        "batch_key": batch_key,
-    }
-    result = store_score(adata, scores, method="potency", params=params, key_added=key_added, copy=copy)
-    if table is not None:
-        (adata if result is None else result).uns[key_added]["batches"] = table
-    return result
-
-
-def anchored_network(data: OnNetwork, gene_options: GeneOptions) -> tuple[NodeMap, sparse.csr_array, np.ndarray]:
-    """Return where the columns lie in the whole network, its edges, and which nodes are histones or polymerases."""
-    shared, var = data.network.shared, data.expression.var
-    is_anchor = family_nodes(shared, var, HISTONES_AND_POLYMERASES, gene_options)
-    if not is_anchor.any():
-        raise ValueError(
-            "Potency measures closeness to histones and polymerases (H4C3, POLR2A, ...), and the network has none that "
-            "can be recognised. Use a genome-wide network, with orthologs= for an organism without an embedded table, "
-            "or scp.tl.signalling_entropy, which works on any network."
-        )
-    # The share of mitochondrial transcripts tells how well a cell survived the protocol.
-    is_left_out = family_nodes(shared, var, MITOCHONDRIAL, gene_options)
-    node_of_column = np.append(np.where(is_left_out[shared.nodes], -1, shared.nodes), -1)[shared.node_of_column]
-    whole = Subnetwork.of(shared.network, np.arange(len(is_anchor)))
-    return NodeMap(node_of_column, len(is_anchor)), whole.adjacency, is_anchor
-
-
-def family_nodes(shared: Subnetwork, var: pd.DataFrame, family: str, options: GeneOptions) -> np.ndarray:
-    """Mark the family in the whole network, measured or not."""
-    ids = shared.network.ids
-    if ids.dtype != object:
-        return np.isin(ids, human_members(family))
-    found = family_columns(pd.DataFrame(index=ids), family, GeneOptions())
-    nodes = shared.node_of_column[family_columns(var, family, options)]
-    found[shared.nodes[nodes[nodes >= 0]]] = True
-    return found
-
-
-def _check_options(
-    n_steps: int, n_neighbors: int | None, neighbors_key: str | None, key_added: str, batch_key: str | None
-) -> None:
-    if not isinstance(n_steps, Integral) or n_steps < 0:
-        raise ValueError(f"n_steps is {n_steps!r}. Give a whole number, or 0 not to average over neighbours.")
-    if n_neighbors is not None and (not isinstance(n_neighbors, Integral) or n_neighbors < 1):
-        raise ValueError(f"n_neighbors is {n_neighbors!r}. Give a whole number from 1, or n_steps=0 not to average.")
-    if n_neighbors is not None and neighbors_key is not None:
-        raise ValueError("neighbors_key= names a stored graph, and n_neighbors= asks for a new one. Pass only one.")
-    if key_added in (batch_key, neighbors_key or "neighbors"):
-        raise ValueError(f"key_added={key_added!r} would overwrite the batches or the graph. Choose another name.")
-
-
-def _stored_graph(adata: AnnData, neighbors_key: str | None) -> tuple[str | None, sparse.csr_array | None]:
-    name = find_graph(adata, neighbors_key)
-    if name is None or (neighbors_key is None and has_our_graph(adata)):
-        return None, None
-    graph = sparse.csr_array(loaded(adata.obsp[name]), dtype=np.float32, copy=True)
-    if not 0 <= graph.data.min(initial=0) <= graph.data.max(initial=0) < np.inf:
-        raise ValueError(
-            f"adata.obsp[{name!r}] has negative or missing weights. Run sc.pp.neighbors again, or pass n_neighbors= "
-            "to compute a graph."
-        )
-    return name, graph
-
-
-def _first_pass(
-    draw: Callable[[Block], np.ndarray], fitted: np.ndarray, block: Block
-) -> tuple[np.ndarray, sparse.csr_array]:
-    return draw(block), log_rows(fitted, block)
-
-
-def _coordinates(
-    expression: Expression, logs: tuple[sparse.csr_array, ...], usable: np.ndarray, n_jobs: int | None
-) -> np.ndarray:
-    sample = sparse.vstack(logs, format="csr")
-    projection = fit_projection(sample[usable] if usable.any() else sample)
-    return np.vstack(list(expression.map(projection, n_jobs=n_jobs, description="Placing cells")))
-
-
-def _batch_shifts(
-    graph: sparse.csr_array, scores: np.ndarray, scored: np.ndarray, batches: Groups
-) -> tuple[np.ndarray, pd.DataFrame]:
-    codes = batches.codes[scored]
-    offsets, mixing = batch_offsets(graph, scores[scored], codes, len(batches.names))
-    table = pd.DataFrame({"batch": batches.names, "n_cells": batches.sizes, "shift": -offsets, "mixing": mixing})
-    if len(table) > 1 and (apart := table["batch"][mixing < 0.01].tolist()):
-        logger.info("Too few neighbours in other batches to tell a batch effect from biology: %s.", ", ".join(apart))
-    return np.append(-offsets, 0)[codes], table
+        in_python = InPython("sc.pp.filter_cells removes such cells.")
+        warn(Message(cause, in_python, OnCommandLine("With 10x input, {min_detected} removes such cells.")))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from .._cells import NumberColumns, find_graph, has_our_graph, library_covariates, scrublet_scores, stored_doublets
+from .._cells import NumberColumns, library_covariates, scrublet_scores, stored_doublets
 from .._core.stats.rank_tests import rank_correlation, rank_correlation_ratio
 from .._genes import GeneOptions, Orthologs
 from .._matrix import Expression, MatrixOptions, ScaleName, read_expression
@@ -22,6 +22,7 @@ from .._results import (
     STATE_KEY,
     doublet_finding,
     findings,
+    is_absolute,
     params_of,
     resolve_score,
     score_kind,
@@ -173,27 +174,20 @@ class _OtherScores:
 
     def potency_scores(self, except_kind: str | None, **network_options: Any) -> dict[str, np.ndarray]:
         functions: dict[str, Callable[..., object]] = {
-            "potency": self._potency,
-            "signalling_entropy": signalling_entropy,
-            "ccat": ccat,
+            "potency": partial(potency, n_steps=0),
+            "signalling_entropy": partial(signalling_entropy, **network_options),
+            "ccat": partial(ccat, **network_options),
         }
         scores = {}
         for name, function in functions.items():
             if name == except_kind:
                 continue
-            if name in self._obs and score_kind(self._obs.adata, name) == name:
+            is_current = name != "potency" or is_absolute(self._obs.adata, name)
+            if is_current and name in self._obs and score_kind(self._obs.adata, name) == name:
                 scores[name] = self._obs[name]
-            elif self._compute(name, partial(function, **network_options)):
+            elif self._compute(name, function):
                 scores[name] = self._computed(name)
         return scores
-
-    def _potency(self, scratch: AnnData, **options: Any) -> None:
-        """Smooth over the user's own graph, if there is one."""
-        adata = self._obs.adata
-        graph = find_graph(adata, None)
-        if graph and not has_our_graph(adata):
-            scratch.obsp["connectivities"] = adata.obsp[graph]
-        potency(scratch, **options)
 
     def _compute(self, name: str, function: Callable[..., object]) -> bool:
         try:

@@ -28,6 +28,13 @@ class Block:
         """Where the block lies in the whole matrix."""
         return slice(self.start, self.start + self.n_rows)
 
+    def keep_rows(self, is_kept: np.ndarray) -> "Block":
+        """Return the masked rows, which no longer lie at `rows`."""
+        lengths = np.diff(self.indptr)
+        entries = np.repeat(is_kept, lengths)
+        indptr = np.append(0, lengths[is_kept].cumsum())
+        return Block(self.start, indptr, self.indices[entries], self.data[entries], self.n_columns)
+
     def to_csr(self) -> sparse.csr_array:
         """Return a copy that is safe to change."""
         parts = self.data.copy(), self.indices.copy(), self.indptr.astype(np.int32)

@@ -40,7 +40,9 @@ def spread_labels(labels: np.ndarray, points: np.ndarray, sample: np.ndarray, *,
     return spread
 
 
-def neighbor_distances(points: np.ndarray, count: int, *, n_jobs: int | None) -> sparse.csr_matrix:
+def neighbor_distances(
+    points: np.ndarray, count: int, *, n_candidates: int = _CANDIDATES, n_jobs: int | None
+) -> sparse.csr_matrix:
     """Return each point's distances to its `count` nearest others, searching the regions around its own."""
     centres = points[::_POINTS_PER_REGION]
     for _ in range(3):  # A few steps of k-means make the regions compact.
@@ -52,7 +54,7 @@ def neighbor_distances(points: np.ndarray, count: int, *, n_jobs: int | None) ->
     def search(region: int) -> tuple[np.ndarray, np.ndarray]:
         own = regions[region]
         around = np.argsort(np.linalg.norm(centres - centres[region], axis=1), kind="stable")
-        around = around[: np.searchsorted(np.cumsum(sizes[around]), max(_CANDIDATES, count + 1)) + 1]
+        around = around[: np.searchsorted(np.cumsum(sizes[around]), max(n_candidates, count + 1)) + 1]
         candidates = np.concatenate([regions[other] for other in around])
         found = candidates[nearest(points[own], points[candidates], count + 1)]
         # Among copies of a point, the point itself need not come first, nor at all.

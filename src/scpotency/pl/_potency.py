@@ -1,0 +1,70 @@
+"""The plot of what explains a difference in potency."""
+
+from textwrap import fill, shorten
+from typing import Literal
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from .. import get
+from .._potency import OTHER_GENES
+from .._results import params_of
+from .._utils import check_counts
+from ._common import COLORS, as_text, axes, finish
+
+
+def explain_potency(
+    adata: AnnData,
+    *,
+    key: str = "explain_potency",
+    table: Literal["genes", "gene_sets"] = "genes",
+    n_top: int = 20,
+    ax: Axes | None = None,
+    show: bool | None = None,
+) -> Axes:
+    """Draw the genes or gene sets with the largest shares, either way, of a difference in potency.
+
+    Parameters
+    ----------
+    {holder}
+    {key}
+    table
+        Whether to draw genes or gene sets.
+    n_top
+        How many bars to draw.
+    {ax_show_and_returns}
+
+    {examples_on_intestine}
+    >>> scp.tl.explain_potency(adata, "label", group="Crypt", reference="V6")
+    >>> ax = scp.pl.explain_potency(adata, show=False)
+    """
+    check_counts(n_top=n_top)
+    shares = get.explain_potency(adata, key=key, table=table)
+    difference = shares.attrs["difference"]
+    params = params_of(adata, key, "explain_potency")
+    group, reference = (as_text(shorten(params[side], 40, placeholder="…")) for side in ("group", "reference"))
+    if table == "gene_sets":
+        shares = shares[shares["gene_set"] != OTHER_GENES]
+    top = shares.loc[shares["share"].abs().nlargest(n_top).index].sort_values("share", ascending=False)
+
+    drawn = axes(ax, figsize=(5 if table == "genes" else 6.5, 1.9 + 0.2 * len(top)))
+    title = fill(f"{group} against {reference}: {difference:+.3f}", 45)
+    if table == "genes":
+        labels = list(top["symbol"])
+        title += f"\nThese {len(top)} of {len(shares):,} genes give {top['share'].sum():+.3f}"
+    else:
+        names = top["gene_set"].str.removeprefix("HALLMARK_").str.replace("_", " ")
+        labels = [shorten(name, 40, placeholder="…") for name in names]
+    colors = np.where(top["expression_group"] > top["expression_reference"], COLORS[1], COLORS[0])
+    drawn.barh(range(len(top)), top["share"], color=colors)
+    keys = [Patch(color=COLORS[1], label=f"More in {group}"), Patch(color=COLORS[0], label=f"More in {reference}")]
+    drawn.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.5, frameon=False)
+    drawn.axvline(0, color="black", lw=0.8)
+    drawn.set_yticks(range(len(top)), map(as_text, labels), fontsize="small")
+    drawn.set_ylim(len(top) - 0.4, -0.6)
+    drawn.locator_params(axis="x", nbins=5)
+    drawn.set_xlabel("Share of the difference in mean potency")
+    drawn.set_title(title, fontsize="medium")
+    return finish(drawn, show=show, ax=ax)
