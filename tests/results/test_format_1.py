@@ -11,6 +11,7 @@ import pytest
 
 import scpotency as scp
 from scpotency._results.records import kind_of
+from scpotency._results.scores import is_absolute
 
 ARCHIVE = Path(__file__).with_name("format_1.zip")
 VIEWS = json.loads(zipfile.Path(ARCHIVE, "views.json").read_bytes())
@@ -79,3 +80,15 @@ def test_old_summaries_are_stale_in_a_subset_and_old_states_are_not(old_file):
     with pytest.raises(ValueError, match=r"Run scp\.tl\.compare_potency again"):
         scp.pl.compare_potency(adata)
     assert list(scp.get.potency_states(adata, table="cells")["state"]) == list(adata.obs["potency_state"])
+
+
+def test_the_old_potency_is_never_taken_for_the_absolute_scale(old_file):
+    adata = old_file("others.h5ad")
+    assert not is_absolute(adata, "potency")
+    assert not is_absolute(anndata.concat([adata[:50], adata[50:]]), "potency")
+    with pytest.warns(UserWarning, match="relative score of scpotency 0.1"):
+        scp.tl.compare_potency(adata, "label", score="potency")
+    with pytest.warns(UserWarning, match="No classes are given"):
+        scp.tl.potency(adata)
+    assert is_absolute(adata, "potency")
+    assert is_absolute(anndata.concat([adata[:50], adata[50:]]), "potency")

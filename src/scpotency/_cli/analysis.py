@@ -18,6 +18,7 @@ SCORES = [name for name in kinds.SCORES if name != "expression_entropy"]  # The 
 _MATRIX = ("layer", "use_raw", "scale", "pseudocount", "n_jobs")
 _GENES = ("organism", "gene_symbols", "orthologs")
 _NETWORK = ("network", "min_genes")
+_OWN_OPTIONS = {"signalling_entropy": (*_NETWORK, "target_sum"), "ccat": (*_NETWORK, "target_sum"), "potency": ()}
 
 
 def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any]) -> AnnData:
@@ -27,7 +28,6 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
         return {name: options[name] for name in names if name in options}
 
     score = options["score"]
-    scoring = given(*_MATRIX, *_GENES, *_NETWORK, "target_sum")
     named = layer_name(options["layer"]) if "layer" in options else "raw" if options.get("use_raw") else None
     # The first score tells which matrix is the one to bring near. Only CSC is too slow to wait for that.
     by_columns = {
@@ -38,23 +38,29 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
     adata = with_matrices(original, by_columns)
     for key in SCORES:  # Whatever the input keeps under these names makes way, and is merged back later.
         adata.uns.pop(key, None)
-    tl.signalling_entropy(adata, **scoring)
-    name = params_of(adata, "signalling_entropy", "signalling_entropy")["matrix"]
-    matrix = workspace.quick_to_read(matrices_of(adata)[name])
-    if is_stored(matrix):
-        logger.info("%s stays on disk, and is read in blocks.", name)
-    adata = with_matrices(adata, {name: matrix})
-
-    for other, extra in (("ccat", {}), ("potency", given("batch_key"))):
+    left_out, is_near = {}, False
+    for name, own_options in _OWN_OPTIONS.items():
         try:
-            getattr(tl, other)(adata, **scoring, **extra)
-        except ValueError as error:  # Not every network suits every score.
-            if other == score:
+            getattr(tl, name)(adata, **given(*_MATRIX, *_GENES, *own_options))
+        except ValueError as error:  # Not all genes and networks suit every score.
+            if name == score or (name == "signalling_entropy" and given(*_NETWORK)):
                 raise
-            message = message_of(error)
-            warn(Message(f"{other} is left out. {message.cause}", *message.remedies))
+            left_out[name] = message_of(error)
+            continue
+        if not is_near:
+            adata, is_near = _bring_near(adata, params_of(adata, name, name)["matrix"], workspace), True
+    for name, message in left_out.items():
+        warn(Message(f"{name} is left out. {message.cause}", *message.remedies))
+
     tl.landscent(adata, score=score, **given(*_MATRIX, "basis", "n_states", "rng"))
     diagnosing = given(*_MATRIX, *_GENES, *_NETWORK, "batch_key", "run_scrublet", "rng")
     tl.potency_diagnostics(adata, score=score, **diagnosing)
     tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum"))
     return adata
+
+
+def _bring_near(adata: AnnData, name: str, workspace: Workspace) -> AnnData:
+    matrix = workspace.quick_to_read(matrices_of(adata)[name])
+    if is_stored(matrix):
+        logger.info("%s stays on disk, and is read in blocks.", name)
+    return with_matrices(adata, {name: matrix})

@@ -7,6 +7,7 @@ import click
 
 from .. import datasets, pl, tl
 from .._io.write_h5ad import write_h5ad
+from .._utils import in_memory
 from .figures import png
 from .messages import plain_spoken
 from .outputs import Outputs
@@ -30,10 +31,10 @@ def demo(output: Path) -> None:
     with Outputs([data, picture], existing="number") as outputs:
         adata = datasets.intestine()
         click.echo(f"{adata.n_obs} mouse intestine cells, from the crypt to the villus tip, V6 (Moor et al. 2018).")
-        tl.signalling_entropy(adata)
+        tl.potency(adata)
         tl.potency_states(adata)
-        table = by_group(adata.obs["signalling_entropy"], adata.obs["potency_state"], adata.obs["label"])
-        click.echo(f"\n{as_lines(table, groupby='zone', score='signalling entropy')}\n")
+        table = by_group(in_memory(adata.obs), "potency", adata.obs["label"])
+        click.echo(f"\n{as_lines(table, groupby='zone', score='potency')}\n")
         outputs.write(data, partial(write_h5ad, adata))
         outputs.write(picture, lambda path: path.write_bytes(png(pl.potency_landscape, adata, dpi=200)))
         outputs.publish()

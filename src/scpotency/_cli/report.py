@@ -26,6 +26,7 @@ def render(
     """Return the page for the results of `analyse`; `summary` is that of `by_group`."""
     score = options["score"]
     basis = params_of(adata, "landscent", "landscent")["basis"]
+    params = params_of(adata, score, score)
     entropy_params = params_of(adata, "signalling_entropy", "signalling_entropy")
     states = get.potency_states(adata).query("state != 'none'")
     colors = dict(zip(states["state"], map(str, adata.uns["potency_state_colors"]), strict=True))
@@ -45,10 +46,10 @@ def render(
         n_unscored=int(adata.obs[score].isna().sum()),
         score=score,
         score_name=SCORES[score].label,
-        params=params_of(adata, score, score),
+        params=params,
         entropy_params=entropy_params,
         fixed_states="n_states" in options,
-        matches=_matches(adata, entropy_params, options),
+        matches=_matches(adata, params, options),
         groupby=groups.name,
         groups=summary.head(_MOST_GROUPS).to_dict("records"),
         n_groups=len(summary),

@@ -16,6 +16,15 @@ from .options import FILE, NEW_FILE, files, reading, require_column, resources, 
 from .summary import as_lines, by_group
 
 _CLUSTERS = "coexpression_cluster"
+_TABLE_COLUMNS = (
+    *SCORES,
+    "potency_state",
+    _CLUSTERS,
+    "dpt_pseudotime",
+    "potency_se",
+    "potency_smoothed",
+    "potency_class",
+)
 
 
 def _target_sum(text: str) -> float | str:
@@ -37,7 +46,7 @@ def _target_sum(text: str) -> float | str:
     show_default=True,
     help="The score that states, root and genes follow.",
 )
-@click.option("--batch-key", metavar="COLUMN", help="Batches, which potency allows for.")
+@click.option("--batch-key", metavar="COLUMN", help="Batches, which the diagnostics check.")
 @click.option("--run-scrublet", is_flag=True, help="Check the top state for doublets.")
 @click.option("--n-states", type=click.IntRange(1), metavar="N", help="By default chosen by BIC.")
 @click.option("--basis", metavar="NAME", help="The embedding; by default the input's UMAP or t-SNE, or a new t-SNE.")
@@ -82,11 +91,11 @@ def run(
         original.var = with_unique_names(original.var, "gene")
 
         score = options["score"]
-        summary = by_group(adata.obs[score], adata.obs["potency_state"], groups)
+        summary = by_group(in_memory(adata.obs), score, groups)
         click.echo(f"\n{as_lines(summary, groupby=str(groups.name), score=score)}\n")
         outputs.write(output, partial(write_h5ad, original))
         if table:
-            results = [name for name in (*SCORES, "potency_state", _CLUSTERS, "dpt_pseudotime") if name in adata.obs]
+            results = [name for name in _TABLE_COLUMNS if name in adata.obs]
             cells = in_memory(adata.obs)[results].assign(root=adata.obs_names == adata.obs_names[adata.uns["iroot"]])
             if groupby:
                 cells.insert(0, f"previous_{groupby}" if groupby in cells else groupby, groups)
