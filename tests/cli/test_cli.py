@@ -113,14 +113,27 @@ def test_demo_runs_twice_and_spares_changed_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folder, result = tmp_path / "scpotency-demo", succeed("demo")
     adata = anndata.read_h5ad(folder / "intestine.h5ad")
-    medians = adata.obs.groupby("label", observed=True)["signalling_entropy"].median()
+    medians = adata.obs.groupby("label", observed=True)["potency"].median()
     rows = [line.split() for line in result.out.splitlines() if line.startswith(("Crypt", "V"))]
     assert [(row[0], row[2]) for row in rows] == [(zone, f"{median:.4f}") for zone, median in medians.items()]
+    assert [row[-1] for row in rows[1:]] == ["differentiated"] * 6
+    assert rows[0][-1] != "differentiated"
     assert matplotlib.image.imread(folder / "landscape.png").std() > 0.05
     (folder / "landscape.png").write_text("edited")
     succeed("demo")
     assert names(folder) == ["intestine.h5ad", "landscape-2.png", "landscape.png"]
     assert (folder / "landscape.png").read_text() == "edited"
+
+
+def test_too_few_genes_for_the_network_still_give_potency(cells, tmp_path):
+    cells[:, :3000].copy().write_h5ad(tmp_path / "in.h5ad")
+    outputs = "-o", tmp_path / "out.h5ad", "--report", tmp_path / "out.html", "--table", tmp_path / "out.csv"
+    result = succeed("run", tmp_path / "in.h5ad", *outputs)
+    assert "signalling_entropy is left out" in result.err
+    assert "No classes are given" in result.err
+    expected = scp.tl.potency(cells[:, :3000], copy=True).obs["potency"]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["potency"], expected, atol=1e-6)
+    assert "Signalling entropy, the" not in (tmp_path / "out.html").read_text(encoding="utf-8")
 
 
 def test_run_on_disk_gives_what_python_gives(finished, cells):

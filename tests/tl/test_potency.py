@@ -307,7 +307,7 @@ def test_the_share_goes_to_the_gene_that_differs(few):
     scp.tl.explain_potency(adata, "arm", group="raised", gene_sets=sets)
     genes = scp.get.explain_potency(adata).set_index("gene")
     assert genes["share"].abs().idxmax() == "Krt20"
-    assert genes["share"]["Krt20"] == pytest.approx(genes.attrs["difference"], rel=0.15)
+    assert 0.75 < genes["share"]["Krt20"] / genes.attrs["difference"] < 1  # It also crowds other genes out of the draw.
     assert genes["expression_group"]["Krt20"] > genes["expression_reference"]["Krt20"] == 0
     table = scp.get.explain_potency(adata, table="gene_sets").set_index("gene_set")
     assert set(table.index) == {"keratins", "overlapping", "other genes"}

@@ -15,5 +15,5 @@ from .records import (
     stored,
 )
 from .root_cell import ROOT_KEY, find_root, move_root, users_root
-from .writing import all_or_nothing, check_key, store, writable
 from .scores import STATE_KEY, is_absolute, resolve_score, score_kind, score_values
+from .writing import all_or_nothing, check_key, store, writable

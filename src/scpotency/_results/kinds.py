@@ -45,7 +45,7 @@ class ScoreKind(NamedTuple):
 
 
 SCORES = {
-    "potency": ScoreKind("potency", "none"),
+    "potency": ScoreKind("potency", "logit"),
     "signalling_entropy": ScoreKind("signalling entropy", "logit"),
     "ccat": ScoreKind("CCAT", "fisher"),
     "expression_entropy": ScoreKind("expression entropy", "none"),

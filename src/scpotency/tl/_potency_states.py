@@ -9,7 +9,7 @@ from anndata import AnnData
 from .._core.stats.mixture import Mixture, classify, evenness, fit_mixtures, without_outliers
 from .._core.stats.transforms import BOUNDS, ROUNDING, apply_transform
 from .._obs import NO_STATE, Groups, cross_sums, read_groups, read_states, state_colors, summarise_states
-from .._results import SCORES, resolve_score, score_kind, score_values, store
+from .._results import SCORES, is_absolute, resolve_score, score_kind, score_values, store
 from .._utils import Message, Remedy, check_choice, check_counts, logger, warn
 
 
@@ -39,8 +39,8 @@ def potency_states(
     max_states
         Most components to try.
     transform
-        `"logit"` is log2(s / (1 - s)) and `"fisher"` is log2((1 + s) / (1 - s)). `"auto"` takes the first for
-        signalling entropy and the second for CCAT, under whichever key they were stored, and otherwise `"none"`.
+        `"logit"` is log2(s / (1 - s)) and `"fisher"` is log2((1 + s) / (1 - s)). `"auto"` takes the first for potency
+        and signalling entropy and the second for CCAT, under whichever key they are stored, and otherwise `"none"`.
     {key_added}
     {copy}
 
@@ -157,7 +157,8 @@ def potency_heterogeneity(
 def _choose_transform(adata: AnnData, score: str, transform: str, values: np.ndarray) -> str:
     if transform == "auto":
         kind = score_kind(adata, score)
-        transform = SCORES[kind].transform if kind else "none"
+        has_known_range = kind != "potency" or is_absolute(adata, score)
+        transform = SCORES[kind].transform if kind and has_known_range else "none"
     low, high = BOUNDS[transform]
     if values.min() < low - ROUNDING or values.max() > high + ROUNDING:
         cause = (
