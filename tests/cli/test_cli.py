@@ -229,6 +229,9 @@ def test_results_that_the_input_held_do_not_mix_with_the_new(cells, tmp_path):
         == scp.get.compare_potency(adata, key="by_ccat").to_csv()
     )
     assert len(scp.get.compare_potency(output, key="previous_potency"))
+    for name, key in (("potency_states", "potency_state"), ("landmarks", "landmark")):
+        view = getattr(scp.get, name)
+        assert view(output, key=f"previous_{key}").to_csv() == view(adata).to_csv()
     with pytest.raises(ValueError, match="compare_potency again"):
         scp.get.compare_potency(output, key="by_signalling_entropy")
     with pytest.raises((KeyError, ValueError), match=r"scp\.tl\.scent"):

@@ -82,6 +82,15 @@ def test_old_summaries_are_stale_in_a_subset_and_old_states_are_not(old_file):
     assert list(scp.get.potency_states(adata, table="cells")["state"]) == list(adata.obs["potency_state"])
 
 
+@pytest.mark.parametrize("name", ["rank_genes_entropy_sort", "combinatorial_markers", "network_permutation_test"])
+def test_old_summaries_are_stale_once_a_group_is_gone(old_file, name):
+    adata = old_file(next(file for file in VIEWS if f"get.{name}" in VIEWS[file]))
+    labels = adata.obs[adata.uns[name]["params"]["groupby"]]
+    gone = getattr(scp.get, name)(adata).get("group", labels).iloc[0]
+    with pytest.raises(ValueError, match=rf"Run scp\.tl\.{name} again"):
+        getattr(scp.get, name)(adata[labels != gone])
+
+
 def test_the_old_potency_is_never_taken_for_the_absolute_scale(old_file):
     adata = old_file("others.h5ad")
     assert not is_absolute(adata, "potency")

@@ -223,13 +223,14 @@ def test_a_signature_outlives_its_cells_and_its_ranking(format_1):
     np.testing.assert_allclose(scored(adata[:100], subset), expected)
 
 
-def test_scores_and_tests_are_stale_once_their_signature_is_redone():
+def test_a_new_signature_outdates_its_test_but_not_the_cells_scores():
     adata = simulated()
     scp.tl.rank_genes_potency(adata)
     scp.tl.potency_signature(adata)
     scp.tl.score_signature(adata)
     scp.tl.signature_test(adata, n_draws=9)
+    scores = scp.get.score_signature(adata)
     scp.tl.potency_signature(adata, n_genes=3)
-    for name in ("score_signature", "signature_test"):
-        with pytest.raises(ValueError, match=f"Run scp.tl.{name} again"):
-            getattr(scp.get, name)(adata)
+    assert scp.get.score_signature(adata).equals(scores)
+    with pytest.raises(ValueError, match=r"Run scp\.tl\.signature_test again"):
+        scp.get.signature_test(adata)

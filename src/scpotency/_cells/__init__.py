@@ -1,7 +1,7 @@
 """Components, the neighbour graph and embeddings: the user's, or ours."""
 
 from .clusters import PERIPHERAL, around_medoids, named_by_size
-from .diffusion import diffusion_space, find_branches
+from .diffusion import diffusion_space, ordered_branches, pseudotime
 from .embedding import finite_coordinates, first_stored, read_embedding
 from .graph import neighbor_graph, weighted_graph
 from .landscape import ALL_CELLS, Landscape, Layer, read_landscape

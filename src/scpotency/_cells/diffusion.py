@@ -56,7 +56,27 @@ def _has_our_map(adata: AnnData) -> bool:
     return mark is not None and np.array_equal(mark["eigenvalues"], loaded(adata.uns.get("diffmap_evals", ())))
 
 
-def find_branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None) -> np.ndarray:
+def pseudotime(n_cells: int, reached: np.ndarray, space: np.ndarray, root: int) -> np.ndarray:
+    """Return each cell's distance from the root, scaled to at most 1; NaN where the root does not reach."""
+    distances = np.linalg.norm(space - space[np.searchsorted(reached, root)], axis=1)
+    times = np.full(n_cells, np.nan, dtype=np.float32)
+    times[reached] = distances / (distances.max() or 1)
+    return times
+
+
+def ordered_branches(
+    times: np.ndarray, space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None
+) -> pd.Categorical:
+    """Return each cell's branch, numbered by mean pseudotime."""
+    reached = np.flatnonzero(~np.isnan(times))
+    branches = _find_branches(space, int(np.searchsorted(reached, root)), n_branchings, rng, n_jobs)
+    order = np.argsort(np.bincount(branches, times[reached]) / np.bincount(branches))
+    codes = np.full(len(times), -1)
+    codes[reached] = np.argsort(order)[branches]
+    return pd.Categorical.from_codes(codes, pd.RangeIndex(len(order)).astype(str))
+
+
+def _find_branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None) -> np.ndarray:
     """Return each cell's branch, as scanpy splits a sample of them."""
     cells = np.union1d(sample_cells(len(space), _BRANCHING_CELLS, rng), [root])
     # Given a map, scanpy needs the graph only to see that it is connected; eigenvalues of a half weigh it by 1.

@@ -2,10 +2,11 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import click
 
+from .. import tl
 from .._io.merge import add_results
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
@@ -56,7 +57,7 @@ def _target_sum(text: str) -> float | str:
 @click.option("--use-raw/--no-use-raw", default=None, help="Read raw, or X.")
 @click.option(
     "--scale",
-    type=click.Choice(["auto", "linear", "log1p", "log2", "log10"]),
+    type=click.Choice(get_args(get_type_hints(tl.potency)["scale"])),
     help="The values' scale; by default told from them.",
 )
 @click.option("--pseudocount", type=float, help="What was added before that logarithm.  [default: 1]")

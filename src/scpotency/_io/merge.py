@@ -7,33 +7,41 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._results import kind_of, with_renamed_inputs
 from .._utils import warn
 from .stores import SLOTS
 
 _PREFIX = "previous_"
+_SUFFIXES = ("", "_probabilities", "_se", "_selected", "_weight")  # Of the entries that are read with a record.
 
 
 def add_results(original: AnnData, analysed: AnnData) -> None:
     """Copy what is new or changed into `original`, whose own entries of those names get a prefix."""
-    moved = [
-        f"{slot}[{name!r}]"
+    records = [key for key in analysed.uns if kind_of(original, key)]
+    outputs = {key + end for key in records if not _same(original.uns[key], analysed.uns[key]) for end in _SUFFIXES}
+    changed = [  # All are found first, as `analysed` also holds the prefixed entries that are about to move.
+        (slot, name, value)
         for slot in SLOTS
-        for name in list(getattr(analysed, slot))
-        if put(getattr(original, slot), name, getattr(analysed, slot)[name])
+        for name, value in getattr(analysed, slot).items()
+        if name in outputs or name not in getattr(original, slot) or not _same(getattr(original, slot)[name], value)
     ]
+    moved = [(slot, old) for slot, name, new in changed for old in put(getattr(original, slot), name, new, always=True)]
+    new_names = {name: _PREFIX + name for _, name in moved}
+    for slot, name in moved:
+        if slot == "uns" and kind_of(original, new_names[name]):
+            original.uns[new_names[name]] = with_renamed_inputs(original.uns[new_names[name]], new_names)
     if moved:
-        warn(f"The input's own {', '.join(moved)} are kept with the prefix {_PREFIX!r}.")
+        listed = ", ".join(f"{slot}[{name!r}]" for slot, name in moved)
+        warn(f"The input's own {listed} are kept with the prefix {_PREFIX!r}.")
 
 
-def put(entries: Any, name: str, value: Any) -> bool:
-    """Set an entry, and return whether another had to make way."""
-    taken = name in entries
-    if taken and _same(entries[name], value):
-        return False
-    if taken:
-        put(entries, _PREFIX + name, entries[name])
+def put(entries: Any, name: str, value: Any, *, always: bool = False) -> list[str]:
+    """Set an entry, and return the names of those that had to make way. An equal one does so only if `always`."""
+    if name in entries and not always and _same(entries[name], value):
+        return []
+    moved = [name, *put(entries, _PREFIX + name, entries[name], always=always)] if name in entries else []
     entries[name] = value.array if isinstance(value, pd.Series) else value
-    return taken
+    return moved
 
 
 def _same(old: Any, new: Any) -> bool:

@@ -4,4 +4,4 @@ from .contrast import Contrast
 from .covariates import Covariates
 from .groups import Groups, Labels, as_list, chosen_cells, read_groups
 from .outcome import read_outcome, survival_terms
-from .states import NO_STATE, cross_sums, pair_states, read_states, state_colors, summarise_states
+from .states import NO_STATE, cross_sums, pair_states, read_fit, read_states, state_colors, summarise_states

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results import kind_of, obs_column, score_values
-from .._utils import loaded
+from .._results import kind_of, obs_column, params_of, score_values
+from .._utils import in_memory, loaded
 from .groups import Groups, read_groups
 
 NO_STATE = "none"  # In the table of a fit, a component that wins no cell.
@@ -20,7 +20,7 @@ def read_states(adata: AnnData, state_key: str) -> tuple[Groups, list[str]]:
     labels = pd.Categorical(obs_column(adata, state_key, argument="state_key")).rename_categories(str)
     present = names = list(labels.categories)
     if kind_of(adata, state_key) == "potency_states":
-        fitted = [str(name) for name in loaded(adata.uns[state_key]["table"])["state"] if name != NO_STATE]
+        fitted = [name for name in read_fit(adata, state_key)["state"] if name != NO_STATE]
         names = fitted if set(present) <= set(fitted) else present
 
     colors = dict(zip(names, state_colors(len(names)), strict=True))
@@ -29,6 +29,28 @@ def read_states(adata: AnnData, state_key: str) -> tuple[Groups, list[str]]:
         colors.update(zip(present, map(str, given_colors), strict=True))
     codes = labels.set_categories(names).codes.astype(np.intp)
     return Groups(codes, names), list(colors.values())
+
+
+def read_fit(adata: AnnData, state_key: str) -> pd.DataFrame:
+    """Return the stored components under the states' present names, which the cells in their range of scores bear."""
+    fit = loaded(adata.uns[state_key]["table"]).reset_index(drop=True).astype({"state": str})
+    score = params_of(adata, state_key, "potency_states")["score"]
+    if not {state_key, score} <= set(adata.obs.columns):
+        return fit
+    obs = in_memory(adata.obs[[state_key, score]])
+    labels = obs[state_key].astype("category")
+    names = {}
+    for row in fit.itertuples():
+        sizes = labels[obs[score].between(row.min_score, row.max_score).to_numpy(bool, na_value=False)].value_counts()
+        if sizes.any():
+            names[row.state] = str(sizes.index[0])
+    present = set(map(str, labels.dropna().unique()))
+    renamed = fit["state"].map(lambda name: names.get(name, name))
+    if present <= set(renamed) and renamed.nunique() == fit["state"].nunique():
+        return fit.assign(state=renamed)
+    if present <= set(fit["state"]):
+        return fit
+    return fit.assign(state=fit["state"].where(fit["state"].isin(present), NO_STATE))
 
 
 def state_colors(count: int) -> list[str]:

@@ -1,7 +1,7 @@
 """Storing results and finding them again."""
 
 from .diagnosis import COVARIATE, SCORE, doublet_finding, findings, summarise
-from .fingerprints import content_hash
+from .fingerprints import content_hash, find_cells
 from .kinds import SCORES
 from .records import (
     Record,
@@ -13,7 +13,8 @@ from .records import (
     params_of,
     require_current,
     stored,
+    with_renamed_inputs,
 )
 from .root_cell import ROOT_KEY, find_root, move_root, users_root
-from .scores import STATE_KEY, is_absolute, resolve_score, score_kind, score_values
+from .scores import STATE_KEY, is_absolute, resolve_score, resolve_state_score, score_kind, score_values
 from .writing import all_or_nothing, check_key, store, writable

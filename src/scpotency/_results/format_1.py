@@ -3,7 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._utils import loaded
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._utils import in_memory, loaded
 from .kinds import SCORES
 
 # A field or parameter that each kind always had. The first that is found decides.
@@ -39,7 +43,7 @@ _KIND_BY_METHOD = {
     **dict.fromkeys(("correlation", "mean"), "score_signature"),
     **dict.fromkeys(("pam", "hdbscan", "dbscan"), "coexpression_clusters"),
 }
-_INPUT_PARAMETERS = ("score", "states", "state_key", "groupby", "landmarks", "key", "ffaves_key", "layer")
+INPUT_PARAMETERS = ("score", "states", "state_key", "groupby", "landmarks", "key", "ffaves_key", "layer")
 _UNNAMED_INPUTS: dict[str | None, tuple[str, ...]] = {
     "scent": ("landmark",),
     "landscent": ("landmark", "dpt_pseudotime"),
@@ -66,14 +70,28 @@ def inputs_of(entry: Mapping[str, Any]) -> list[str]:
     """Name the columns and records that a record was made from."""
     if kind_of(entry) == "potency_signature":  # It outlives its ranking.
         return []
-    names = [str(entry["params"][name]) for name in _INPUT_PARAMETERS if name in entry["params"]]
+    names = [str(entry["params"][name]) for name in INPUT_PARAMETERS if name in entry["params"]]
     return [*names, *_UNNAMED_INPUTS.get(kind_of(entry), ())]
 
 
-def cells_counted(entry: Mapping[str, Any]) -> int:
-    """Return how many cells a summary is known to have counted. The object may have had more."""
-    params = entry["params"]
-    tables = [loaded(entry[name]) for name in ("table", "groups", "nodes") if name in entry]
-    in_tables = [table["n_cells"].sum() for table in tables if "n_cells" in table]
-    in_groups = params.get("n_group", 0) + params.get("n_reference", 0)
-    return int(max(params.get("n_cells", 0), params.get("n_samples", 0), in_groups, *in_tables))
+def has_lost_cells(adata: AnnData, entry: Mapping[str, Any]) -> bool:
+    """Tell whether a summary counts more cells than there are, in all or in any group that it names."""
+    record = loaded(entry)
+    params = record["params"]
+    tables = [record[name] for name in ("table", "groups", "nodes") if isinstance(record.get(name), pd.DataFrame)]
+    rows = [params, *(row for table in tables if "group" in table for row in table.to_dict("records"))]
+    totals = [table["n_cells"].sum() for table in tables if "n_cells" in table]
+    totals += [row.get("n_group", 0) + row.get("n_reference", 0) for row in rows]
+    if max(params.get("n_cells", 0), params.get("n_samples", 0), *totals) > adata.n_obs:
+        return True
+    groupby = params.get("groupby")
+    if groupby not in adata.obs.columns:
+        return False
+
+    counted = [(row[side], row.get(f"n_{side}", 1)) for row in rows for side in ("group", "reference") if side in row]
+    counted += [(row["group"], row["n_cells"]) for row in rows[1:] if "n_cells" in row]
+    if isinstance(record.get("names"), np.ndarray):  # Markers have a field for each group.
+        counted += [(name, 1) for name in record["names"].dtype.names]
+    sizes = in_memory(adata.obs[[groupby]])[groupby].value_counts().rename(str)
+    present = (sizes.get(name, sizes.filter(name.split(", ")).sum()) for name, _ in counted)  # Or several, listed.
+    return any(size < count and name != "rest" for size, (name, count) in zip(present, counted, strict=True))

@@ -35,6 +35,7 @@ KINDS = {
         survives_subsetting=False,
     ),
 }
+WORKFLOWS = ("scent", "landscent")
 
 
 class ScoreKind(NamedTuple):

@@ -8,8 +8,8 @@ from anndata import AnnData
 
 from .._utils import InPython, Message, in_memory, loaded
 from . import format_1
-from .fingerprints import compare_cells
-from .kinds import KINDS, function_of
+from .fingerprints import CellComparison
+from .kinds import KINDS, WORKFLOWS, function_of
 
 Record = Mapping[str, Any]
 
@@ -34,11 +34,8 @@ def params_of(adata: AnnData, key: str, kind: str) -> Record:
     return loaded(adata.uns[key]["params"]) if kind_of(adata, key) == kind else {}
 
 
-def stored(adata: AnnData, key: str, *kinds: str, all_cells: bool = False) -> Record:
-    """Return the current record under `key`, which must be of one of the kinds.
-
-    `all_cells` is for reading a summary out of a result that otherwise survives subsetting.
-    """
+def stored(adata: AnnData, key: str, *kinds: str) -> Record:
+    """Return the current record under `key`, which must be of one of the kinds."""
     found = kind_of(adata, key)
     if found not in kinds:
         remedy = f"Run {' or '.join(map(function_of, kinds))} first, or pass the key that you gave it."
@@ -46,20 +43,43 @@ def stored(adata: AnnData, key: str, *kinds: str, all_cells: bool = False) -> Re
             raise KeyError(f"adata.uns has no {key!r}. {remedy}")
         content = "no result of scpotency" if found is None else f"a result of {function_of(found)}"
         raise ValueError(f"adata.uns[{key!r}] is {content}. {remedy}")
-    require_current(adata, key, all_cells=all_cells)
+    require_current(adata, key)
     return loaded(adata.uns[key])
 
 
 def params_if_kept(adata: AnnData, key: str, kind: str) -> Record:
-    """Return the parameters of the current result `obs[key]`; none if it has lost its record, as in `ad.concat`."""
-    if kind_of(adata, key) is None and key in adata.obs.columns:
+    """Return the parameters of the current result `obs[key]`; none after `ad.concat`, or if it was rewritten."""
+    found = kind_of(adata, key)
+    if key in adata.obs.columns and (found is None or (found == kind and is_rewritten(adata, key))):
         return {}
     return stored(adata, key, kind)["params"]
 
 
-def is_stale(adata: AnnData, key: str, *, all_cells: bool = False) -> bool:
+def is_stale(adata: AnnData, key: str) -> bool:
     """Tell whether `stored` would refuse `uns[key]` as out of date."""
-    return bool(_stale_records(adata, key, all_cells=all_cells))
+    return bool(_stale_records(adata, key))
+
+
+def is_rewritten(adata: AnnData, key: str) -> bool:
+    """Tell whether someone else has written over our column `obs[key]`, which its record then no longer describes."""
+    cells = adata.uns[key].get("cells") if kind_of(adata, key) else None
+    return cells is not None and CellComparison(adata, cells).is_rewritten(key)
+
+
+def with_renamed_inputs(entry: Record, new_names: Mapping[str, str]) -> Record:
+    """Return a record that refers to columns and other records by their new names."""
+    if (entry.get("kind") or format_1.kind_of(entry)) in WORKFLOWS:  # Their steps are read under fixed keys.
+        return entry
+
+    def renamed(fields: Record, *names: str) -> dict[str, Any]:
+        found = {name: fields[name] for name in names if name in fields}
+        for name, old in found.items():
+            found[name] = new_names.get(old, old) if isinstance(old, str) else [new_names.get(x, x) for x in old]
+        return {**fields, **found}
+
+    record = renamed(entry, "sources")
+    record["params"] = renamed(entry["params"], *format_1.INPUT_PARAMETERS, "basis")
+    return record | {"cells": renamed(entry["cells"], "columns")} if "cells" in entry else record
 
 
 def obs_column(adata: AnnData, name: str, *, argument: str) -> pd.Series:
@@ -68,12 +88,13 @@ def obs_column(adata: AnnData, name: str, *, argument: str) -> pd.Series:
         columns = ", ".join(map(str, adata.obs.columns)) or "none"
         cause = f"The cells have no column {name!r}. Their columns are: {columns}."
         raise KeyError(Message(cause, InPython(f"Compute it first, or pass one of these as {argument}=.")))
-    require_current(adata, name)
+    if not is_rewritten(adata, name):
+        require_current(adata, name)
     return in_memory(adata.obs[[name]])[name]
 
 
 def require_current(adata: AnnData, key: str, *, all_cells: bool = False) -> None:
-    """Raise if `uns[key]` is a stale record, naming the calls to repeat."""
+    """Raise if `uns[key]` is a stale record, naming the calls to repeat. `all_cells` judges it as a summary."""
     if stale := _stale_records(adata, key, all_cells=all_cells):
         first = next(iter(stale))
         subject = "it" if first == key else f"its source {first!r}"
@@ -89,38 +110,39 @@ def _stale_records(
     kind = kind_of(adata, key)
     if kind is None or key in seen:
         return {}
-    entry = adata.uns[key]
     needs_all_cells = all_cells or not KINDS[kind].survives_subsetting
-    inspect = _inspect if "kind" in entry else _inspect_format_1
-    inputs, change = inspect(adata, entry, needs_all_cells)
+    inspect = _inspect if "kind" in adata.uns[key] else _inspect_format_1
+    inputs, change = inspect(adata, key, needs_all_cells)
     stale: dict[str, str] = {}
     for name in inputs:
-        stale |= _stale_records(adata, name, seen=seen | {key})
+        if not is_rewritten(adata, name):
+            stale |= _stale_records(adata, name, seen=seen | {key})
     return stale | {key: change} if stale or change else {}
 
 
-def _inspect(adata: AnnData, entry: Record, needs_all_cells: bool) -> tuple[list[str], str]:
+def _inspect(adata: AnnData, key: str, needs_all_cells: bool) -> tuple[list[str], str]:
     """Return a record's inputs, and what has changed among them, if anything."""
-    cells = loaded(entry["cells"])
-    columns = [str(name) for name in cells.get("columns", [])]
+    entry = adata.uns[key]
+    cells = CellComparison(adata, entry["cells"])
     sources = dict(zip(loaded(entry.get("sources", [])), loaded(entry.get("source_fingerprints", [])), strict=True))
-    inputs = [*columns, *map(str, sources)]
+    inputs = [name for name in (*cells.columns, *map(str, sources)) if name != key]
     for name, fingerprint in sources.items():
         if kind_of(adata, name) and adata.uns[name].get("fingerprint", "") != fingerprint:
             return inputs, f"{str(name)!r} has been computed again"
-    comparison = compare_cells(adata, cells)
-    if comparison == "other values":
-        return inputs, f"the column {' or '.join(map(repr, columns))} has changed"
-    if comparison == "other cells" and needs_all_cells:
-        return inputs, f"the cells have gone from {cells['n_cells']:,} to {adata.n_obs:,}"
-    return inputs, ""
+    changed, has_other_cells = cells.changes(output=key)
+    changed += [str(name) for name in sources if is_rewritten(adata, name)]
+    if has_other_cells and needs_all_cells:
+        before, now = entry["cells"]["n_cells"], adata.n_obs
+        return inputs, f"the cells have gone from {before:,} to {now:,}" if before != now else "the cells have changed"
+    return inputs, f"the column {changed[0]!r} has changed" if changed else ""
 
 
-def _inspect_format_1(adata: AnnData, entry: Record, needs_all_cells: bool) -> tuple[list[str], str]:
+def _inspect_format_1(adata: AnnData, key: str, needs_all_cells: bool) -> tuple[list[str], str]:
+    entry = adata.uns[key]
     inputs = format_1.inputs_of(entry)
     for name in inputs:
         if kind_of(adata, name) and "kind" in adata.uns[name]:
             return inputs, f"{name!r} has been computed again"
-    if needs_all_cells and format_1.cells_counted(entry) > adata.n_obs:
-        return inputs, "cells have been removed"
+    if needs_all_cells and format_1.has_lost_cells(adata, entry):
+        return inputs, "cells have been removed or relabelled"
     return inputs, ""

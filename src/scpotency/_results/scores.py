@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from .._utils import InPython, Message, logger, warn
 from .kinds import SCORES
-from .records import kind_of, obs_column, params_of
+from .records import is_rewritten, kind_of, obs_column, params_of
 
 STATE_KEY = "potency_state"
 
@@ -29,10 +29,32 @@ def resolve_score(adata: AnnData, score: str | None, *, state_key: str = STATE_K
     return score
 
 
-def _default_score(adata: AnnData, state_key: str, default: str | None) -> str:
+def resolve_state_score(adata: AnnData, score: str | None, state_key: str, *, assume: str | None = None) -> str:
+    """Return the score for a step that builds on states or landmarks, which must not be paired with a guess.
+
+    `assume` is taken among several scores if the states have lost their record.
+    """
+    if score is None and state_key in adata.obs.columns:
+        followed, present = _followed_scores(adata, state_key), _present_scores(adata)
+        if followed and followed[0] not in adata.obs.columns:
+            raise KeyError(f"{state_key!r} follows {followed[0]!r}, which adata.obs has lost. Name one with score=.")
+        if not followed and len(present) > 1 and assume not in present:
+            raise ValueError(f"{state_key!r} may follow any of the scores {', '.join(present)}. Name one with score=.")
+    return resolve_score(adata, score, state_key=state_key)
+
+
+def _followed_scores(adata: AnnData, state_key: str) -> list[str]:
     earlier = [params_of(adata, key, kind).get("score") for key in (state_key, STATE_KEY) for kind in _FOLLOW_A_SCORE]
-    followed = [str(name) for name in earlier if name is not None and name in adata.obs.columns]
-    present = [str(name) for name in adata.obs.columns if score_kind(adata, name)]
+    return [str(name) for name in earlier if name is not None]
+
+
+def _present_scores(adata: AnnData) -> list[str]:
+    return [str(name) for name in adata.obs.columns if score_kind(adata, name)]
+
+
+def _default_score(adata: AnnData, state_key: str, default: str | None) -> str:
+    followed = [name for name in _followed_scores(adata, state_key) if name in adata.obs.columns]
+    present = _present_scores(adata)
     preferred = [name for name in ("potency", "signalling_entropy") if name in present]
     if followed or preferred:
         return [*followed, *preferred][0]
@@ -48,6 +70,8 @@ def _default_score(adata: AnnData, state_key: str, default: str | None) -> str:
 def score_kind(adata: AnnData, column: str) -> str | None:
     """Tell which of our scores a column holds: by its record or, as `ad.concat` drops that, by its name."""
     kind = kind_of(adata, column)
+    if kind in SCORES and is_rewritten(adata, column):
+        kind = None
     if kind is None and column in SCORES and pd.api.types.is_numeric_dtype(adata.obs.dtypes.get(column)):
         return column
     return kind if kind in SCORES else None

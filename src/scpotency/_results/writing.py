@@ -8,12 +8,15 @@ from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
-from anndata import AnnData
+from anndata import AnnData, ImplicitModificationWarning
 
+from .._utils import in_memory, warn
 from .fingerprints import cells_fingerprint, content_hash
 from .kinds import KINDS, SCORES, function_of
 from .records import kind_of
 from .scores import score_kind
+
+_SCANPY_KEYS = "diffmap_evals draw_graph hvg iroot leiden log1p louvain neighbors paga pca scrublet tsne umap"
 
 
 def store(
@@ -41,7 +44,11 @@ def store(
         raise ValueError(f"The result would overwrite its input {inputs.pop()!r}. Choose another key_added.")
 
     record = _storable({"params": params, **(results or {})})
-    record["cells"] = cells_fingerprint(adata, read, for_subsets=KINDS[kind].survives_subsetting)
+    values = {name: in_memory(adata.obs[[name]])[name] for name in read}
+    if key in slots.get("obs", {}):  # To notice if someone else writes over it.
+        values[key] = pd.Series(slots["obs"][key])
+    is_per_cell = KINDS[kind].survives_subsetting
+    record["cells"] = cells_fingerprint(adata.obs_names, values, params.get("score"), per_cell=is_per_cell)
     if sources:
         record["sources"] = sources
         record["source_fingerprints"] = [adata.uns[name].get("fingerprint", "") for name in sources]
@@ -60,7 +67,11 @@ def store(
 
 
 def check_key(adata: AnnData, key: str, kind: str) -> None:
-    """Refuse to replace a result of another kind. One score may replace another."""
+    """Refuse to replace a result of another kind, or of scanpy. One score may replace another."""
+    entry = adata.uns.get(key)
+    is_graph = isinstance(entry, Mapping) and "connectivities_key" in entry
+    if is_graph or key in _SCANPY_KEYS.split() or (key == "rank_genes_groups" and kind != "rank_genes_entropy_sort"):
+        raise ValueError(f"That would overwrite {key!r}, which is scanpy's. Choose another key_added.")
     found = kind_of(adata, key) or score_kind(adata, key)
     if found not in (None, kind) and not {found, kind} <= set(SCORES):
         raise ValueError(f"That would overwrite {key!r}, from {function_of(str(found))}. Choose another key_added.")
@@ -72,6 +83,9 @@ def writable(adata: AnnData, *, copy: bool) -> AnnData:
         return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     if adata.isbacked and adata.is_view:
         raise ValueError("A subset of a backed object cannot hold results. Pass copy=True, or use the whole file.")
+    if adata.is_view:  # anndata's own warning would point into this package.
+        warn("adata is a view, so it becomes a copy that holds the result.", ImplicitModificationWarning)
+        adata.uns = dict(adata.uns)
     return adata
 
 
@@ -87,10 +101,9 @@ def all_or_nothing(adata: AnnData, *, copy: bool) -> Iterator[AnnData]:
     try:
         yield adata
     except BaseException:
-        if not adata.is_view:  # Any write would have ended the view.
-            adata.obs, adata.var = obs, var
-            for slot, before in entries.items():
-                setattr(adata, slot, before)
+        adata.obs, adata.var = obs, var
+        for slot, before in entries.items():
+            setattr(adata, slot, before)
         raise
 
 

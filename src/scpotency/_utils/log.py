@@ -19,7 +19,7 @@ if logger.level == logging.NOTSET:
     logger.setLevel(logging.INFO)
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line that called into the package, however deep the cause lies."""
     frame = inspect.currentframe()
     depth = outermost = 0
@@ -28,4 +28,4 @@ def warn(message: str) -> None:
         if Path(frame.f_code.co_filename).is_relative_to(_PACKAGE_FOLDER):
             outermost = depth
         frame = frame.f_back
-    warnings.warn(message, stacklevel=outermost + 1)
+    warnings.warn(message, category, stacklevel=outermost + 1)

@@ -6,7 +6,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._obs import read_groups
-from .._results import is_stale, params_if_kept, stored
+from .._results import find_cells, params_if_kept, stored
 from .._utils import check_choice
 
 
@@ -37,10 +37,14 @@ def coexpression_clusters(
         if "fits" not in result:
             raise ValueError(f"{key!r} comes from {result['params']['method']}. Only method='pam' has a table of fits.")
         return result["fits"].reset_index(drop=True)
-    has_record = bool(params_if_kept(adata, key, "coexpression_clusters"))
-    fitted = stored(adata, key, "coexpression_clusters")["table"] if has_record else None
-    if fitted is not None and not is_stale(adata, key, all_cells=True):
-        return fitted.reset_index(drop=True)
+    params = params_if_kept(adata, key, "coexpression_clusters")
     clusters = read_groups(adata, key, argument="key")
     counted = pd.DataFrame({"cluster": clusters.names, "n_cells": clusters.sizes})
-    return counted if fitted is None else counted.merge(fitted.drop(columns="n_cells"), how="left")
+    if params.get("method") != "pam":
+        return counted
+    fitted = stored(adata, key, "coexpression_clusters")["table"]
+    medoids = dict(zip(fitted["cluster"], fitted["medoid"], strict=True))
+    for medoid, cell in zip(fitted["medoid"][::-1], find_cells(adata, fitted["medoid"][::-1]), strict=True):
+        if cell >= 0 and clusters.codes[cell] >= 0:  # Its cluster may have been renamed, or merged with a larger one.
+            medoids[clusters.names[clusters.codes[cell]]] = medoid
+    return counted.assign(medoid=counted["cluster"].map(medoids))

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._obs import pair_states
-from .._results import Record, is_stale, kind_of, stored
+from .._obs import Groups, cross_sums, pair_states
+from .._results import Record, kind_of, obs_column, params_if_kept, require_current, stored
 from .._utils import check_choice, warn
 
 _PAIR_COLUMNS = {
@@ -45,10 +45,16 @@ def landmarks(
     check_choice("table", table, ("landmarks", "pairs"))
     result = stored(adata, key, "landmarks")
     pairs, params = result["table"].reset_index(drop=True), result["params"]
-    if is_stale(adata, key, all_cells=True):
-        counted, _ = pair_states(adata, params["states"], params["groupby"], params["score"])
-        counted = counted.merge(pairs[["landmark", "is_landmark"]], how="left")
-        pairs = counted.assign(is_landmark=counted["is_landmark"].eq(True) & (counted["n_cells"] > 0))
+    if {key, params["states"], params["groupby"], params["score"]} <= set(adata.obs.columns):
+        pairs, pair_of_cell = pair_states(adata, params["states"], params["groupby"], params["score"])
+        labels = pd.Categorical(obs_column(adata, key, argument="key"))
+        names = ["", *map(str, labels.categories)]  # The first is for cells in no landmark.
+        counts = cross_sums(Groups(pair_of_cell, list(pairs["landmark"])), Groups(labels.codes.astype(int) + 1, names))
+        commonest = counts.argmax(axis=1)
+        pairs["is_landmark"] = commonest > 0
+        pairs["landmark"] = pairs["landmark"].mask(pairs["is_landmark"], np.array(names, dtype=object)[commonest])
+    else:  # There is nothing to count anew.
+        require_current(adata, key, all_cells=True)
     if table == "pairs":
         return pairs
     chosen = pairs[pairs["is_landmark"]].drop(columns="is_landmark")
@@ -82,6 +88,10 @@ def landmark_graph(
     warn_of_replaced_landmarks(adata, result, result["params"]["landmarks"], "landmark_graph")
     nodes = result.get("nodes", pd.DataFrame(columns=["landmark", "n_cells", "mean_score"])).reset_index(drop=True)
     if table == "nodes":
+        if "state" in nodes:
+            named = pairs_behind(adata, result).drop_duplicates("landmark").set_index("landmark")
+            for column in ("state", "cluster"):
+                nodes[column] = nodes["landmark"].map(named[column]).fillna(nodes[column])
         return nodes
     if table == "centroids":
         values = np.array(result.get("centroids", np.empty((0, 0)))).T
@@ -90,6 +100,13 @@ def landmark_graph(
     if table == "edges":
         pairs = pairs[pairs["is_edge"]].drop(columns="is_edge")
     return pairs.reset_index(drop=True)
+
+
+def pairs_behind(adata: AnnData, graph: Record) -> pd.DataFrame:
+    """Return the pairs from which a graph's landmarks were chosen, under the present names of states and clusters."""
+    key = graph["params"]["landmarks"]
+    is_kept = key in adata.obs.columns and params_if_kept(adata, key, "landmarks")
+    return landmarks(adata, key=key, table="pairs") if is_kept else graph["made_from"]
 
 
 def warn_of_replaced_landmarks(adata: AnnData, result: Record, key: str, function: str) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._obs import read_states, summarise_states
-from .._results import is_stale, params_if_kept, require_current, score_values, stored
+from .._obs import NO_STATE, read_fit, read_states, summarise_states
+from .._results import params_if_kept, require_current, score_values, stored
 from .._utils import check_choice
 
 
@@ -27,7 +27,7 @@ def potency_states(
     For `"states"`, a row per component: `state` (`"none"` if it wins no cell), `n_cells`, `min_score`, `mean_score`,
     `max_score`, and the `weight`, `mean` and `sd` of the Gaussian on the transformed scale. For `"bic"`, a row per
     model: `n_components`, `variance`, `log_likelihood`, `bic` (higher is better), `degenerate`, `chosen`. For
-    `"cells"`, a row per cell: its `state` and the probability of each. In a subset, cells are counted anew.
+    `"cells"`, a row per cell: its `state` and the probability of each. Cells are counted as they are labelled now.
 
     {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
@@ -37,26 +37,25 @@ def potency_states(
     """
     check_choice("table", table, ("states", "bic", "cells"))
     if table == "cells":
-        params_if_kept(adata, key, "potency_states")
+        has_record = params_if_kept(adata, key, "potency_states")
         if f"{key}_probabilities" not in adata.obsm:
             raise KeyError(f"adata.obsm has no '{key}_probabilities'. Run scp.tl.potency_states first.")
         states, _ = read_states(adata, key)
         cells = pd.DataFrame(np.array(adata.obsm[f"{key}_probabilities"]), index=adata.obs_names)
-        cells.columns = [f"PS{number + 1}" for number in range(cells.shape[1])]
+        fitted = [name for name in read_fit(adata, key)["state"] if name != NO_STATE] if has_record else []
+        cells.columns = fitted if len(fitted) == cells.shape[1] else [f"PS{number + 1}" for number in cells]
         cells.insert(0, "state", pd.Categorical.from_codes(states.codes, pd.Index(states.names), ordered=True))
         return cells
     result = stored(adata, key, "potency_states")
     if table == "bic":
         return result["bic"].reset_index(drop=True)
-    components = result["table"].reset_index(drop=True)
-    if is_stale(adata, key, all_cells=True):
-        states, _ = read_states(adata, key)
-        names = list(components["state"])
-        if not set(states.names) <= set(names):  # States that were renamed cannot be matched to the fit.
-            require_current(adata, key, all_cells=True)
-        summary = summarise_states(names, states, score_values(adata, result["params"]["score"]))
-        components[summary.columns] = summary
-    return components
+    fit, score = read_fit(adata, key), result["params"]["score"]
+    if not {key, score} <= set(adata.obs.columns):  # There is nothing to count anew.
+        require_current(adata, key, all_cells=True)
+        return fit
+    states, _ = read_states(adata, key)
+    names = [*fit["state"], *(name for name in states.names if name not in set(fit["state"]))]
+    return summarise_states(names, states, score_values(adata, score)).join(fit[["weight", "mean", "sd"]])
 
 
 def potency_heterogeneity(adata: AnnData, *, key: str = "potency_heterogeneity") -> pd.DataFrame:

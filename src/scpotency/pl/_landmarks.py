@@ -11,6 +11,7 @@ from .. import get
 from .._obs import cross_sums, read_groups, state_colors
 from .._results import obs_column, params_if_kept, stored
 from .._utils import check_counts
+from ..get._landmarks import pairs_behind
 from ._cells import legend_beside
 from ._common import COLORS, as_text, axes, finish, say_nothing_found
 from ._labels import gene_labels, label_groups, score_name, width_for
@@ -163,7 +164,7 @@ def landmark_graph(
     drawn = axes(ax, figsize=(max(5.5, 2.2 + 0.6 * len(nodes)), 4.4))
     colors = [COLORS[0]] * len(nodes)
     if "state" in nodes:
-        states = list(result["made_from"]["state"].unique())
+        states = list(pairs_behind(adata, result)["state"].unique())
         palette = dict(zip(states, state_colors(len(states)), strict=True))
         colors = [palette.get(state, _INK) for state in nodes["state"]]
         handles = [Line2D([], [], marker="o", linestyle="", color=color) for color in palette.values()]

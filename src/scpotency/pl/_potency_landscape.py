@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from .._cells import ALL_CELLS, Landscape, Layer, read_landscape
-from .._results import resolve_score, score_values
+from .._results import resolve_state_score, score_values
 from .._utils import check_choice
 from ._cells import FAINT
 from ._common import SCORE_COLORS, as_text, finish
@@ -98,7 +98,7 @@ def potency_landscape(
     """
     check_choice("kind", kind, ("surface", "contour", "interactive"))
     check_choice("height", height, ("relative", "absolute"))
-    score = resolve_score(adata, score, state_key=state_key)
+    score = resolve_state_score(adata, score, state_key, assume="potency")
     scores = score_values(adata, score)
     landscape = read_landscape(
         adata,

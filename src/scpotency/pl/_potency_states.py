@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.stats import norm
 
 from .._core.stats.transforms import apply_transform
-from .._obs import read_states
+from .._obs import read_fit, read_states
 from .._results import Record, score_values, stored
 from .._utils import check_choice
 from ._common import COLORS, GREY, as_text, axes, finish, tidy
@@ -116,7 +116,7 @@ def _draw_mixture(ax: Axes, adata: AnnData, key: str, result: Record) -> Axes:
         ax.stairs(above, edges, baseline=below, fill=True, color=color, alpha=0.55, lw=0, label=f"{name} ({size:,})")
         below = above
 
-    components = result["table"].query("sd > 0")
+    components = read_fit(adata, key).query("sd > 0")
     x = np.linspace(edges[0], edges[-1], 400)
     weight, mean, sd = components[["weight", "mean", "sd"]].to_numpy().T[:, :, None]
     curves = n_cells * (edges[1] - edges[0]) * weight * norm.pdf(x, mean, sd)

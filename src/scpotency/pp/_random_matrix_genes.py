@@ -16,7 +16,7 @@ from .._matrix import (
     read_expression,
     sample_cells,
 )
-from .._results import kind_of, store
+from .._results import store
 from .._utils import Seed, check_between, logger, warn
 
 
@@ -104,8 +104,8 @@ def random_matrix_genes(
 
 def choose_genes(
     adata: AnnData, mask_var: str | np.ndarray | None, matrix_options: MatrixOptions, rng: Seed, n_jobs: int | None
-) -> tuple[Expression, np.ndarray, dict[str, Any], list[str]]:
-    """Return the expression, the columns of `mask_var`, and the parameters and sources to store with a result.
+) -> tuple[Expression, np.ndarray, dict[str, Any]]:
+    """Return the expression, the columns of `mask_var`, and the parameters to store with a result.
 
     The default genes are chosen first if they have not been.
     """
@@ -117,5 +117,4 @@ def choose_genes(
     expression = read_expression(adata, matrix_options)
     columns = gene_columns(adata, expression, mask_var)
     name = mask_var if isinstance(mask_var, str) else None
-    sources = [name] if name and kind_of(adata, name) else []
-    return expression, columns, {"mask_var": name, **expression.provenance}, sources
+    return expression, columns, {"mask_var": name, **expression.provenance}

@@ -96,7 +96,7 @@ def coexpression_clusters(
     with all_or_nothing(adata, copy=copy) as adata:
         if method == "pam":
             counts = _cluster_counts(n_clusters)
-            expression, genes, params, sources = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)
+            expression, genes, params = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)
             params["n_genes"] = len(genes)
             labels, medoids, fits = around_medoids(expression, genes, sample, counts, n_jobs)
         else:
@@ -104,7 +104,7 @@ def coexpression_clusters(
             points = finite_coordinates(adata, basis)[:, :2]
             labels, params = _by_density(points, sample, method, min_cluster_size, min_samples, eps, n_jobs)
             params["basis"] = basis
-            medoids, fits, sources = None, None, []
+            medoids, fits = None, None
 
         clusters, order = named_by_size(labels)
         if len(order) == 1 and not (isinstance(n_clusters, Integral) and n_clusters == 1):
@@ -127,7 +127,6 @@ def coexpression_clusters(
             "coexpression_clusters",
             {"method": method, "max_cells": max_cells, **params},
             {"table": table, "fits": fits},
-            sources=sources,
             obs={key_added: clusters},
             uns={f"{key_added}_colors": None},
         )

@@ -234,4 +234,4 @@ def score_signature(
             )
     params = {"method": method, **profiles.provenance, "organism": names.organism_found, **match.counts}
     logger.info("score_signature: read %(matrix)s, scale %(scale)s; %(n_up)d up and %(n_down)d down genes", params)
-    return store(adata, key_added, "score_signature", params, sources=match.sources, obs={key_added: scores}, copy=copy)
+    return store(adata, key_added, "score_signature", params, obs={key_added: scores}, copy=copy)

@@ -7,11 +7,12 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .. import get
 from .._cells import PERIPHERAL
 from .._core.stats.partial_correlation import partial_correlations
 from .._matrix import MatrixOptions, ScaleName, TargetSum, map_logs
 from .._obs import Groups, pair_states, read_groups
-from .._results import all_or_nothing, kind_of, obs_column, resolve_score, score_values, store, stored
+from .._results import all_or_nothing, kind_of, obs_column, params_if_kept, resolve_state_score, score_values, store
 from .._utils import Message, Remedy, Seed, check_between, logger, warn
 from ..pp._random_matrix_genes import choose_genes
 
@@ -60,7 +61,7 @@ def landmarks(
     'PS1-Crypt'
     """
     check_between("min_fraction", min_fraction, 0, 1, allow_low=True, allow_high=True)
-    score = resolve_score(adata, score, state_key=states)
+    score = resolve_state_score(adata, score, states)
     table, pair_of_cell = pair_states(adata, states, groupby, score)
     is_large = (table["fraction"] >= min_fraction) & (table["n_cells"] >= max(1, min_cells))
     table["is_landmark"] = is_large & (table["cluster"] != PERIPHERAL)
@@ -140,11 +141,12 @@ def landmark_graph(
     """
     check_between("threshold", threshold, -1, 1, allow_low=True, allow_high=True)
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
-    score = resolve_score(adata, score, state_key=landmarks)
+    score = resolve_state_score(adata, score, landmarks)
     scores = score_values(adata, score)
     params = {"landmarks": landmarks, "score": score, "threshold": threshold}
     columns = [landmarks, score]
-    made_from = stored(adata, landmarks, "landmarks")["table"] if kind_of(adata, landmarks) == "landmarks" else None
+    are_ours = kind_of(adata, landmarks) == "landmarks" and params_if_kept(adata, landmarks, "landmarks")
+    made_from = get.landmarks(adata, key=landmarks, table="pairs") if are_ours else None
     if obs_column(adata, landmarks, argument="landmarks").isna().all():
         warn("There is no landmark, so the graph is empty.")
         return store(adata, key_added, "landmark_graph", params, {"made_from": made_from}, columns=columns, copy=copy)
@@ -154,11 +156,12 @@ def landmark_graph(
     nodes = pd.DataFrame({"landmark": groups.names, "n_cells": groups.sizes})
     nodes["mean_score"] = np.bincount(groups.codes[grouped], scores[grouped]) / groups.sizes
     if made_from is not None:
-        nodes = nodes.merge(made_from[["landmark", "state", "cluster"]], how="left").fillna("unknown")
+        named = made_from[["landmark", "state", "cluster"]].drop_duplicates("landmark")
+        nodes = nodes.merge(named, how="left").fillna("unknown")
     nodes = nodes.sort_values("mean_score", ascending=False, kind="stable")
 
     with all_or_nothing(adata, copy=copy) as adata:
-        expression, genes, gene_params, sources = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)
+        expression, genes, gene_params = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)
         if len(nodes) >= len(genes):
             raise ValueError(f"{len(nodes)} landmarks need more than {len(genes)} genes. Pass a wider mask_var.")
         sums = map_logs(expression, genes, partial(_group_sums, groups), n_jobs=n_jobs, description="Centroids")
@@ -176,7 +179,7 @@ def landmark_graph(
             "centroids": centroids.astype(np.float32),
             "made_from": made_from,
         }
-        store(adata, key_added, "landmark_graph", params | gene_params, results, columns=columns, sources=sources)
+        store(adata, key_added, "landmark_graph", params | gene_params, results, columns=columns)
     return adata if copy else None
 
 

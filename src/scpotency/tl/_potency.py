@@ -77,8 +77,6 @@ def potency(
     check_counts(n_neighbors=n_neighbors)
     if n_neighbors is not None and neighbors_key is not None:
         raise ValueError("neighbors_key= names a stored graph, and n_neighbors= asks for a new one. Pass only one.")
-    if key_added in ("neighbors", neighbors_key):
-        raise ValueError(f"key_added={key_added!r} would overwrite the neighbour graph. Choose another name.")
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     data = read_on_model(adata, matrix_options, gene_options, n_jobs)

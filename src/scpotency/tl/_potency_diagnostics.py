@@ -25,6 +25,7 @@ from .._results import (
     is_absolute,
     params_of,
     resolve_score,
+    resolve_state_score,
     score_kind,
     score_values,
     store,
@@ -103,7 +104,7 @@ def potency_diagnostics(
     >>> "agrees in direction" in " ".join(adata.uns["potency_diagnostics"]["summary"])
     True
     """
-    score = resolve_score(adata, score, state_key=state_key or STATE_KEY)
+    score = resolve_state_score(adata, score, state_key) if state_key else resolve_score(adata, score)
     values = score_values(adata, score)
     kind = score_kind(adata, score)
     obs = NumberColumns(adata)

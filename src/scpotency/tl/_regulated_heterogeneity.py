@@ -14,7 +14,7 @@ from .._matrix import Expression, MatrixOptions, ScaleName, TargetSum
 from .._network import MIN_GENES, NetworkInput, common_walks, read_on_network, rows_of_groups
 from .._obs import Groups, read_groups
 from .._results import store
-from .._utils import Seed, check_counts, thread_map, warn
+from .._utils import Seed, check_choice, check_counts, thread_map, warn
 from ._cell_score import score_cells
 
 _MOST_BULKS = 2000
@@ -78,9 +78,8 @@ def regulated_heterogeneity(
     >>> scp.tl.regulated_heterogeneity(adata, groupby="label", bulk="thinned", n_draws=20)
     >>> table = scp.get.regulated_heterogeneity(adata)
     """
-    if not isinstance(bulk, AnnData) and not (isinstance(bulk, str) and bulk in ("mean", "thinned")):
-        given = repr(bulk) if isinstance(bulk, str) else f"a {type(bulk).__name__}"
-        raise ValueError(f"bulk is {given}. Give 'mean', 'thinned', or an AnnData of matched samples by genes.")
+    if not isinstance(bulk, AnnData):
+        check_choice("bulk", bulk, ("mean", "thinned"))
     check_counts(n_draws=n_draws)
     groups = read_groups(adata, groupby)
     if len(groups.names) > _MOST_BULKS:

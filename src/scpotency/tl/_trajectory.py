@@ -3,10 +3,9 @@
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
-from .._cells import CellSpace, diffusion_space, find_branches, neighbor_graph
+from .._cells import CellSpace, diffusion_space, neighbor_graph, ordered_branches, pseudotime
 from .._core.geometry.root import central_cell, most_potent
 from .._matrix import MatrixOptions, ScaleName
 from .._obs import Labels, read_groups
@@ -213,21 +212,13 @@ def potency_pseudotime(
             root = int(adata.uns["iroot"])
         graph = neighbor_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key, n_neighbors)
         reached, space = diffusion_space(adata, graph, neighbors_key, root, n_dcs)
-        start = int(np.searchsorted(reached, root))
-        distances = np.linalg.norm(space - space[start], axis=1)
-        pseudotime = np.full(adata.n_obs, np.nan, dtype=np.float32)
-        pseudotime[reached] = distances / (distances.max() or 1)
 
-        obs: dict[str, Any] = {key: pseudotime}
+        obs: dict[str, Any] = {key: pseudotime(adata.n_obs, reached, space, root)}
         uns: dict[str, Any] = {"iroot": root}
         if n_branchings or params_of(adata, key, "potency_pseudotime").get("n_branchings"):
             obs[branch_key] = uns[f"{branch_key}_colors"] = None  # Earlier branches belong to an earlier pseudotime.
         if n_branchings:
-            branches = find_branches(space, start, n_branchings, rng, n_jobs)
-            order = np.argsort(np.bincount(branches, distances) / np.bincount(branches))
-            codes = np.full(adata.n_obs, -1)
-            codes[reached] = np.argsort(order)[branches]
-            obs[branch_key] = pd.Categorical.from_codes(codes, pd.RangeIndex(len(order)).astype(str))
+            obs[branch_key] = ordered_branches(obs[key], space, root, n_branchings, rng, n_jobs)
         params = {"score": score, "n_branchings": n_branchings, "n_dcs": space.shape[1], "neighbors_key": neighbors_key}
         results = {"root": str(adata.obs_names[root]), "n_unreached": adata.n_obs - len(reached)}
         store(adata, key, "potency_pseudotime", params, results, sources=sources, obs=obs, uns=uns)

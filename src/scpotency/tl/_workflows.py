@@ -96,9 +96,7 @@ def scent(
     with all_or_nothing(adata, copy=copy) as adata:
         _ensure_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
         potency_states(adata, score=score, n_states=n_states)
-        # New genes would outdate the named clusters, if those were found on the present ones.
-        if not (own_clusters and params_of(adata, own_clusters, "coexpression_clusters").get("mask_var")):
-            random_matrix_genes(adata, **shared)
+        random_matrix_genes(adata, **shared)
         if not own_clusters:
             coexpression_clusters(adata, method="pam", n_clusters=n_clusters, **shared)
         potency_heterogeneity(adata, groupby=groupby)
