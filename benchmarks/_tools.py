@@ -25,11 +25,11 @@ def resampled(name, n_cells, seed=0):
     return anndata.AnnData(adata.X[rows], obs=obs, var=adata.var)
 
 
-def distinct_cells(name, n_cells):
+def distinct_cells(name, n_cells, seed=0):
     """Resample, then thin: exact copies would be each other's only neighbours."""
-    adata = resampled(name, n_cells)
+    adata = resampled(name, n_cells, seed)
     for part in np.array_split(np.arange(adata.X.nnz), 20):
-        adata.X.data[part] = np.random.default_rng(part[0]).binomial(adata.X.data[part].astype(int), 0.8)
+        adata.X.data[part] = np.random.default_rng([seed, part[0]]).binomial(adata.X.data[part].astype(int), 0.8)
     adata.X.eliminate_zeros()
     return adata
 

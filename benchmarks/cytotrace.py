@@ -1,4 +1,4 @@
-"""Score the ranked data sets with CellRank's CytoTRACE, for potency_panel.py.
+"""Score the ranked data sets with CellRank's CytoTRACE (version 1), for potency_panel.py.
 
 CellRank needs an environment of its own, and none of scpotency:
 
@@ -22,7 +22,7 @@ def cytotrace(adata):
     sc.pp.normalize_total(adata)
     sc.pp.log1p(adata)
     sc.pp.highly_variable_genes(adata)
-    sc.pp.pca(adata, n_comps=30)
+    sc.pp.pca(adata, n_comps=min(30, adata.n_obs - 1))
     sc.pp.neighbors(adata, n_neighbors=30)
     near = (adata.obsp["connectivities"] > 0) + sparse.eye(adata.n_obs)
     adata.layers["imputed"] = (near.multiply(1 / near.sum(axis=1)) @ adata.X).toarray()

@@ -31,6 +31,7 @@ STEPS = {
     "tl.ccat": {},
     "tl.expression_entropy": {},
     "tl.potency": {},
+    "tl.explain_potency": BY_LABEL,
     "tl.potency_states": {},
     "tl.potency_heterogeneity": BY_LABEL,
     "tl.cell_cycle_scores": {},

@@ -1,7 +1,8 @@
-"""How well each score orders cells whose order is known, and whether it follows depth.
+"""How well the published scores order cells whose order is known, and whether they follow depth.
 
     python benchmarks/potency_panel.py [--cytotrace cytotrace.npz]
 
+`tl.potency` was trained on these sets: scripts/potency_model/evaluate.py tests it with each left out.
 cytotrace.py writes that file with CellRank, and says how to install it.
 """
 
@@ -12,14 +13,12 @@ import warnings
 import anndata
 import numpy as np
 import pandas as pd
-import scanpy as sc
 from _tools import shared_folder
 from scipy import sparse, stats
 from sklearn.metrics import roc_auc_score
 
 import scpotency as scp
 
-EMBRYOS = ["embryo_deng", "embryo_yan"]
 UMI_SETS = ["intestine_grun", "marrow_grun", "pancreas_bastidas", "pbmc_zheng", "intestine_moor"]
 DEMO = "intestine_moor"
 
@@ -51,34 +50,13 @@ def thinned(adata, seed=0):
     return anndata.AnnData(counts, obs=adata.obs.assign(is_thin=is_thin), var=adata.var)
 
 
-def scanpy_graph(adata):
-    """The graph that a user of scanpy would have."""
-    scratch = anndata.AnnData(adata.X.copy())
-    sc.pp.normalize_total(scratch, target_sum=1e4)
-    sc.pp.log1p(scratch)
-    sc.pp.highly_variable_genes(scratch, n_top_genes=2000)
-    sc.pp.pca(scratch, n_comps=30)
-    sc.pp.neighbors(scratch)
-    return scratch.obsp["connectivities"]
-
-
 def all_scores(adata):
     adata = adata.copy()
-    scp.tl.potency(adata, key_added="Potency")
-    scp.tl.potency(adata, key_added="Not averaged", n_steps=0)
-    adata.obsp["connectivities"] = scanpy_graph(adata)
-    scp.tl.potency(adata, key_added="scanpy's graph")
     scp.tl.signalling_entropy(adata, key_added="SR")
     scp.tl.ccat(adata, key_added="CCAT")
     scp.tl.expression_entropy(adata, key_added="Entropy")
     adata.obs["Genes"] = np.asarray((adata.X > 0).sum(axis=1)).ravel()
-    return adata.obs[["Potency", "Not averaged", "scanpy's graph", "SR", "CCAT", "Entropy", "Genes"]].copy()
-
-
-def with_means(table):
-    nine = table.drop([*EMBRYOS, DEMO])
-    means = pd.DataFrame({"**Mean of nine**": nine.mean(), "**Mean of embryos**": table.loc[EMBRYOS].mean()}).T
-    return pd.concat([nine, means[:1], table.loc[EMBRYOS], means[1:], table.loc[[DEMO]]])
+    return adata.obs[["SR", "CCAT", "Entropy", "Genes"]].copy()
 
 
 def print_table(title, table, digits=2):
@@ -94,22 +72,19 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.getLogger("scpotency").setLevel(logging.WARNING)
-    order, depth, batched = {}, {}, {}
+    order, depth = {}, {}
     for name, adata in ranked_sets():
         scores = all_scores(adata)
         if name in options.cytotrace:
             scores["CytoTRACE"] = options.cytotrace[name]
         order[name] = {key: spearman(values, adata) for key, values in scores.items()}
-        scp.tl.potency(adata, batch_key="label")
-        batched[name] = {"No batch_key": order[name]["Potency"], "Labels": spearman(adata.obs["potency"], adata)}
         if name in UMI_SETS:
             thin = thinned(adata)
             depth[name] = {key: roc_auc_score(~thin.obs["is_thin"], values) for key, values in all_scores(thin).items()}
-    print_table(
-        "Spearman correlation with the known order", with_means(pd.DataFrame.from_dict(order, "index")), options.digits
-    )
+    table = pd.DataFrame.from_dict(order, "index")
+    table.loc["**Mean**"] = table.mean()
+    print_table("Spearman correlation with the known order", table, options.digits)
     print_table("AUC of untouched against thinned cells (0.5 is best)", pd.DataFrame(depth).T, options.digits)
-    print_table("Potency with each label as a batch", with_means(pd.DataFrame(batched).T), options.digits)
 
 
 if __name__ == "__main__":

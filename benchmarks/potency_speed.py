@@ -1,4 +1,4 @@
-"""Time tl.potency against scanpy's PCA and neighbours on the same cells. The target is a ratio of at most 2.
+"""Time tl.potency against scanpy's PCA and neighbours on the same cells.
 
 python benchmarks/potency_speed.py [N_CELLS ...]
 """
@@ -39,9 +39,10 @@ def main():
         baseline, adata.obsp["connectivities"] = scanpy_graph(adata)
         print(f"| {n_cells:,} | `sc.pp.pca`, `sc.pp.neighbors` | {baseline:.2f} | 1 | |")
         calls = {
-            "`tl.potency`, no averaging": partial(scp.tl.potency, adata, n_steps=0),
-            "`tl.potency`, the user's graph": partial(scp.tl.potency, adata),
-            "`tl.potency`, its own graph": partial(scp.tl.potency, adata, n_neighbors=30),
+            "`tl.potency`, from the cell alone": partial(scp.tl.potency, adata, n_steps=0),
+            "`tl.potency`, the user's graph": partial(scp.tl.potency, adata, neighbors_key="neighbors"),
+            "`tl.potency`, its own graph": partial(scp.tl.potency, adata),
+            "`tl.explain_potency`": partial(scp.tl.explain_potency, adata, "label", group="CD34+"),
             "`tl.potency_diagnostics`": partial(scp.tl.potency_diagnostics, adata),
         }
         for name, call in calls.items():

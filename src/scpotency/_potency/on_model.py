@@ -52,9 +52,9 @@ class OnModel:
             return f"these genes hold {covered:.0%} of a typical cell's transcripts, and {MIN_COVERAGE:.0%} are needed"
         return None
 
-    def map(self, function: Callable[[Block], T], description: str) -> Iterator[T]:
-        """Yield `function(block)`, for blocks whose columns are the model's genes."""
-        work = partial(_on_genes, self.genes, function)
+    def map(self, function: Callable[[Block], T], description: str, *, only: np.ndarray | None = None) -> Iterator[T]:
+        """Yield `function(block)`, for blocks whose columns are the model's genes. `only` masks the cells."""
+        work = partial(_on_genes, self.genes, only, function)
         return self.expression.map(work, n_jobs=self.n_jobs, description=description)
 
     def score(self) -> tuple[Scores, np.ndarray]:
@@ -80,7 +80,9 @@ def read_on_model(
     return data
 
 
-def _on_genes(genes: NodeMap, function: Callable[[Block], T], block: Block) -> T:
+def _on_genes(genes: NodeMap, only: np.ndarray | None, function: Callable[[Block], T], block: Block) -> T:
+    if only is not None:
+        block = block.keep_rows(only[block.rows])
     return function(genes(block))
 
 

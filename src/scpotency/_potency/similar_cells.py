@@ -47,18 +47,15 @@ def _components(data: OnModel, fitted: np.ndarray) -> np.ndarray:
     """Place all cells in the principal components of the `fitted` ones."""
     is_fitted = np.zeros(data.expression.n_cells, dtype=bool)
     is_fitted[fitted] = True
-    sample = sparse.vstack(list(data.map(partial(_sampled_logs, is_fitted), "Sampling cells")), format="csr")
+    every_gene = np.arange(data.genes.n_nodes, dtype=np.int32)
+    parts = data.map(partial(log_shares, every_gene), "Sampling cells", only=is_fitted)
+    sample = sparse.vstack(list(parts), format="csr")
     sample = sample[np.searchsorted(np.flatnonzero(is_fitted), fitted)]
     genes = most_variable(sample, _FITTED_GENES)
     components = principal_components(sample[:, genes].sorted_indices(), _N_COMPONENTS)
     new_index = np.full(sample.shape[1], -1, dtype=np.int32)
     new_index[genes] = np.arange(len(genes))
     return np.vstack(list(data.map(partial(_project, components, new_index), "Placing cells")))
-
-
-def _sampled_logs(is_fitted: np.ndarray, block: Block) -> sparse.csr_array:
-    every_gene = np.arange(block.n_columns, dtype=np.int32)
-    return log_shares(every_gene, block.keep_rows(is_fitted[block.rows]))
 
 
 def _project(components: Components, new_index: np.ndarray, block: Block) -> np.ndarray:

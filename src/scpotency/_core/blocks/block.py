@@ -31,7 +31,7 @@ class Block:
     def keep_rows(self, is_kept: np.ndarray) -> "Block":
         """Return the masked rows, which no longer lie at `rows`."""
         lengths = np.diff(self.indptr)
-        entries = np.repeat(is_kept, lengths)
+        entries = np.flatnonzero(np.repeat(is_kept, lengths))
         indptr = np.append(0, lengths[is_kept].cumsum())
         return Block(self.start, indptr, self.indices[entries], self.data[entries], self.n_columns)
 
