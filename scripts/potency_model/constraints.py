@@ -48,6 +48,12 @@ def copies(originals: np.ndarray, first_copy: int, weight: float) -> pd.DataFram
     return pd.DataFrame({"high": originals, "low": rows, "floor": 0.0, "ceiling": 0.0, "weight": weight})
 
 
+def pluripotency(obs: pd.DataFrame) -> pd.DataFrame:
+    """Hold pluripotent and totipotent profiles at 1 or more, and the other classes at 0 or less."""
+    is_pluripotent = obs["level"].dropna() >= CLASSES.index("pluripotent")
+    return levels(obs).assign(floor=np.where(is_pluripotent, 1, -np.inf), ceiling=np.where(is_pluripotent, np.inf, 0))
+
+
 def cleavage(obs: pd.DataFrame) -> pd.DataFrame:
     """Hold an embryo's last totipotent stage at 1, halving with each later stage, and all other profiles at 0."""
     totipotent_ranks = obs["potency_rank"].where(obs["level"] == len(CLASSES) - 1)

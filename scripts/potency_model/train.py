@@ -20,14 +20,14 @@ from studies import Profiles, labelled_profiles, ranked_sets
 from scpotency._core.scores.potency import CLASSES, Model
 
 STEMNESS_PENALTY = 1e-3 / 3
-CLEAVAGE_PENALTY = 1e-3
+PROGRAMME_PENALTY = 1e-3
 NUCLEAR_SOURCE = "descartes_cao2020"
 COPIES = 400
 CALIBRATION_FOLDS = 20
 
 
 def train(profiles: Profiles, seed: int = 0) -> Model:
-    """Fit both axes to all profiles, and calibrate stemness on what fits without each study say of that study."""
+    """Fit the three axes to all profiles, and calibrate stemness on what fits without each study say of that study."""
     rng = np.random.default_rng(seed)
     obs = profiles.obs
     importance = constraints.level_weights(obs).to_numpy(np.float32)
@@ -51,15 +51,17 @@ def train(profiles: Profiles, seed: int = 0) -> Model:
     left_out = (centred @ stemness + stemness_at_mean)[np.arange(len(obs)), folds]
     slope, offset = _calibration(left_out, obs["level"], importance)
 
-    cleavage, cleavage_at_mean = solve(centred, alone, constraints.cleavage(obs), CLEAVAGE_PENALTY)
+    weights = [slope * stemness[:, -1]]
+    intercept = slope * stemness_at_mean[-1] + offset - weights[0] @ mean
 
-    stemness_weights = slope * stemness[:, -1]
-    intercept = slope * stemness_at_mean[-1] + offset - stemness_weights @ mean
-    # Features sum to 1, so an intercept can go into the weights. Then all of this axis is owed to genes.
-    cleavage_weights = cleavage[:, 0] + cleavage_at_mean[0] - mean @ cleavage[:, 0]
-    weights = np.array([stemness_weights, cleavage_weights], np.float32)
+    for programme in (constraints.pluripotency(obs), constraints.cleavage(obs)):
+        axis, at_mean = solve(centred, alone, programme, PROGRAMME_PENALTY)
+        # Features sum to 1, so an intercept can go into the weights. Then all of this axis is owed to genes.
+        weights.append(axis[:, 0] + at_mean[0] - mean @ axis[:, 0])
     typical = np.median(profiles.shares, axis=0)
-    return Model(model_genes().to_numpy(np.int32), weights, float(intercept), typical / typical.sum())
+    return Model(
+        model_genes().to_numpy(np.int32), np.array(weights, np.float32), float(intercept), typical / typical.sum()
+    )
 
 
 def _distorted_copies(

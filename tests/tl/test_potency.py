@@ -41,7 +41,7 @@ def drawn_from(adata, zone, depths, seed=0):
 def early_embryos(n_cells, depth=20_000):
     """Cells whose transcripts go more and more to the genes of the cleavage axis."""
     model = potency_model()
-    maternal = model.weights[1] >= np.sort(model.weights[1])[-300]
+    maternal = model.weights[2] >= np.sort(model.weights[2])[-300]
     profiles = model.typical_shares + np.linspace(0, 0.3, n_cells)[:, None] * maternal / 300
     return np.random.default_rng(0).multinomial(depth, profiles / profiles.sum(axis=1, keepdims=True))
 
@@ -58,12 +58,23 @@ def test_is_the_definition_over_real_draws():
     for cell in counts:
         genes = np.flatnonzero(cell)
         seen = (rng.binomial(cell[genes], 200 / cell.sum(), (4000, len(genes))) > 0).sum(axis=0)
-        stemness, cleavage = model.weights[:, genes] @ seen / seen.sum()
+        stemness, pluripotency, cleavage = model.weights[:, genes] @ seen / seen.sum()
         potency = 5 / 6 * special.expit(stemness + model.intercept)
+        if potency > 0.5 and cleavage < 0.25:
+            potency -= np.clip((0.5 - pluripotency) / 0.2, 0, 1) * (potency - 0.5) / 2
         odds = potency / (1 - potency) * max(cleavage / 0.25, 1) ** 2
         expected.append(odds / (1 + odds))
     np.testing.assert_allclose(alone(on_model_genes(counts)), expected, atol=0.012)
     assert expected[0] < 0.5 < 5 / 6 < expected[-1]
+
+
+@pytest.mark.parametrize(("has_programme", "expected"), [(False, "multipotent"), (True, "pluripotent")])
+def test_no_stemness_passes_multipotent_without_the_pluripotency_programme(has_programme, expected):
+    stemness, pluripotency, cleavage = potency_model().weights
+    genes = (stemness > np.quantile(stemness, 0.9)) & ((pluripotency > 0.3) == has_programme) & (cleavage < 0.25)
+    obs = scored(on_model_genes(genes[None] * 10))
+    assert obs["potency"].iloc[0] == pytest.approx((CLASSES.index(expected) + 1) * A_CLASS, abs=0.001)
+    assert obs["potency_class"].iloc[0] == expected
 
 
 @pytest.mark.parametrize("depth", [1500, 6000])
@@ -340,6 +351,11 @@ def test_a_group_too_shallow_to_score_cannot_be_explained(few):
     adata = anndata.concat([drawn_from(few, "Crypt", [20] * 3), few], label="kind", keys=["empty", "cell"])
     with pytest.raises(ValueError, match="No cell of 'empty' has enough transcripts"):
         scp.tl.explain_potency(adata, "kind")
+
+
+@pytest.mark.parametrize("name", ["pbmc_zheng", "pancreas_bastidas", "marrow_grun"])
+def test_the_stem_cells_of_tissues_are_not_called_pluripotent(real_data, name):
+    assert scored(real_data(name))["potency_class"].max() == "multipotent"
 
 
 def test_mature_cells_of_a_study_outside_the_training_are_differentiated(real_data):

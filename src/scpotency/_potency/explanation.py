@@ -18,12 +18,12 @@ def explain_by_gene(
 ) -> pd.DataFrame:
     """Return a row for each measured gene, indexed by its place in the model. The masks hold scored cells alone."""
     used = in_group | in_reference
-    of_axes = np.zeros((2, len(used)))
+    of_axes = np.zeros((len(data.model.weights), len(used)))
     of_axes[:, used] = share_coefficients(scores.of(used), in_group[used], in_reference[used])
     coefficients = np.vstack([of_axes, in_group / in_group.sum(), in_reference / in_reference.sum()])
-    sums = sum(data.map(partial(feature_sums, coefficients), "Weighing genes"), np.zeros((4, 1)))
-    values = {"share": (data.model.weights * sums[:2]).sum(axis=0), "weight": data.model.weights[0]}
-    values |= {"expression_group": sums[2], "expression_reference": sums[3]}
+    sums = sum(data.map(partial(feature_sums, coefficients), "Weighing genes"), np.zeros((len(coefficients), 1)))
+    values = {"share": (data.model.weights * sums[:-2]).sum(axis=0), "weight": data.model.weights[0]}
+    values |= {"expression_group": sums[-2], "expression_reference": sums[-1]}
 
     table = names.table().set_axis(data.genes.node_of_column)
     table = table[(table.index >= 0) & ~table.index.duplicated()]

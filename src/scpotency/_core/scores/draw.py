@@ -29,7 +29,7 @@ def features(indptr: np.ndarray, data: np.ndarray) -> np.ndarray:
 def mean_weights(
     indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, all_weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean weight of the genes seen and its variance, both axes × rows, and each row's molecules."""
+    """Return the mean weight of the genes seen and its variance, axes × rows, and each row's molecules."""
     shape = len(all_weights), len(indptr) - 1
     means, variances, molecules = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
     for row in range(shape[1]):
