@@ -43,10 +43,9 @@ def test_neighbours_are_the_nearest_even_among_copies_far_from_the_origin(seed):
 
 
 def test_the_search_by_regions_finds_nearly_all_neighbours(monkeypatch):
-    monkeypatch.setattr(nearest, "_CANDIDATES", 600)
     monkeypatch.setattr(nearest, "_POINTS_PER_REGION", 30)
     points = np.random.default_rng(0).normal(size=(2000, 8)) * np.linspace(3, 1, 8)
-    found = nearest.neighbor_distances(points, 10, n_jobs=1).indices.reshape(-1, 10)
+    found = nearest.neighbor_distances(points, 10, n_candidates=600, n_jobs=1).indices.reshape(-1, 10)
     exact = np.argsort(cdist(points, points))[:, 1:11]
     assert 0.9 < np.mean([np.isin(a, b) for a, b in zip(found, exact, strict=True)]) < 1
 

@@ -93,5 +93,5 @@ def fill_docstring(function: Callable[..., object]) -> None:
     """Replace `{matrix}`, `{copy}` and the like in the docstring, and `{function}` by the function's name."""
     text = cleandoc(function.__doc__ or "")
     for name, description in _SHARED.items():
-        text = text.replace(f"{{{name}}}", description)
+        text = text.replace(f"\n{{{name}}}", f"\n{description}")  # Within a line, `{key_added}` is meant as it stands.
     function.__doc__ = text.replace("{function}", function.__name__)
