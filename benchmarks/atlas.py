@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import resource
 import subprocess
 import sys
@@ -41,6 +42,8 @@ def write(path, n_cells):
             matrix.append(piece.X)
             obs.append(piece.obs)
         anndata.io.write_elem(file, "obs", pd.concat(obs, ignore_index=True).rename(index=str))
+    with open(path, "rb+") as file:  # Or the first call would be timed against the write-back.
+        os.fsync(file.fileno())
 
 
 def measure(path, call, way):

@@ -76,6 +76,8 @@ def read_rows(matrix: Any, rows: slice | np.ndarray) -> Any:
         indptr, positions = rows_of_sorted_columns(matrix.indptr, matrix.indices, rows.start, rows.stop)
         parts = matrix.data[positions], matrix.indices[positions] - rows.start, indptr.astype(np.int32)
         part = sparse.csc_array(parts, shape=(rows.stop - rows.start, matrix.shape[1]))
+    elif isinstance(matrix, CSRDataset) and isinstance(rows, slice):
+        part = _read_stored_rows(matrix, rows)
     elif is_dask(matrix):
         part = matrix[rows].compute()
     else:
@@ -109,6 +111,14 @@ def require_in_memory(matrix: Any, *, needed_by: str) -> None:
     cause = f"{needed_by} needs the matrix in memory, where it would take about {size:.2g} GiB."
     in_python = InPython("Load it with adata.to_memory(), or only some cells with adata[cells].to_memory().")
     raise ValueError(Message(cause, in_python, OnCommandLine("Raise {memory} above that.")))
+
+
+def _read_stored_rows(matrix: Any, rows: slice) -> sparse.csr_array:
+    """Slice the file's own arrays: anndata 0.12 holds the GIL for milliseconds on every slice."""
+    indptr = matrix.group["indptr"][rows.start : rows.stop + 1]
+    entries = slice(int(indptr[0]), int(indptr[-1]))
+    parts = matrix.group["data"][entries], matrix.group["indices"][entries], (indptr - indptr[0]).astype(np.int32)
+    return sparse.csr_array(parts, shape=(len(indptr) - 1, matrix.shape[1]))
 
 
 def _is_csc(matrix: Any) -> bool:
