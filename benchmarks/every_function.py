@@ -115,18 +115,22 @@ def our_steps(counts):
     adata = counts.copy()
     adata.obs["time"] = np.random.default_rng(0).exponential(size=adata.n_obs)
     adata.obs["event"] = True
+    holders = {}  # Each workflow keeps an object of its own, as it would replace the other's results.
     for name, options in STEPS.items():
         fresh = anndata.AnnData(adata.X, obs=adata.obs[["label"]], var=adata.var[[]])
         step = getattr(getattr(scp, name[:2]), name[3:])
         if name in ("tl.scent", "tl.landscent"):  # Timed from nothing, as a user would run them.
             yield name, partial(step, fresh)
-            step(adata)
+            holders[name[3:]] = fresh
         else:
             yield name, partial(step, adata, **options)
     for name in scp.get.__all__:
-        yield f"get.{name}", partial(getattr(scp.get, name), adata, **VIEW_OPTIONS.get(name, {}))
+        yield f"get.{name}", partial(getattr(scp.get, name), holders.get(name, adata), **VIEW_OPTIONS.get(name, {}))
     for name in scp.pl.__all__:
-        yield f"pl.{name}", partial(draw, partial(getattr(scp.pl, name), adata, **VIEW_OPTIONS.get(name, {})))
+        yield (
+            f"pl.{name}",
+            partial(draw, partial(getattr(scp.pl, name), holders.get(name, adata), **VIEW_OPTIONS.get(name, {}))),
+        )
 
 
 def run(n_cells, clock):
