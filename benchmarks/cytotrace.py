@@ -1,4 +1,4 @@
-"""Score the ranked data sets with CellRank's CytoTRACE (version 1), for potency_panel.py.
+"""Score the ranked data sets with CellRank's CytoTRACE (version 1), for scripts/potency_model/published_scores.py.
 
 CellRank needs an environment of its own, and none of scpotency:
 

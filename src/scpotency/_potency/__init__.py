@@ -1,5 +1,5 @@
 """A data set as the model of absolute potency sees it: its genes, its similar cells, and differences explained."""
 
 from .explanation import OTHER_GENES, explain_by_gene, explain_by_gene_set
-from .on_model import OnModel, read_on_model
+from .on_model import read_on_model
 from .similar_cells import smoothed_potency

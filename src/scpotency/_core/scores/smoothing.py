@@ -1,11 +1,13 @@
 """Let a cell borrow potency from similar cells, as far as its own noise warrants."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse, special
 
 from ..blocks.block import Block
-from ..blocks.logged import log2_plus
-from ..blocks.rows import keep_columns, normalise
+from ..blocks.logged import log_columns
+from ..blocks.rows import normalise
 from ..geometry.nearest import neighbor_distances
 from ..jit import kernel
 from .potency import Scores
@@ -40,9 +42,8 @@ def smooth(graph: sparse.csr_array, scores: Scores, n_steps: int) -> np.ndarray:
 def log_shares(new_index: np.ndarray, block: Block) -> sparse.csr_array:
     """Return the values by which cells are compared, for the renumbered genes."""
     shares, _ = normalise(block.indptr, block.data, 0.0, _TARGET_SUM)
-    indptr, genes, shares = keep_columns(block.indptr, block.indices, shares, new_index)
-    shape = block.n_rows, new_index.max() + 1
-    return sparse.csr_array((log2_plus(shares, 1.0), genes, indptr.astype(np.int32)), shape)
+    every_cell = np.broadcast_to(True, block.rows.stop)
+    return log_columns(new_index, new_index.max() + 1, every_cell, replace(block, data=shares))
 
 
 def tapered_graph(points: np.ndarray, count: int, *, n_jobs: int | None) -> sparse.csr_array:

@@ -1,9 +1,9 @@
 """How well the published scores order cells whose order is known, and whether they follow depth.
 
-    python benchmarks/potency_panel.py [--cytotrace cytotrace.npz]
+    python scripts/potency_model/published_scores.py [--cytotrace cytotrace.npz]
 
-`tl.potency` was trained on these sets: scripts/potency_model/evaluate.py tests it with each left out.
-cytotrace.py writes that file with CellRank, and says how to install it.
+`tl.potency` was trained on these sets: evaluate.py tests it with each left out.
+benchmarks/cytotrace.py writes that file with CellRank, and says how to install it.
 """
 
 import argparse
@@ -13,40 +13,25 @@ import warnings
 import anndata
 import numpy as np
 import pandas as pd
-from _tools import shared_folder
+from artefacts import thinned
 from scipy import sparse, stats
 from sklearn.metrics import roc_auc_score
+from studies import ranked_sets
 
 import scpotency as scp
 
 UMI_SETS = ["intestine_grun", "marrow_grun", "pancreas_bastidas", "pbmc_zheng", "intestine_moor"]
-DEMO = "intestine_moor"
-
-
-def ranked_sets():
-    """Yield the sets with a known order, and last the embedded one, from crypt to villus tip."""
-    for path in sorted((shared_folder() / "data").glob("*.h5ad")):
-        adata = anndata.read_h5ad(path)
-        if adata.obs["potency_rank"].nunique() > 1:
-            yield path.stem, adata
-    adata = scp.datasets.intestine()
-    zones = ["V6", "V5", "V4", "V3", "V2", "V1", "Crypt"]
-    adata.obs["potency_rank"] = [zones.index(zone) for zone in adata.obs["label"]]
-    yield DEMO, adata
 
 
 def spearman(scores, adata):
     return stats.spearmanr(scores, adata.obs["potency_rank"], nan_policy="omit").statistic
 
 
-def thinned(adata, seed=0):
+def half_thinned(adata):
     """Keep a quarter of the counts in a random half of the cells."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     is_thin = rng.permutation(adata.n_obs) % 2 == 0
-    counts = sparse.csr_matrix(adata.X, copy=True)
-    keep = np.repeat(np.where(is_thin, 0.25, 1), np.diff(counts.indptr))
-    counts.data = rng.binomial(counts.data.round().astype(int), keep).astype(np.float32)
-    counts.eliminate_zeros()
+    counts = thinned(sparse.csr_array(adata.X), np.where(is_thin, 0.25, 1), rng)
     return anndata.AnnData(counts, obs=adata.obs.assign(is_thin=is_thin), var=adata.var)
 
 
@@ -73,13 +58,13 @@ def main():
     warnings.simplefilter("ignore")
     logging.getLogger("scpotency").setLevel(logging.WARNING)
     order, depth = {}, {}
-    for name, adata in ranked_sets():
+    for name, adata in ranked_sets().items():
         scores = all_scores(adata)
         if name in options.cytotrace:
             scores["CytoTRACE"] = options.cytotrace[name]
         order[name] = {key: spearman(values, adata) for key, values in scores.items()}
         if name in UMI_SETS:
-            thin = thinned(adata)
+            thin = half_thinned(adata)
             depth[name] = {key: roc_auc_score(~thin.obs["is_thin"], values) for key, values in all_scores(thin).items()}
     table = pd.DataFrame.from_dict(order, "index")
     table.loc["**Mean**"] = table.mean()
