@@ -260,6 +260,14 @@ def test_drives_states_and_root(intestine):
     assert intestine.obs["potency_state"].iloc[intestine.uns["iroot"]] == "PS1"
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_values_written_over_potency_are_not_taken_for_its_scale(few):
+    scp.tl.potency(few)
+    few.obs["potency"] = stats.zscore(few.obs["potency"])
+    scp.tl.potency_states(few)
+    assert few.uns["potency_state"]["params"]["transform"] == "none"
+
+
 def test_landscent_smooths_over_the_graph_that_it_is_given(few):
     sc.pp.neighbors(few, use_rep="X_tsne", method="gauss", key_added="mine")
     expected = scored(few, neighbors_key="mine")["potency_smoothed"]

@@ -23,7 +23,7 @@ def resolve_score(adata: AnnData, score: str | None, *, state_key: str = STATE_K
     if score is None:
         score = _default_score(adata, state_key, default)
         logger.info("Using the score %r.", score)
-    if kind_of(adata, score) == "potency" and score in adata.obs.columns and not is_absolute(adata, score):
+    if kind_of(adata, score) == "potency" and "model" not in params_of(adata, score, "potency"):
         cause = f"The column {score!r} is the relative score of scpotency 0.1: only its order has a meaning."
         warn(Message(cause, InPython("Run scp.tl.potency again for the absolute scale.")))
     return score
@@ -78,12 +78,12 @@ def score_kind(adata: AnnData, column: str) -> str | None:
 
 
 def is_absolute(adata: AnnData, column: str) -> bool:
-    """Tell potency on the learnt scale from the relative score that format 1 stored under the same name."""
+    """Tell potency on the learnt scale from format 1's relative score, or the user's values, under the same name."""
     if column not in adata.obs.columns or score_kind(adata, column) != "potency":
         return False
     if kind_of(adata, column) is None:
         return f"{column}_se" in adata.obs.columns
-    return "model" in params_of(adata, column, "potency")
+    return "model" in params_of(adata, column, "potency") and not is_rewritten(adata, column)
 
 
 def score_values(adata: AnnData, score: str) -> np.ndarray:
