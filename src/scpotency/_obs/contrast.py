@@ -1,6 +1,6 @@
 """A group of cells against a reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Self
 
@@ -21,12 +21,14 @@ class Contrast:
     in_reference: np.ndarray
     group: str  # The side as text.
     reference: str
+    within: Groups | None = None  # The levels, such as cell types, inside each of which the sides are compared.
 
     @classmethod
-    def of(cls, groups: Groups, group: Labels | None, reference: Labels) -> Self:
+    def of(cls, groups: Groups, group: Labels | None, reference: Labels, *, within: Groups | None = None) -> Self:
         """Set `group`, by default the first, against `reference`."""
         tested = [0] if group is None else groups.positions(group)
-        return cls._between(groups, tested, _named_reference(groups, reference, tested))
+        contrast = cls._between(groups, tested, _named_reference(groups, reference, tested))
+        return replace(contrast, within=within)
 
     @classmethod
     def each(cls, groups: Groups, reference: Labels | None) -> list[Self]:
@@ -51,9 +53,15 @@ class Contrast:
 
     @property
     def codes(self) -> np.ndarray:
-        """For each cell, 1 in the group, 0 in the reference and -1 in neither."""
+        """For each cell, 1 in the group, 0 in the reference and -1 in neither, or in no level of `within`."""
         side_of_group = np.select([self.in_group, self.in_reference], [1, 0], -1).astype(np.int8)
-        return np.where(self.groups.codes >= 0, side_of_group[self.groups.codes], np.int8(-1))
+        is_used = (self.groups.codes >= 0) & (self.levels >= 0)
+        return np.where(is_used, side_of_group[self.groups.codes], np.int8(-1))
+
+    @property
+    def levels(self) -> np.ndarray:
+        """For each cell, its position in `within.names`, or -1. Without `within`, all cells are in level 0."""
+        return np.zeros_like(self.groups.codes) if self.within is None else self.within.codes
 
     @property
     def names(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._results import obs_column
-from .._utils import Message, Remedy
+from .._utils import InPython, Message, Remedy
 
 Labels: TypeAlias = Hashable | Sequence[Hashable]  # One label or several, each as its value or as text.
 
@@ -65,6 +65,9 @@ def read_groups(
 
     Without a column, all cells are one group.
     """
+    if pd.api.types.is_list_like(column):
+        remedy = InPython("To compare conditions inside each cell type, pass them as groupby= and within=.")
+        raise TypeError(Message(f"{argument} is {column!r}, and takes the name of one column.", remedy))
     if column is None:
         labels = pd.Categorical.from_codes(np.zeros(adata.n_obs, dtype=int), pd.Index(["all"]))
     else:
@@ -79,6 +82,18 @@ def read_groups(
     if len(present) < len(values):
         groups = groups.take(present)
     return groups if only is None else groups.take(groups.positions(only))
+
+
+def read_within(
+    adata: AnnData, within: str | None, groupby: str | None, *, among: np.ndarray | None = None
+) -> Groups | None:
+    """Read the levels, such as cell types, inside each of which a test is made."""
+    if within is None:
+        return None
+    if within == groupby:
+        remedy = Remedy("Pass the conditions as {groupby}, and the cell types as {within}.")
+        raise ValueError(Message(f"The groups of {groupby!r} cannot be compared within themselves.", remedy))
+    return read_groups(adata, within, argument="within", among=among)
 
 
 def chosen_cells(adata: AnnData, groupby: str | None, group: Labels | None) -> tuple[np.ndarray, dict[str, str]]:

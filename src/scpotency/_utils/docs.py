@@ -76,6 +76,11 @@ threshold
 percentile
     Other flavours: each gene is clipped at this percentile, and divided by it.""",
     "groupby": "groupby\n    Column of `obs` with the groups.",
+    "within": "within\n    Column of `obs`, such as the cell type, inside each of whose labels the test is made.",
+    "sample_key": """\
+sample_key
+    Column of `obs` with each cell's donor or sample, which are then the replicates. By default a column with a name
+    such as `donor_id`, `patient`, `mouse` or `sample`, if there is one. `False` makes cells the replicates.""",
     "table": "table\n    Which table.",
     "mask_var": "mask_var\n    Use only these genes: a boolean array, or a column of `var`.",
     "gene_labels": "gene_symbols\n    The column of `var` with names to show.",
