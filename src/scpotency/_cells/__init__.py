@@ -2,7 +2,7 @@
 
 from .clusters import PERIPHERAL, around_medoids, named_by_size
 from .diffusion import diffusion_space, ordered_branches, pseudotime
-from .embedding import finite_coordinates, first_stored, read_embedding
+from .embedding import find_representation, finite_coordinates, read_embedding
 from .graph import neighbor_graph, weighted_graph
 from .landscape import ALL_CELLS, Landscape, Layer, read_landscape
 from .quality import NumberColumns, library_covariates, scrublet_scores, stored_doublets

@@ -13,7 +13,9 @@ from scipy.sparse.csgraph import connected_components
 from .._core.geometry.diffusion import STATIONARY, diffusion_map, pseudotime_space
 from .._core.geometry.nearest import spread_labels
 from .._matrix import sample_cells
+from .._results import first_stored
 from .._utils import Seed, loaded, warn
+from .embedding import diffusion_eigenvalues
 
 _STORED_COMPONENTS = 15
 _OUR_MARK = "potency_diffmap"
@@ -28,12 +30,13 @@ def diffusion_space(
     A map is added if there is none, and one that we added is renewed, as its graph may have changed.
     """
     is_default_graph = neighbors_key in (None, "neighbors")
-    is_new = "X_diffmap" not in adata.obsm or (is_default_graph and _has_our_map(adata))
+    key = first_stored(adata, "diffmap") or "X_diffmap"
+    is_new = key not in adata.obsm or (is_default_graph and key == "X_diffmap" and _has_our_map(adata))
     if is_new:
         vectors, eigenvalues = diffusion_map(graph, max(n_dcs, _STORED_COMPONENTS))
         adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = vectors, eigenvalues
         adata.uns[_OUR_MARK] = {"params": {"neighbors_key": neighbors_key or "neighbors"}, "eigenvalues": eigenvalues}
-    vectors, eigenvalues = np.asarray(adata.obsm["X_diffmap"]), np.asarray(adata.uns.get("diffmap_evals", []))
+    vectors, eigenvalues = np.asarray(adata.obsm[key]), diffusion_eigenvalues(adata, key)
     is_complete = len(eigenvalues) >= min(n_dcs, adata.n_obs - 1) and (eigenvalues > STATIONARY).sum() == 1
 
     _, parts = connected_components(graph, directed=False)

@@ -8,31 +8,31 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.geometry.diffusion import STATIONARY
+from .._results import AXIS_NAMES, embedding_name, embedding_title, first_stored, stored_key
 from .._utils import InPython, Message, Remedy, loaded
 
-# In order of preference, with what their axes are called.
-_AXIS_NAMES = {
-    "umap": "UMAP",
-    "tsne": "t-SNE",
-    "draw_graph_fa": "FA",
-    "draw_graph_fr": "FR",
-    "diffmap": "DC",
-    "pca": "PC",
-    "spatial": "Spatial",
-}
+
+def find_representation(adata: AnnData, use_rep: str) -> str:
+    """Return the key of the coordinates that `use_rep` names."""
+    key = stored_key(adata, use_rep)
+    if key is None:
+        raise KeyError(f"use_rep={use_rep!r} is not in adata.obsm, which has: {', '.join(adata.obsm) or 'nothing'}.")
+    return key
 
 
-def first_stored(adata: AnnData, *names: str) -> str | None:
-    """Return the key of the first of these embeddings that `obsm` has, with or without `"X_"`."""
-    return next((key for name in names for key in (f"X_{name}", name) if key in adata.obsm), None)
+def diffusion_eigenvalues(adata: AnnData, key: str) -> np.ndarray:
+    """Return the eigenvalues of the diffusion map `obsm[key]`; none if they were not kept."""
+    # scanpy keeps them under the map's own key, unless that is scanpy 1's default.
+    stored = adata.uns.get(key, {}) if key != "X_diffmap" else {}
+    return np.asarray(loaded(stored.get("evals", adata.uns.get("diffmap_evals", []))))
 
 
 def find_embedding(adata: AnnData, basis: str | None) -> str:
     """Return the key of `basis`, or of the embedding that is best to draw on."""
     if basis is None:
-        key = first_stored(adata, *_AXIS_NAMES, *(key for key in adata.obsm if key.startswith("X_")))
+        key = first_stored(adata, *AXIS_NAMES, *(key for key in adata.obsm if key.startswith("X_")))
     else:
-        key = basis if basis in adata.obsm else first_stored(adata, basis)
+        key = stored_key(adata, basis)
     if key is None:
         missing = "no embedding" if basis is None else f"no embedding {basis!r}"
         cause = f"The cells have {missing}. Their coordinates are: {', '.join(adata.obsm) or 'none'}."
@@ -45,13 +45,14 @@ def read_embedding(
 ) -> tuple[np.ndarray, list[str]]:
     """Return axes × cells, by default the first axes that carry information, and their names."""
     key = find_embedding(adata, basis)
-    name = key.removeprefix("X_")
+    name = embedding_name(key)
     values = _stored_matrix(adata, key)
     width = values.shape[1] if values.ndim == 2 else 1
     first = 0
     if name == "diffmap":  # It starts with a stationary component for each part of the graph.
-        eigenvalues = np.asarray(adata.uns.get("diffmap_evals", [1]))
-        first = min(int((eigenvalues > STATIONARY).sum()), width - 2)
+        eigenvalues = diffusion_eigenvalues(adata, key)
+        n_stationary = int((eigenvalues > STATIONARY).sum()) if len(eigenvalues) else 1
+        first = min(n_stationary, width - 2)
     columns = list(dimensions or (first, first + 1))
     if len(columns) != n_axes or not all(0 <= column < width for column in columns):
         needed = "two" if n_axes == 2 else "three"
@@ -59,7 +60,7 @@ def read_embedding(
         raise ValueError(Message(cause, Remedy("Pass other {dimensions}, counted from 0, or another {basis}.")))
     points = np.ascontiguousarray(_dense(values[:, columns]).T, dtype=np.float64)
     numbers = columns if name == "diffmap" else [column + 1 for column in columns]
-    return points, [f"{_AXIS_NAMES.get(name, name)} {number}" for number in numbers]
+    return points, [f"{embedding_title(key)} {number}" for number in numbers]
 
 
 def finite_coordinates(adata: AnnData, key: str) -> np.ndarray:

@@ -7,6 +7,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.geometry.nearest import gaussian_connectivities, neighbor_distances
+from .._results import first_stored
 from .._utils import loaded, logger, warn
 from .space import CellSpace
 
@@ -53,8 +54,9 @@ def neighbor_graph(space: CellSpace, neighbors_key: str | None, n_neighbors: int
     if name is None:
         return _add_graph(space, n_neighbors or _N_NEIGHBORS, add_distances="distances" not in adata.obsp)
 
-    made = {"use_rep": "X_pca", **adata.uns.get(key, {}).get("params", {})}  # scanpy omits its default.
-    asked = {"use_rep": space.use_rep, "n_neighbors": n_neighbors}
+    default = {"use_rep": first_stored(adata, "pca")}  # scanpy does not record its default.
+    made = {**default, **adata.uns.get(key, {}).get("params", {})}
+    asked = {"use_rep": space.use_rep and space.key, "n_neighbors": n_neighbors}
     unmet = [option for option, value in asked.items() if value not in (None, made.get(option))]
     if key == "neighbors" and _has_our_graph(adata) and (unmet or made["n_cells"] != adata.n_obs):
         if space.use_rep is None and made["use_rep"] in adata.obsm:

@@ -9,8 +9,9 @@ from .._core.geometry.components import principal_components
 from .._core.geometry.tsne import tsne
 from .._core.stats.random_matrix import varying_columns
 from .._matrix import Expression, MatrixOptions, map_logs, read_expression, sample_cells
+from .._results import embedding_name, first_stored, stored_key
 from .._utils import Message, Remedy, Seed, logger
-from .embedding import find_embedding, finite_coordinates, first_stored
+from .embedding import find_embedding, find_representation, finite_coordinates
 
 EMBEDDED_CELLS = 3500  # t-SNE takes seconds for these, and many minutes for 100,000.
 
@@ -32,16 +33,17 @@ class CellSpace:
     n_jobs: int | None
 
     def __post_init__(self) -> None:
-        if self.use_rep is not None and self.use_rep not in self.adata.obsm:
-            known = ", ".join(self.adata.obsm) or "nothing"
-            raise KeyError(f"use_rep={self.use_rep!r} is not in adata.obsm, which has: {known}.")
+        if self.use_rep is not None:
+            find_representation(self.adata, self.use_rep)
         if self.adata.n_obs < 4:
             raise ValueError(f"There are {self.adata.n_obs} cells. An embedding or neighbour graph needs at least 4.")
 
     @property
     def key(self) -> str:
         """The entry of `obsm`."""
-        return self.use_rep or ("X_pca" if "X_pca" in self.adata.obsm else _COMPONENTS_KEY)
+        if self.use_rep is not None:
+            return find_representation(self.adata, self.use_rep)
+        return first_stored(self.adata, "pca") or _COMPONENTS_KEY
 
     def coordinates(self) -> np.ndarray:
         """Return cells × components."""
@@ -51,9 +53,9 @@ class CellSpace:
 
     def embedding(self, basis: str | None) -> str:
         """Return the key of `basis`, or of the UMAP or else the t-SNE, which is added if absent."""
-        if basis not in (None, "tsne", "X_tsne"):
+        if basis is not None and embedding_name(basis) != "tsne":
             return find_embedding(self.adata, basis)
-        key = first_stored(self.adata, basis) if basis else first_stored(self.adata, "umap", "tsne")
+        key = stored_key(self.adata, basis) if basis else first_stored(self.adata, "umap", "tsne")
         if key is None:
             key = "X_tsne"
             points = self.coordinates()

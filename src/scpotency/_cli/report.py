@@ -12,7 +12,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get, pl, pp
-from .._results import SCORES, Record, params_of, stored
+from .._results import SCORES, Record, embedding_title, params_of, stored
 from .figures import png
 from .messages import unlogged
 
@@ -113,7 +113,7 @@ def _landscape(adata: AnnData, score: str, basis: str, colors: Mapping[str, str]
         "y": _scaled(points[:, 1], densities["y"].min(), densities["y"].max()),
         "score": _scaled(scores[shown], *limits),
         "limits": limits.tolist(),
-        "basis": {"X_umap": "UMAP", "X_tsne": "t-SNE"}.get(basis, basis.removeprefix("X_")),
+        "basis": embedding_title(basis),
     }
 
 

@@ -10,6 +10,7 @@ from .. import tl
 from .._io.merge import add_results
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
+from .._results import embedding_name, stored_key
 from .._utils import in_memory
 from .analysis import SCORES, analyse
 from .messages import plain_spoken
@@ -81,7 +82,7 @@ def run(
         require_column(original, groupby, "--groupby")
         require_column(original, options["batch_key"], "--batch-key")
         basis = options["basis"]
-        if basis not in (None, "tsne", "X_tsne") and not {basis, f"X_{basis}"} & set(original.obsm):
+        if basis is not None and embedding_name(basis) != "tsne" and stored_key(original, basis) is None:
             raise ValueError(f"--basis {basis} is not among the embeddings: {', '.join(original.obsm) or 'none'}.")
         options = {name: value for name, value in options.items() if value is not None}
         if options.get("target_sum") == "none":

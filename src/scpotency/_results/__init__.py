@@ -1,6 +1,7 @@
 """Storing results and finding them again."""
 
 from .diagnosis import COVARIATE, SCORE, doublet_finding, findings, summarise
+from .embedding_keys import AXIS_NAMES, embedding_name, embedding_title, first_stored, stored_key
 from .fingerprints import content_hash, find_cells
 from .kinds import SCORES
 from .records import (

@@ -16,7 +16,7 @@ from .kinds import KINDS, SCORES, function_of
 from .records import kind_of
 from .scores import score_kind
 
-_SCANPY_KEYS = "diffmap_evals draw_graph hvg iroot leiden log1p louvain neighbors paga pca scrublet tsne umap"
+_SCANPY_KEYS = "diffmap diffmap_evals draw_graph hvg iroot leiden log1p louvain neighbors paga pca scrublet tsne umap"
 
 
 def store(

@@ -13,7 +13,8 @@ def embed_genes(ess: np.ndarray, n_neighbors: int, seed: int) -> np.ndarray:
     # Every scanpy takes n_pcs=0 to mean X, whereas use_rep is deprecated from 1.13.
     sc.pp.neighbors(scratch, n_neighbors=min(n_neighbors, len(ess) - 1), n_pcs=0, random_state=seed)
     sc.tl.umap(scratch, min_dist=_MIN_DISTANCE, random_state=seed)
-    return np.asarray(scratch.obsm["X_umap"])
+    (points,) = scratch.obsm.values()  # Its key depends on scanpy's preset.
+    return np.asarray(points)
 
 
 def cluster_genes(points: np.ndarray, n_modules: int | None, min_size: int, seed: int) -> np.ndarray:

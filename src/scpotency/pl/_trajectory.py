@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 
 from .. import get
-from .._cells import first_stored, read_embedding
+from .._cells import read_embedding
 from .._obs import read_groups
 from .._results import (
     ROOT_KEY,
     STATE_KEY,
+    first_stored,
     is_stale,
     obs_column,
     params_if_kept,

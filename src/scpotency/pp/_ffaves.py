@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._cells import find_representation
 from .._core.sorting.ffaves import Settings, correct, correctable
 from .._core.sorting.structure import NO_STRUCTURE
 from .._matrix import select_matrix
@@ -188,8 +189,7 @@ def ffaves_impute(
     sources = [ffaves_key, *source_records(adata, key_added, layer)]
     layer = _layer_of_values(adata, ffaves_key, layer)
     source = select_matrix(adata, layer=layer)
-    if use_rep is not None and use_rep not in adata.obsm:
-        raise KeyError(f"use_rep={use_rep!r} is not in adata.obsm, which has: {', '.join(adata.obsm) or 'nothing'}.")
+    use_rep = None if use_rep is None else find_representation(adata, use_rep)
     points = None if use_rep is None else np.asarray(adata.obsm[use_rep], dtype=np.float32)
     if points is not None and not np.isfinite(points).all():
         raise ValueError(f"adata.obsm[{use_rep!r}] has missing or infinite values. Pass another use_rep.")
