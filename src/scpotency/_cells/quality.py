@@ -70,6 +70,12 @@ def stored_doublets(obs: NumberColumns, key: str | None) -> tuple[np.ndarray | N
     return values, values if are_calls else None
 
 
+def called_doublets(adata: AnnData) -> np.ndarray:
+    """Mark the cells that Scrublet has called doublets, if it was run."""
+    _, calls = stored_doublets(NumberColumns(adata), None)
+    return np.zeros(adata.n_obs, dtype=bool) if calls is None else calls > 0
+
+
 def scrublet_scores(
     expression: Expression, units: np.ndarray | None, batches: np.ndarray | None, rng: Seed
 ) -> np.ndarray:

@@ -1,0 +1,97 @@
+"""The verdict on whether the cells form a hierarchy that a score orders."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from anndata import AnnData
+
+from .._cells import called_doublets
+from .._core.scores.hierarchy import PROGENITOR, PotencyRange
+from .._core.scores.potency import CLASSES, class_codes
+from .._genes import GeneOptions
+from .._matrix import MatrixOptions
+from .._results import SCORES, score_kind, score_values
+from .absolute import NoScaleError, absolute_key, computed_potency, options_of_score, stored_potency
+
+Verdict = Literal["hierarchy", "no progenitors", "uncertain"]
+
+_AGREEING = 0.8
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """A verdict, its reason in a sentence, and the absolute potency that it rests on, if there is any."""
+
+    verdict: Verdict
+    reason: str
+    potency: PotencyRange | None = None
+
+
+def judge_hierarchy(
+    adata: AnnData,
+    score: str,
+    options: tuple[MatrixOptions, GeneOptions] | None = None,
+    *,
+    n_jobs: int | None = None,
+) -> Hierarchy:
+    """Judge by absolute potency, and ask of any other score that it agrees.
+
+    Potency that is not stored is computed with `options` or, for one of our scores, as that score read the data.
+    """
+    try:
+        potency = _find_potency(adata, score, options, n_jobs)
+    except NoScaleError as reason:
+        return Hierarchy("uncertain", f"Whether there are progenitors cannot be told, because {reason}.")
+    verdict, reason_given = _judge_potency(potency)
+    if verdict != "hierarchy" or absolute_key(adata, score):
+        return Hierarchy(verdict, reason_given, potency)
+
+    agreement = potency.agreement(score_values(adata, score))
+    if agreement >= _AGREEING:
+        return Hierarchy(verdict, reason_given, potency)
+    kind = score_kind(adata, score)
+    name = SCORES[kind].label if kind and kind != "potency" else f"the score {score!r}"
+    finding = f"{name} does not follow it"
+    if not np.isnan(agreement):
+        finding = f"{name} ranks the most potent cells above clearly less potent ones in only {agreement:.0%} of pairs"
+    return Hierarchy("uncertain", f"Absolute potency shows a hierarchy, but {finding}.", potency)
+
+
+def _find_potency(
+    adata: AnnData, score: str, options: tuple[MatrixOptions, GeneOptions] | None, n_jobs: int | None
+) -> PotencyRange:
+    potency = stored_potency(adata, score)
+    if potency is None:
+        if options is None and score_kind(adata, score) is None:
+            raise NoScaleError("absolute potency has not been computed")
+        potency = computed_potency(adata, *(options or options_of_score(adata, score)), n_jobs)
+    is_doublet = called_doublets(adata)
+    potency = PotencyRange(*(np.where(is_doublet, np.nan, values) for values in vars(potency).values()))
+    if not potency.n_cells:
+        raise NoScaleError("no cell has enough transcripts for absolute potency")
+    return potency
+
+
+def _judge_potency(potency: PotencyRange) -> tuple[Verdict, str]:
+    top, bottom = potency.top, potency.bottom
+    if potency.is_differentiated:
+        return "no progenitors", (
+            f"The cells look differentiated: the most potent group is sure of a potency of only {max(top, 0):.2f}, "
+            f"and progenitors start at {PROGENITOR:.2f}."
+        )
+    if not potency.has_progenitors:
+        return "uncertain", (
+            f"The most potent cells reach a potency of {top:.2f}, where late progenitors cannot be told from "
+            "differentiated cells."
+        )
+    top_class, bottom_class = (CLASSES[code] for code in class_codes(np.array([top, bottom])))
+    if not potency.has_drop:
+        return "uncertain", (
+            f"The cells look like progenitors ({top_class}), but nine in ten may lie within one class of the most "
+            "potent, so their order may mean little."
+        )
+    return "hierarchy", (
+        f"Potency falls from {top:.2f} ({top_class}) in the most potent cells to {bottom:.2f} ({bottom_class}), "
+        "beyond what counting noise explains."
+    )
