@@ -45,7 +45,7 @@ def steps(name, n_cells):
         "tl.signalling_entropy": scp.tl.signalling_entropy,
         "tl.potency_states": scp.tl.potency_states,
         "pp.random_matrix_genes": scp.pp.random_matrix_genes,
-        "tl.coexpression_clusters, PAM": scp.tl.coexpression_clusters,
+        "tl.coexpression_clusters, PAM": partial(scp.tl.coexpression_clusters, method="pam"),
         "tl.landmarks": scp.tl.landmarks,
         "tl.landmark_graph": scp.tl.landmark_graph,
         "tl.potency_root, with new components and graph": scp.tl.potency_root,

@@ -120,7 +120,7 @@ def test_cells_outside_the_sample_join_the_medoid_they_correlate_with_best():
     assert table["n_cells"].is_monotonic_decreasing
 
 
-@pytest.mark.parametrize("method", ["pam", "hdbscan", "dbscan"])
+@pytest.mark.parametrize("method", ["louvain", "pam", "hdbscan", "dbscan"])
 def test_each_method_finds_separate_types(method):
     adata = cell_types([60, 40, 30])
     scp.tl.coexpression_clusters(adata, method=method, eps=2.5, min_samples=5)
@@ -253,7 +253,10 @@ def test_the_recipe_refuses_to_remove_every_cell(intestine):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "leiden"}, "Choose from: 'pam'"),
+        ({"method": "leiden"}, "Choose from: 'louvain', 'pam'"),
+        ({"resolution": 0}, "resolution is 0"),
+        ({"method": "louvain", "n_clusters": 3}, "pass method='pam'"),
+        ({"neighbors_key": "mine"}, "no graph under"),
         ({"n_clusters": 0}, "whole number"),
         ({"n_clusters": 31}, "only 30 cells differ"),
         ({"mask_var": "hvg"}, "not a column of adata.var"),

@@ -74,7 +74,7 @@ def test_known_lineages(tissue, request):
         assert adata.obs["label"].iloc[adata.uns["iroot"]] in progenitors
         assert spearmanr(adata.obs["dpt_pseudotime"], stage).statistic > 0.9
 
-    run("scent", adata)
+    run("scent", adata, n_clusters=range(2, 10))
     edges = scp.get.landmark_graph(adata)
     mean_stage = stage.groupby(adata.obs["landmark"], observed=True).mean()
     assert len(edges) >= 2
@@ -141,6 +141,8 @@ def degenerate(case):
 )
 def test_degenerate_data_finishes_says_so_and_can_be_drawn(workflow, case, scent_says, landscent_says, tmp_path):
     adata, options = degenerate(case)
+    if (workflow, case) == ("scent", "empty cells"):
+        options["n_clusters"] = range(2, 10)  # PAM alone reads the cells' genes.
     expected = scent_says if workflow == "scent" else landscent_says
     said = run(workflow, adata, score="score", **options)
     assert said == "" if expected is None else expected in said
@@ -393,10 +395,11 @@ def test_joined_objects_keep_what_needs_no_record():
 def test_a_result_is_neither_read_nor_replaced_as_another_kind():
     adata = embedded_bifurcation()
     run("scent", adata, score="score")
+    graphs = set(adata.obsp)
     with pytest.raises(ValueError, match=r"result of scp\.tl\.landmarks"):
         scp.get.coexpression_clusters(adata, key="landmark")
     for step in (scp.tl.potency_states, scp.tl.potency_root, scp.pp.recipe_landscent):
         with pytest.raises(ValueError, match="another key_added"):
             step(adata, key_added="landmark")
     assert adata.shape == (90, 300)
-    assert not adata.obsp
+    assert set(adata.obsp) == graphs

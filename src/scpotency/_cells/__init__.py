@@ -5,5 +5,6 @@ from .diffusion import diffusion_space, ordered_branches, pseudotime
 from .embedding import find_representation, finite_coordinates, read_embedding
 from .graph import neighbor_graph, weighted_graph
 from .landscape import ALL_CELLS, Landscape, Layer, read_landscape
+from .links import undirected_graph
 from .quality import NumberColumns, called_doublets, library_covariates, scrublet_scores, stored_doublets
 from .space import EMBEDDED_CELLS, CellSpace

@@ -27,7 +27,7 @@ def coexpression_clusters(
     with its `cost` (mean distance to the medoid), mean `silhouette` width and whether it was `chosen`.
 
     {examples_on_intestine}
-    >>> scp.tl.coexpression_clusters(adata)
+    >>> scp.tl.coexpression_clusters(adata, method="pam")
     >>> scp.get.coexpression_clusters(adata, table="fits")["n_clusters"].tolist()
     [2, 3, 4, 5, 6, 7, 8, 9]
     """

@@ -18,7 +18,7 @@ def coexpression_clusters(
     ax: Axes | None = None,
     show: bool | None = None,
 ) -> Axes:
-    """Draw the clusters on their embedding, or for PAM the silhouette width of each number of clusters.
+    """Draw the clusters on an embedding, or for PAM the silhouette width of each number of clusters.
 
     Parameters
     ----------
@@ -30,8 +30,9 @@ def coexpression_clusters(
 
     {examples_on_intestine}
     >>> scp.tl.coexpression_clusters(adata)
-    >>> ax = scp.pl.coexpression_clusters(adata, show=False)
     >>> ax = scp.pl.coexpression_clusters(adata, basis="tsne", show=False)
+    >>> scp.tl.coexpression_clusters(adata, method="pam")
+    >>> ax = scp.pl.coexpression_clusters(adata, show=False)
     """
     params = params_if_kept(adata, key, "coexpression_clusters")
     if basis is not None or params.get("method") != "pam":

@@ -1,4 +1,4 @@
-"""Cell types: SCENT's medoids, or LandSCENT's dense regions of an embedding."""
+"""Cell types: communities of the neighbour graph, SCENT's medoids, or LandSCENT's dense regions of an embedding."""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -8,12 +8,21 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells import EMBEDDED_CELLS, PERIPHERAL, CellSpace, around_medoids, finite_coordinates, named_by_size
+from .._cells import (
+    EMBEDDED_CELLS,
+    PERIPHERAL,
+    CellSpace,
+    around_medoids,
+    finite_coordinates,
+    named_by_size,
+    undirected_graph,
+)
+from .._core.geometry.communities import communities
 from .._core.geometry.nearest import spread_labels
 from .._core.geometry.tsne import dense_regions
 from .._matrix import MatrixOptions, ScaleName, TargetSum, sample_cells
 from .._results import all_or_nothing, store
-from .._utils import Seed, check_choice, logger, warn
+from .._utils import Message, Remedy, Seed, check_between, check_choice, logger, warn
 from ..pp._random_matrix_genes import choose_genes
 
 _MEDOID_CELLS = 2000
@@ -22,8 +31,10 @@ _MEDOID_CELLS = 2000
 def coexpression_clusters(
     adata: AnnData,
     *,
-    method: Literal["pam", "hdbscan", "dbscan"] = "pam",
-    n_clusters: int | Iterable[int] = range(2, 10),
+    method: Literal["louvain", "pam", "hdbscan", "dbscan"] | None = None,
+    resolution: float = 1,
+    neighbors_key: str | None = None,
+    n_clusters: int | Iterable[int] | None = None,
     mask_var: str | np.ndarray | None = None,
     basis: str | None = None,
     use_rep: str | None = None,
@@ -41,24 +52,30 @@ def coexpression_clusters(
     key_added: str = "coexpression_cluster",
     copy: bool = False,
 ) -> AnnData | None:
-    """Cluster cells by expression, as SCENT or LandSCENT does.
+    """Cluster cells by expression: in the neighbour graph, or as SCENT or LandSCENT does.
 
     Parameters
     ----------
     adata
-        Cells with expression, in memory or not. The density methods need only an embedding.
+        Cells with expression, in memory or not. Louvain needs only a graph, and the density methods an embedding.
     method
-        `"pam"` partitions around medoids, on (1 − Pearson r)/2 of log expression (SCENT). `"hdbscan"` and `"dbscan"`
-        find the dense regions of an embedding, and call the other cells `"peripheral"` (LandSCENT).
+        `"louvain"` takes the consensus of many searches for communities in the neighbour graph. `"pam"` partitions
+        around medoids, on (1 − Pearson r)/2 of log expression (SCENT). `"hdbscan"` and `"dbscan"` find the dense
+        regions of an embedding, and call the other cells `"peripheral"` (LandSCENT).
+        The default is `"louvain"`, or `"pam"` if `n_clusters` or `mask_var` is given.
+    resolution
+        Louvain: a higher value gives more clusters.
+    neighbors_key
+        Louvain: the graph to use, as in scanpy. The default graph is added if absent.
     n_clusters
-        PAM: the number of clusters, or several to choose from by mean silhouette width.
+        PAM: the number of clusters, or several to choose from by mean silhouette width; by default 2 to 9.
     mask_var
         PAM: the genes, as a mask or a column of `adata.var`. By default those of
         :func:`~scpotency.pp.random_matrix_genes`, which is run if it has not been.
     basis
         Density methods: the embedding in `adata.obsm`. By default the UMAP or else the t-SNE, added if absent.
     use_rep
-        What a new t-SNE is made from. By default `"X_pca"`, or else LandSCENT's own components.
+        What a new graph or t-SNE is made from. By default `"X_pca"`, or else LandSCENT's own components.
     min_cluster_size
         HDBSCAN: the fewest cells in a cluster. By default 2% of the cells, and at least 5.
     min_samples
@@ -67,11 +84,12 @@ def coexpression_clusters(
         DBSCAN: the radius of a neighbourhood. The paper's 5 suits a t-SNE about 200 units wide.
     max_cells
         Fit on a random sample of this many cells; each other cell joins its nearest medoid or fitted cell.
+        Louvain always fits all cells.
         `"auto"` is 2,000 for PAM, whose memory grows with its square, and otherwise 3,500. `None` takes all.
     {matrix}
     {target_sum}
     rng
-        Seed of the samples.
+        Seed of the samples, and of Louvain's searches.
     {n_jobs}
     {key_added}
     {copy}
@@ -87,15 +105,27 @@ def coexpression_clusters(
     >>> scp.tl.coexpression_clusters(adata)
     >>> scp.tl.coexpression_clusters(adata, method="hdbscan", key_added="cell_type_by_density")
     """
-    check_choice("method", method, ("pam", "hdbscan", "dbscan"))
+    asks_for_pam = n_clusters is not None or mask_var is not None
+    if method is None:
+        method = "pam" if asks_for_pam else "louvain"
+    check_choice("method", method, ("louvain", "pam", "hdbscan", "dbscan"))
+    check_between("resolution", resolution, 0, np.inf)
+    if method == "louvain" and asks_for_pam:
+        cause = "Louvain's clusters come from the neighbour graph, so neither their number nor their genes can be set."
+        raise ValueError(Message(cause, Remedy("Change {resolution}, or pass {method}.", method="pam")))
     if max_cells == "auto":
         max_cells = _MEDOID_CELLS if method == "pam" else EMBEDDED_CELLS
     sample = sample_cells(adata.n_obs, max_cells, rng)
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
 
     with all_or_nothing(adata, copy=copy) as adata:
-        if method == "pam":
-            counts = _cluster_counts(n_clusters)
+        medoids, fits = None, None
+        if method == "louvain":
+            graph = undirected_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key)
+            labels = communities(graph, float(resolution), np.random.default_rng(rng), n_jobs)
+            params: dict[str, Any] = {"resolution": resolution, "neighbors_key": neighbors_key, "max_cells": None}
+        elif method == "pam":
+            counts = _cluster_counts(range(2, 10) if n_clusters is None else n_clusters)
             expression, genes, params = choose_genes(adata, mask_var, matrix_options, rng, n_jobs)
             params["n_genes"] = len(genes)
             labels, medoids, fits = around_medoids(expression, genes, sample, counts, n_jobs)
@@ -104,7 +134,6 @@ def coexpression_clusters(
             points = finite_coordinates(adata, basis)[:, :2]
             labels, params = _by_density(points, sample, method, min_cluster_size, min_samples, eps, n_jobs)
             params["basis"] = basis
-            medoids, fits = None, None
 
         clusters, order = named_by_size(labels)
         if len(order) == 1 and not (isinstance(n_clusters, Integral) and n_clusters == 1):

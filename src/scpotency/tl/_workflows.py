@@ -37,7 +37,7 @@ def scent(
     score: str | None = None,
     groupby: str | None = None,
     n_states: int | None = None,
-    n_clusters: int | Iterable[int] = range(2, 10),
+    n_clusters: int | Iterable[int] | None = None,
     min_fraction: float = 0.05,
     threshold: float = 0.1,
     layer: str | None = None,
@@ -59,11 +59,11 @@ def scent(
     {score}
         One of ours, such as `"potency"`, is computed if it is absent, and signalling entropy if there is no score.
     groupby
-        Column of `adata.obs` with your own clusters, to use instead of PAM's.
+        Column of `adata.obs` with your own clusters, to use instead of those of the neighbour graph.
     n_states
         Number of potency states; by default chosen by BIC.
     n_clusters
-        Number of clusters, or several to choose from by silhouette.
+        Cluster by PAM, into this number or the best of several by silhouette. The paper has `range(2, 10)`.
     min_fraction
         Least share of the cells in a landmark.
     threshold
@@ -98,7 +98,7 @@ def scent(
         potency_states(adata, score=score, n_states=n_states)
         random_matrix_genes(adata, **shared)
         if not own_clusters:
-            coexpression_clusters(adata, method="pam", n_clusters=n_clusters, **shared)
+            coexpression_clusters(adata, n_clusters=n_clusters, **shared)
         potency_heterogeneity(adata, groupby=groupby)
         landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction)
         landmark_graph(adata, score=score, threshold=threshold, **shared)
@@ -115,7 +115,7 @@ def landscent(
     neighbors_key: str | None = None,
     use_rep: str | None = None,
     n_states: int | None = None,
-    method: Literal["hdbscan", "dbscan"] = "hdbscan",
+    method: Literal["louvain", "hdbscan", "dbscan"] = "louvain",
     min_fraction: float = 0.01,
     root: Literal["central", "max"] = "central",
     n_branchings: int = 0,
@@ -141,7 +141,7 @@ def landscent(
     {score}
         One of ours, such as `"potency"`, is computed if it is absent, and signalling entropy if there is no score.
     groupby
-        Column of `adata.obs` with your own clusters, to use instead of the embedding's dense regions.
+        Column of `adata.obs` with your own clusters, to use instead of those that `method` finds.
     basis
         The embedding in `adata.obsm`. By default the UMAP, or else the t-SNE, which is added if absent.
     neighbors_key
@@ -151,7 +151,8 @@ def landscent(
     n_states
         Number of potency states; by default chosen by BIC.
     method
-        How to find cell types; `"dbscan"` has the paper's settings.
+        How to find cell types: in the neighbour graph, or as dense regions of the embedding. `"dbscan"` has
+        the paper's settings.
     min_fraction
         Least share of the cells in a cell state, which also needs 3 cells.
     root
@@ -194,7 +195,7 @@ def landscent(
         basis = CellSpace(adata, matrix_options, use_rep, seed, n_jobs).embedding(basis)
         finite_coordinates(adata, basis)  # With the user's clusters, no step below would check it.
         if not own_clusters:
-            coexpression_clusters(adata, method=method, basis=basis, **shared)
+            coexpression_clusters(adata, method=method, basis=basis, neighbors_key=neighbors_key, **shared)
         landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction, min_cells=3)
         potency_pseudotime(adata, score=score, n_branchings=n_branchings, **shared)
         params = {"score": score, "groupby": groupby, "basis": basis, "rng": seed}

@@ -1,0 +1,16 @@
+"""The neighbour graph as clusters, lineage edges and the kernel need it."""
+
+import numpy as np
+from scipy import sparse
+
+from .graph import neighbor_graph, weighted_graph
+from .space import CellSpace
+
+
+def undirected_graph(space: CellSpace, neighbors_key: str | None) -> sparse.csr_array:
+    """Return the user's graph, or else ours, with checked weights that are the same both ways and without loops."""
+    neighbor_graph(space, neighbors_key, None)
+    graph = weighted_graph(space.adata, neighbors_key or "neighbors")
+    if graph.diagonal().any():
+        graph = graph - sparse.diags_array(graph.diagonal(), dtype=np.float32)
+    return sparse.csr_array(graph.maximum(graph.T))

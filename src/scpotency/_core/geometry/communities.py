@@ -1,0 +1,136 @@
+"""Communities of a graph: the consensus of many runs of Louvain's method (Blondel et al. 2008)."""
+
+import numpy as np
+from scipy import sparse
+
+from ..._utils.threads import thread_map
+from ..jit import kernel
+from .links import between_groups, membership, strongest_links
+
+_FEWEST_RUNS, _MOST_RUNS = 6, 50
+_VISITS = 1_000_000  # Cells times runs, which bounds the time on large graphs.
+_MOST_ROUNDS = 20
+_LEAST_GAIN = 1e-9  # Of a node's degree. A move must gain more than rounding could.
+# Two groups that are mixed at random have a normalised cut of 1, and two that do not touch of 0.
+_LARGEST_CUT = 0.6
+
+
+def communities(graph: sparse.csr_array, resolution: float, rng: np.random.Generator, n_jobs: int | None) -> np.ndarray:
+    """Return each node's community in a symmetric graph, from 0 up, or -1 for a node without links."""
+    is_linked = graph.sum(axis=1) > 0
+    labels = np.full(len(is_linked), -1)
+    if not is_linked.any():
+        return labels
+    if not is_linked.all():
+        graph = graph[is_linked][:, is_linked]
+    near = strongest_links(graph)
+    n_runs = np.clip(_VISITS // graph.shape[0], _FEWEST_RUNS, _MOST_RUNS)
+    strides = rng.uniform(10, 100, n_runs)
+    runs = thread_map(lambda stride: louvain(near, resolution, stride), strides, n_jobs=n_jobs, description="Clusters")
+    labels[is_linked] = _without_weak_splits(graph, consensus(list(runs)), _LARGEST_CUT * max(1, resolution))
+    return labels
+
+
+def louvain(graph: sparse.csr_array, resolution: float, stride: float) -> np.ndarray:
+    """Raise the modularity by moving single nodes, then whole communities, then single nodes again.
+
+    Each `stride` shuffles the nodes in another way. It does so by their degrees, so their order plays no part.
+    """
+    degrees = graph.sum(axis=1, dtype=np.float64)
+    order = np.argsort(stride * np.log(degrees) % 1, kind="stable")
+
+    def moved(start: np.ndarray) -> np.ndarray:
+        _move_nodes(graph.indptr, graph.indices, graph.data, degrees, resolution, order, start)
+        return _renumbered(start)
+
+    labels = moved(np.arange(len(order), dtype=np.int32))
+    if labels.max() + 1 == len(labels):
+        return labels
+    merged = louvain(between_groups(graph, labels), resolution, stride)
+    return moved(merged[labels])
+
+
+def consensus(runs: list[np.ndarray]) -> np.ndarray:
+    """Return a partition that disagrees with the runs on few pairs of nodes: their median, by local search."""
+    # Nodes that no run separates are moved as one.
+    block = runs[0]
+    for run in runs[1:]:
+        block = _renumbered(block.astype(np.int64) * (run.max() + 1) + run)
+    _, first, sizes = np.unique(block, return_index=True, return_counts=True)
+    in_runs = sparse.hstack([membership(run[first]) for run in runs], format="csr", dtype=np.float64)
+
+    def agreement(labels: np.ndarray) -> sparse.csr_array:
+        """For each block and community, the nodes that the mean run puts with the block, less half of all."""
+        members = membership(labels) * sizes[:, None]
+        together = sparse.csr_array(in_runs @ (in_runs.T @ members)) / len(runs)
+        together.data -= members.sum(axis=0)[together.indices] / 2
+        together.data += len(block)  # Above the zeros that are not stored.
+        return together
+
+    starts = [run[first] for run in runs]
+    labels = max(starts, key=lambda start: sizes @ agreement(start)[np.arange(len(start)), start])
+    for _ in range(_MOST_ROUNDS):
+        before, labels = labels, _renumbered(agreement(labels).argmax(axis=1))
+        if np.array_equal(before, labels):
+            break
+    return labels[block]
+
+
+def _without_weak_splits(graph: sparse.csr_array, labels: np.ndarray, largest_cut: float) -> np.ndarray:
+    """Merge the two communities with the largest normalised cut while it is large: modularity splits even noise."""
+    graph = between_groups(graph, labels)
+    while True:
+        pairs = sparse.triu(graph, 1, format="coo")
+        inside = graph.diagonal()
+        cuts = pairs.data / (pairs.data + inside[pairs.row]) + pairs.data / (pairs.data + inside[pairs.col])
+        if cuts.max(initial=0) <= largest_cut:
+            return labels
+        merged = np.arange(len(inside))
+        merged[pairs.col[cuts.argmax()]] = pairs.row[cuts.argmax()]
+        merged = _renumbered(merged)
+        graph, labels = between_groups(graph, merged), merged[labels]
+
+
+def _renumbered(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_inverse=True)[1].astype(np.int32)
+
+
+@kernel
+def _move_nodes(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    degrees: np.ndarray,
+    resolution: float,
+    order: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Move each node to the neighbouring community that gains most, and revisit only the neighbours that it left."""
+    totals, links = np.zeros(len(labels)), np.zeros(len(labels))
+    for node in range(len(labels)):
+        totals[labels[node]] += degrees[node]
+    per_degree = resolution / degrees.sum()
+    is_due = np.ones(len(labels), dtype=np.bool_)
+    while is_due.any():
+        for node in order:
+            if not is_due[node]:
+                continue
+            neighbors = indices[indptr[node] : indptr[node + 1]]
+            for position, other in enumerate(neighbors):
+                if other != node:
+                    links[labels[other]] += weights[indptr[node] + position]
+            own = best = labels[node]
+            totals[own] -= degrees[node]
+            expected = per_degree * degrees[node]
+            best_gain = links[own] - expected * totals[own] + _LEAST_GAIN * degrees[node]
+            for other in neighbors:
+                gain = links[labels[other]] - expected * totals[labels[other]]
+                if gain > best_gain:
+                    best, best_gain = labels[other], gain
+            totals[best] += degrees[node]
+            for other in neighbors:
+                links[labels[other]] = 0
+                if best != own and labels[other] != best:
+                    is_due[other] = True
+            labels[node] = best
+            is_due[node] = False
