@@ -7,6 +7,7 @@ import argparse
 import io
 import logging
 import sys
+import tempfile
 import threading
 import time
 import warnings
@@ -115,6 +116,9 @@ def our_steps(counts):
     adata = counts.copy()
     adata.obs["time"] = np.random.default_rng(0).exponential(size=adata.n_obs)
     adata.obs["event"] = True
+    with tempfile.TemporaryDirectory() as folder:
+        counts.write_h5ad(f"{folder}/counts.h5ad")
+        yield "read", partial(scp.read, f"{folder}/counts.h5ad")
     holders = {}  # Each workflow keeps an object of its own, as it would replace the other's results.
     for name, options in STEPS.items():
         fresh = anndata.AnnData(adata.X, obs=adata.obs[["label"]], var=adata.var[[]])

@@ -13,12 +13,15 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
+from anndata.io import write_elem
 from scipy import io as scipy_io
 from scipy import sparse
 
 import scpotency as scp
 from scpotency._cli import main
 from scpotency._io import temporary
+from scpotency._io.options import ReadOptions
+from scpotency._io.read import read_inputs
 
 _FUNCTIONS = [getattr(module, name) for module in (scp.pp, scp.tl) for name in module.__all__]
 _ARGUMENTS = {name for function in _FUNCTIONS for name in inspect.signature(function).parameters}
@@ -97,6 +100,16 @@ def _child(log, arguments, signal_name=None, most_bytes=None):
     main(arguments)
 
 
+def read_input(path, workspace, **options):
+    return read_inputs(path if isinstance(path, list) else [path], workspace, ReadOptions(**options))
+
+
+def assert_holds(adata, genes_by_cells):
+    assert list(adata.obs_names) == list(genes_by_cells.columns)
+    assert list(adata.var_names) == list(genes_by_cells.index)
+    np.testing.assert_array_equal(adata.X[:].toarray(), genes_by_cells.T.to_numpy(np.float32))
+
+
 def write_10x_folder(adata, folder, *, prefix="", old=False, shuffled=False):
     """Write Cell Ranger 3's layout, or with `old` that of version 2."""
     folder.mkdir(exist_ok=True)
@@ -132,4 +145,21 @@ def write_10x_h5(adata, path, *, old=False):
             features = group.create_group("features")
             features.update(id=ids, name=text(adata.var_names), _all_tag_keys=text(["genome"]))
             features.update(feature_type=text(["Gene Expression"] * len(ids)), genome=text(["mm10"] * len(ids)))
+    return path
+
+
+def write_seuratdisk(adata, path, *, saved_again=False):
+    """Write scaled variable genes in X and the counts in raw, whose names are a plain column `_index`."""
+    with h5py.File(path, "w") as file:
+        some = adata[:, :30].to_df()
+        file["X"] = (some - some.mean()).to_numpy(float)
+        for slot, names in (("obs", adata.obs_names), ("var", some.columns)):
+            file[f"{slot}/_index"], file[f"{slot}/features"] = list(names), list(names)
+            encoding = {"encoding-type": "dataframe", "encoding-version": "0.1.0"}
+            file[slot].attrs.update({"_index": "_index", "column-order": ["features"], **encoding})
+        write_elem(file.create_group("raw"), "X", sparse.csr_matrix(adata.X, dtype=float))
+        file["raw/var/_index"] = list(adata.var_names)
+        if saved_again:
+            file["raw/var/number"] = [str(number) for number in range(adata.n_vars)]
+            file["raw/var"].attrs.update({"_index": "number", "column-order": ["_index"], **encoding})
     return path

@@ -9,14 +9,14 @@ import scpotency as scp
 ROOT = Path(__file__).parents[1]
 PUBLIC = {
     f"{module}.{name}": getattr(getattr(scp, module), name)
-    for module in scp.__all__
+    for module in set(scp.__all__) - {"read"}
     for name in getattr(scp, module).__all__
-}
+} | {"read": scp.read}
 
 
 def test_the_api_page_lists_each_public_function_once():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert sorted(re.findall(r"^   (\w+\.\w+)$", page, flags=re.MULTILINE)) == sorted(PUBLIC)
+    assert sorted(re.findall(r"^   (\w+(?:\.\w+)?)$", page, flags=re.MULTILINE)) == sorted(PUBLIC)
 
 
 def test_no_docstring_keeps_a_placeholder():

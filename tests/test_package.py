@@ -16,7 +16,7 @@ PUBLIC = {
     f"{module}.{name}": getattr(getattr(scp, module), name)
     for module in ("pp", "tl", "pl", "get", "datasets")
     for name in getattr(scp, module).__all__
-}
+} | {"read": scp.read}
 HEADLINERS = "pp.ffaves pp.esfw tl.signalling_entropy tl.ccat tl.potency tl.potency_states pl.potency_landscape"
 
 

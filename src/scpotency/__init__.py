@@ -3,9 +3,10 @@
 import scanpy as _scanpy
 
 from . import datasets, get, pl, pp, tl
+from ._read import read
 from ._utils import fill_docstring as _fill_docstring
 
-__all__ = ["datasets", "get", "pl", "pp", "tl"]
+__all__ = ["datasets", "get", "pl", "pp", "read", "tl"]
 
 
 def _extend_scanpy() -> None:

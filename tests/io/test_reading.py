@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-from contextlib import ExitStack
 
 import anndata
 import h5py
@@ -10,68 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
-from cli_tools import write_10x_folder, write_10x_h5
+from cli_tools import assert_holds, read_input, write_10x_folder, write_10x_h5
 from matching import map_genes
 from scipy import sparse
 
-import scpotency as scp
-from scpotency._io import read_10x, read_table
-from scpotency._io import workspace as workspace_module
 from scpotency._io.annotations import add_metadata
-from scpotency._io.read import read_input
-from scpotency._io.workspace import Workspace, is_stored
-
-
-@pytest.fixture(scope="module")
-def cells():
-    adata = scp.datasets.intestine()[::60]
-    return adata[:, np.flatnonzero((adata.X > 0).sum(axis=0) > 6)[::5]].copy()
-
-
-@pytest.fixture(scope="module")
-def counts(cells):
-    """Genes in rows."""
-    return cells.to_df().T.astype(int).rename_axis("gene")
-
-
-@pytest.fixture(autouse=True)
-def _small_pieces(monkeypatch):
-    for module in (read_10x, workspace_module):
-        monkeypatch.setattr(module, "PIECE_VALUES", 300)
-    monkeypatch.setattr(read_table, "_BATCH_VALUES", 300)
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    with ExitStack() as files:
-        (tmp_path / "scratch").mkdir()
-        yield Workspace(tmp_path / "scratch", 2**30, files)
-
-
-@pytest.fixture(params=["in memory", "on disk"])
-def read(request, workspace):
-    def read(path, **options):
-        workspace.limit = 2**30 if request.param == "in memory" else 500
-        adata = read_input(path, workspace, **options)
-        assert is_stored(adata.X) == (request.param == "on disk")
-        return adata
-
-    return read
-
-
-@pytest.fixture
-def read_text(tmp_path, workspace):
-    def read_text(text, name="table.txt", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_input(tmp_path / name, workspace, **options)
-
-    return read_text
-
-
-def assert_holds(adata, genes_by_cells):
-    assert list(adata.obs_names) == list(genes_by_cells.columns)
-    assert list(adata.var_names) == list(genes_by_cells.index)
-    np.testing.assert_array_equal(adata.X[:].toarray(), genes_by_cells.T.to_numpy(np.float32))
 
 
 def edit_line(text, number, edit):
@@ -218,7 +160,8 @@ def test_thousands_are_never_guessed(mark, decimal, counts, read_text):
         (lambda text: text.replace("cell", "célula").encode("latin-1"), "not UTF-8"),
         (lambda text: text.split("\n")[0], "one line"),
         (lambda text: "", "no lines"),
-        (lambda text: "gene,cell,umis\n" + "Actb,a,1\n" * 9, "one column of numbers"),
+        (lambda text: "gene,cell,umis\n" + "Actb,a,1\n" * 9, "8 lines .* repeat the gene and cell"),
+        (lambda text: "gene,umis\nActb,1\nSox9,2\n", "one column of numbers"),
     ],
 )
 def test_faulty_tables(spoil, message, counts, read_text):
@@ -267,7 +210,11 @@ def test_folder_of_several_samples(cells, counts, workspace, tmp_path):
 
 @pytest.mark.parametrize(
     ("file", "lines", "message"),
-    [("matrix.mtx", -5, "announces"), ("barcodes.tsv", -1, "11 barcodes"), ("genes.tsv", None, "needs features.tsv")],
+    [
+        ("matrix.mtx", -5, "announces"),
+        ("barcodes.tsv", -1, "barcodes.tsv has 11 lines"),
+        ("genes.tsv", None, "needs a list of its genes.*features.tsv"),
+    ],
 )
 def test_faulty_10x_folder(file, lines, message, cells, workspace, tmp_path):
     path = write_10x_folder(cells, tmp_path / "10x", old=True) / file

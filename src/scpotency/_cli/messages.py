@@ -1,7 +1,9 @@
 """Say things in one line each, and in terms of flags and files instead of Python's."""
 
+import io
 import logging
 import shlex
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -44,6 +46,8 @@ def _describe(error: Exception, flags: Mapping[str, str]) -> str:
         return "Out of memory. Lower --memory to keep the matrix on disk, or use fewer cells."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
     if isinstance(error, KeyError | ValueError | TypeError | OSError | ImportError):
         return worded(error, flags)
     return f"Unexpected {type(error).__name__}: {error}. --debug shows where."
@@ -106,6 +110,8 @@ def plain_spoken(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
     @wraps(command)
     def spoken(*, quiet: bool, debug: bool, **options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A name such as "β cell" must not end the run.
+            sys.stdout.reconfigure(errors="backslashreplace")
         context = click.get_current_context()
         flags = {str(param.name): param.opts[-1] for param in context.command.params if isinstance(param, click.Option)}
         context.obj = Transcript(flags)

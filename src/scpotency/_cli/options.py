@@ -1,24 +1,27 @@
 """The options and the opening steps that `run` and `select-genes` share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 from anndata import AnnData
 
-from .._io.annotations import add_metadata
-from .._io.read import files_of, read_input
+from .._io.options import ReadOptions
+from .._io.read import is_zarr, read_inputs
 from .._io.workspace import Workspace
-from .._io.write_h5ad import with_unique_names
+from .._io.write_h5ad import refuse_unwritable, with_unique_names
+from .._io.write_table import write_table
+from .._text.files import refuse_other_format
 from .messages import logger
 from .outputs import Outputs
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(path_type=Path)
-
-_READING = ("genes_in", "annotations", "decimal", "min_detected")
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -39,15 +42,19 @@ def _ends_in_h5ad(_context: click.Context, _option: click.Parameter, path: Path)
 
 
 files = together(
-    click.argument("source", metavar="INPUT", type=click.Path(exists=True, path_type=Path)),
+    click.argument(
+        "sources", metavar="INPUT...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
+    ),
     click.option(
         "-o", "--output", type=NEW_FILE, required=True, callback=_ends_in_h5ad, help="The input plus results, as .h5ad."
     ),
     click.option("-f", "--force", is_flag=True, help="Replace output files that exist."),
 )
 reading = together(
-    click.option("--metadata", type=FILE, help="A table of cell annotations, with a column of the cells' names."),
-    click.option("--genes-in", type=click.Choice(["rows", "columns"]), help="Tables: by default told from the names."),
+    click.option(
+        "--metadata", type=FILE, help="A table of annotations, with a column that names the cells or samples."
+    ),
+    click.option("--genes-in", type=click.Choice(["rows", "columns"]), help="By default told from the names."),
     click.option(
         "--annotation",
         "annotations",
@@ -55,8 +62,16 @@ reading = together(
         multiple=True,
         help="Tables: a column or row of numbers that is not expression. May be repeated.",
     ),
+    click.option(
+        "--expression",
+        metavar="NAME",
+        multiple=True,
+        help="Tables: a column or row that is expression, whatever its title. May be repeated.",
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="Tables: the decimal mark, where it is in doubt."),
-    click.option("--min-detected", type=click.IntRange(0), metavar="N", help="10x: keep barcodes with so many genes."),
+    click.option("--min-detected", type=click.IntRange(0), metavar="N", help="Keep barcodes with so many genes."),
+    click.option("--genome", metavar="NAME", help="Of two genomes, keep this one's genes and cells."),
+    click.option("--add-unspliced", is_flag=True, help="Add unspliced counts to spliced and ambiguous, as for nuclei."),
 )
 resources = together(
     click.option(
@@ -74,20 +89,28 @@ resources = together(
 
 @contextmanager
 def started(
-    source: Path, paths: list[Path | None], options: dict[str, Any]
+    sources: Sequence[Path], output: Path, table: Path | None, options: dict[str, Any], *, report: Path | None = None
 ) -> Iterator[tuple[AnnData, Workspace, Outputs]]:
-    """Check the outputs, then read the input. Takes its own options out of `options`."""
+    """Check the outputs, read the input, and see that it can be saved. Takes its own options out of `options`."""
     named = [Path(options[name]) for name in ("metadata", "network", "orthologs") if options.get(name)]
-    inputs = [*files_of(source), *filter(Path.is_file, named)]
-    with Outputs(paths, existing="replace" if options.pop("force") else "refuse", inputs=inputs) as outputs:
+    tables = list(filter(Path.is_file, named))
+    for path in tables:
+        refuse_other_format(path)
+    # Any folder but a zarr store may take the output.
+    inputs = [*tables, *(source for source in sources if source.is_file() or is_zarr(source))]
+    read_options = ReadOptions(**{field.name: options.pop(field.name) for field in fields(ReadOptions)})
+    with Outputs(
+        [output, report, table], existing="replace" if options.pop("force") else "refuse", inputs=inputs
+    ) as outputs:
+        if table:  # Its name may ask for a compression that is not installed.
+            outputs.write(table, partial(write_table, pd.DataFrame(), index_label="name"))
         workspace = Workspace(outputs.scratch_folder(), options.pop("memory") * 2**30, outputs)
-        decimal = options["decimal"]
-        adata = read_input(source, workspace, **{name: options.pop(name) for name in _READING})
-        logger.info(f"Read {adata.n_obs:,} cells × {adata.n_vars:,} features from {source}.")
-        metadata = options.pop("metadata")
-        if metadata:
-            add_metadata(adata, metadata, decimal)
+        adata = read_inputs(sources, workspace, read_options, options.pop("metadata"))
+        outputs.spare(workspace.inputs)
+        origin = sources[0] if len(sources) == 1 else f"{len(sources):,} inputs"
+        logger.info(f"Read {adata.n_obs:,} cells × {adata.n_vars:,} features from {origin}.")
         adata.obs = with_unique_names(adata.obs, "cell")
+        refuse_unwritable(adata, workspace.folder)
         yield adata, workspace, outputs
 
 

@@ -4,13 +4,13 @@ import filecmp
 import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from typing import Literal
 
 import click
 
-from .._io.temporary import cannot_write, temporary_folder, uninterrupted
+from .._io.temporary import naming_full_disk, temporary_folder, uninterrupted
 
 
 class Outputs(ExitStack):
@@ -29,20 +29,26 @@ class Outputs(ExitStack):
         self._paths = [path for path in paths if path is not None]
         for number, path in enumerate(self._paths):
             self._check(path)
-            if any(_is_within(path, source) for source in inputs):
-                raise ValueError(f"{path} is an input, or part of one, and inputs are never changed. Name another.")
             if any(_is_within(path, other) for other in self._paths[:number]):
                 raise ValueError(f"{path} is named for two outputs. Give each its own file.")
+        self.spare(inputs)
 
     def __enter__(self) -> "Outputs":
         with ExitStack() as stack:
             for path in self._paths:
                 try:
                     self._staged[path] = stack.enter_context(temporary_folder(path.resolve().parent)) / path.name
+                    self._staged[path].touch()  # The disk may not allow the name.
                 except OSError as error:
                     raise OSError(f"Cannot write to {path.parent}: {error.strerror}. Choose another folder.") from error
             self.push(stack.pop_all())
         return self
+
+    def spare(self, inputs: Iterable[Path]) -> None:
+        """Refuse to write over these files, or into these folders."""
+        for source, path in product(inputs, self._paths):
+            if _is_within(path, source):
+                raise ValueError(f"{path} is an input, or part of one, and inputs are never changed. Name another.")
 
     def scratch_folder(self) -> Path:
         """Return a folder for large working files. It is on the output's disk, as the system's may be memory."""
@@ -50,23 +56,21 @@ class Outputs(ExitStack):
 
     def write(self, path: Path, writer: Callable[[Path], object]) -> None:
         """Let `writer` make the file that will become `path`."""
-        try:
+        with naming_full_disk(path.parent):
             writer(self._staged[path])
             with self._staged[path].open("rb+") as file:
                 os.fsync(file.fileno())  # A network disk may only now turn out to be full.
-        except OSError as error:
-            if error.errno is None:
-                raise
-            raise OSError(cannot_write(path.parent, error)) from error
 
-    def publish(self) -> None:
-        """Move the files into place, and name them."""
+    def publish(self, summary: str = "") -> None:
+        """Move the files into place. Only then print a summary and their names, as nobody may be reading any more."""
         for path in self._paths:
             self._check(path)  # Much time may have passed.
         places = {staged: self._place(path, staged) for path, staged in self._staged.items()}
         with uninterrupted():
             for staged, place in places.items():
                 staged.replace(place.resolve())
+        if summary:
+            click.echo(summary)
         click.echo(f"Wrote {', '.join(map(str, places.values()))}")
 
     def _check(self, path: Path) -> None:

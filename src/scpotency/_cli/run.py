@@ -8,6 +8,7 @@ import click
 
 from .. import tl
 from .._io.merge import add_results
+from .._io.sample_names import sample_names
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
 from .._results import embedding_name, stored_key
@@ -72,13 +73,19 @@ def _target_sum(text: str) -> float | str:
 @resources
 @plain_spoken
 def run(
-    source: Path, output: Path, report: Path | None, table: Path | None, groupby: str | None, **options: Any
+    sources: tuple[Path, ...],
+    output: Path,
+    report: Path | None,
+    table: Path | None,
+    groupby: str | None,
+    **options: Any,
 ) -> None:
     """Compute the scores, states, embedding and root.
 
-    INPUT is an .h5ad, a zarr store, a 10x .h5 or matrix folder, or a CSV or TSV, gzipped or not. It is never changed.
+    INPUT is an .h5ad, a zarr store, a loom or 10x .h5 file, a matrix folder, a folder of HTSeq files, or a table, wide
+    or long. It is never changed. Several inputs become the samples of one analysis.
     """
-    with started(source, [output, report, table], options) as (original, workspace, outputs):
+    with started(sources, output, table, options, report=report) as (original, workspace, outputs):
         require_column(original, groupby, "--groupby")
         require_column(original, options["batch_key"], "--batch-key")
         basis = options["basis"]
@@ -94,7 +101,6 @@ def run(
 
         score = options["score"]
         summary = by_group(in_memory(adata.obs), score, groups)
-        click.echo(f"\n{as_lines(summary, groupby=str(groups.name), score=score)}\n")
         outputs.write(output, partial(write_h5ad, original))
         if table:
             results = [name for name in _TABLE_COLUMNS if name in adata.obs]
@@ -106,6 +112,7 @@ def run(
             from .report import render
 
             notes = click.get_current_context().obj.warnings
-            page = render(adata, source.resolve().name, groups, summary, options, notes)
+            names = ", ".join(sample_names(sources)) if len(sources) > 1 else sources[0].resolve().name
+            page = render(adata, names, groups, summary, options, notes)
             outputs.write(report, lambda path: path.write_text(page, encoding="utf-8", errors="replace"))
-        outputs.publish()
+        outputs.publish(f"\n{as_lines(summary, groupby=str(groups.name), score=score)}\n")

@@ -36,7 +36,9 @@ from .options import NEW_FILE, files, reading, require_column, resources, starte
 @reading
 @resources
 @plain_spoken
-def select_genes(source: Path, output: Path, table: Path | None, ffaves: bool, normalize: bool, **options: Any) -> None:
+def select_genes(
+    sources: tuple[Path, ...], output: Path, table: Path | None, ffaves: bool, normalize: bool, **options: Any
+) -> None:
     """Weigh and select genes by Entropy Sorting.
 
     INPUT is as for `run`. No gene is dropped: var["esfw_selected"] marks the selection.
@@ -47,7 +49,7 @@ def select_genes(source: Path, output: Path, table: Path | None, ffaves: bool, n
         options["flavor"] = "binary"
     if normalize and options["flavor"] == "binary":
         raise click.UsageError("--normalize has no bearing on on/off states. Leave it out.")
-    with started(source, [output, table], options) as (original, workspace, outputs):
+    with started(sources, output, table, options) as (original, workspace, outputs):
         require_column(original, options["batch_key"], "--batch-key")
         options = {name: value for name, value in options.items() if value is not None}
         name = layer_name(options["layer"]) if "layer" in options else "X"
@@ -68,11 +70,10 @@ def select_genes(source: Path, output: Path, table: Path | None, ffaves: bool, n
         genes = original.var[["esfw_weight", "esfw_selected"]]
         genes = genes.sort_values("esfw_weight", ascending=False, kind="stable")
         selected = genes.index[genes["esfw_selected"]]
-        click.echo(printable(f"Selected {len(selected):,} genes: {', '.join([*selected[:10], '...'])}"))
         outputs.write(output, partial(write_h5ad, original))
         if table:
             outputs.write(table, partial(write_table, genes, index_label="gene"))
-        outputs.publish()
+        outputs.publish(printable(f"Selected {len(selected):,} genes: {', '.join([*selected[:10], '...'])}"))
 
 
 def _log_normalised(counts: Any) -> Any:

@@ -6,7 +6,7 @@ from .gene_sets import GeneSets, match_gene_sets
 from .link import link_names
 from .lookup import How
 from .mapping import GeneMap, count_matches, map_genes
-from .names import as_text
+from .names import as_text, parse_names
 from .options import GeneOptions, Orthologs
 from .ranking import RANKINGS, ranked, ranks_of_sets, top_genes
 from .signature import Signature, derive_signature, match_signature, opposed, stored_signature

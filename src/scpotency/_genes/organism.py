@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from anndata import AnnData
 
-from .._utils import InPython, Message, Remedy, in_memory
+from .._utils import InPython, Message, OnCommandLine, Remedy, in_memory
 from ..datasets._gene_tables import gene_table, renamed_symbols, species_specific_symbols
 from ..datasets._organisms import ORGANISMS
 from .names import MINOR_SHARE, Names
@@ -67,7 +67,7 @@ def refuse_mixture(names: Names) -> None:
         if len(prefixes) > 1:
             cause = f"The genes come from more than one genome (the {kind} {' and '.join(prefixes)})."
             example = InPython(f"For example: adata[its_cells, adata.var_names.str.startswith({prefixes[0]!r})].")
-            raise OrganismError(Message(cause, remedy, example))
+            raise OrganismError(Message(cause, remedy, example, OnCommandLine("Choose one with {genome}.")))
     if names.n_case_variants > max(10, 2 * MINOR_SHARE * len(names.key_set)):
         cause = "The genes seem to come from two organisms: many symbols occur in two cases, such as ACTB and Actb."
         raise OrganismError(Message(cause, remedy))

@@ -1,45 +1,47 @@
 """Turn columns of text into annotations, and join a table of them to the cells."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
+from typing import Protocol
 
 import pandas as pd
 from anndata import AnnData
 
 from .._text.numbers import ambiguous, decimal_mark, is_doubtful, is_number, plain_number
-from .._text.tables import MISSING, TextTable, open_table
+from .._text.tables import MISSING, open_table
 from .._utils import logger, warn
 from .merge import put
+from .sample_names import SAMPLE, in_sample
 
 _PUNCTUATION = re.compile(r"\W")
 _CODE = re.compile(r"\+|0\d")
 
 
+class Source(Protocol):
+    """The file that columns come from."""
+
+    name: str
+    separator: str
+
+
 def add_metadata(adata: AnnData, path: Path, decimal: str | None = None) -> None:
-    """Join a table to the cells, on the column that holds most of their names."""
+    """Join a table to the cells, on the column that holds most of their names, or else those of their samples."""
     with open_table(path) as table:
         fields = pd.DataFrame(map(table.fields, table.lines()), columns=range(len(table.header)), dtype=object)
-    cells = pd.Series(adata.obs_names, dtype=object)
-    dotted_cells = cells.map(_as_r_name)
-    sample = fields[:: len(fields) // 10_000 + 1]
-    name_column = max(fields, key=lambda column: dotted_cells.isin(sample[column].map(_as_r_name)).sum())
-    names = fields.pop(name_column)
-    if not cells.isin(names).all():
-        dotted = names.map(_as_r_name)
-        if dotted.is_unique and dotted_cells.isin(dotted).sum() > cells.isin(names).sum():
-            cells, names = dotted_cells, dotted
+    cells, names, name_columns = _join_keys(adata, fields)
+    fields = fields.drop(columns=name_columns)
     used = names.isin(cells)
     if not used.any():
         raise ValueError(f"No column of {path.name} holds the cells' names, such as {adata.obs_names[0]!r}. Add one.")
     repeats = names[used & names.duplicated()]
     if len(repeats):
-        raise ValueError(f"{path.name} has several rows for the cell {repeats.iloc[0]!r}. Keep one.")
+        raise ValueError(f"{path.name} has several rows for {repeats.iloc[0]!r}. Keep one.")
     if n_missing := (~cells.isin(names)).sum():
         warn(f"{n_missing:,} of {adata.n_obs:,} cells are not in {path.name}.")
 
     joined = fields[used].set_axis(names[used]).reindex(cells, fill_value="")
-    titles = [title for number, title in enumerate(table.header) if number != name_column]
+    titles = [title for number, title in enumerate(table.header) if number not in name_columns]
     if not any(titles) and not used.iloc[0]:  # That line only headed the real header.
         titles = fields.iloc[0].tolist()
     columns = zip(titles, joined.to_numpy().T, strict=True)
@@ -50,8 +52,41 @@ def add_metadata(adata: AnnData, path: Path, decimal: str | None = None) -> None
     logger.info("Added from %s: %s.", path.name, ", ".join(added.columns))
 
 
+def _join_keys(adata: AnnData, fields: pd.DataFrame) -> tuple[pd.Series, pd.Series, list[Hashable]]:
+    """Return a key for each cell and one for each row, and the columns that hold them."""
+    cells = pd.Series(adata.obs_names, dtype=object)
+    column = _column_holding(cells, fields)
+    keys = _spelled_alike(cells, fields[column])
+    if keys[0].isin(keys[1]).any() or SAMPLE not in adata.obs:
+        return *keys, [column]
+    samples = pd.Series(adata.obs[SAMPLE].astype(str).to_numpy(), dtype=object)
+    sample_column = _column_holding(samples, fields)
+    if fields[sample_column].duplicated().any():  # Samples that share barcodes have put their names before them.
+        prefixed = fields.apply(lambda barcodes: in_sample(fields[sample_column], barcodes))
+        column = _column_holding(cells, prefixed)
+        keys = _spelled_alike(cells, prefixed[column])
+        if keys[0].isin(keys[1]).any():
+            return *keys, [sample_column, column]
+    return samples, fields[sample_column], [sample_column]
+
+
+def _column_holding(names: pd.Series, fields: pd.DataFrame) -> Hashable:
+    dotted = names.map(_as_r_name)
+    some = fields[:: len(fields) // 10_000 + 1]
+    return max(fields, key=lambda column: dotted.isin(some[column].map(_as_r_name)).sum())
+
+
+def _spelled_alike(cells: pd.Series, names: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Return both lists as R would spell them, if more of them then agree."""
+    if cells.isin(names).all():
+        return cells, names
+    dotted_cells, dotted = cells.map(_as_r_name), names.map(_as_r_name)
+    is_better = dotted.is_unique and dotted_cells.isin(dotted).sum() > cells.isin(names).sum()
+    return (dotted_cells, dotted) if is_better else (cells, names)
+
+
 def annotation_table(
-    names: Collection[str], columns: Iterable[tuple[str, Collection[str]]], source: TextTable, decimal: str | None
+    names: Collection[str], columns: Iterable[tuple[str, Collection[str]]], source: Source, decimal: str | None
 ) -> pd.DataFrame:
     """Return titled columns as numbers where nothing is lost by that, and otherwise as categories."""
     table = pd.DataFrame(index=pd.Index(list(names), dtype=object))

@@ -15,46 +15,44 @@ from .._text.numbers import SHORT_TEXT, Numbers, is_number
 from .._text.tables import MISSING, Line, TextTable, open_table
 from .._utils import Message, Remedy, logger
 from .annotations import annotation_table
-from .orientation import genes_are_rows, is_counter
-from .workspace import Workspace
+from .options import ReadOptions
+from .orientation import genes_are_rows, is_counter, tell_genes
+from .titles import is_annotation, may_be_sample, rough_numbers, samples_among
+from .workspace import Matrix, Workspace, row_blocks
 
 _BATCH_VALUES = 2**19
 
-# A name made of these words alone labels an annotation, even one that holds numbers.
-_ANNOTATION = re.compile(
-    r"(?:(?:gene|feature|transcript|tx|exon|entrez|ensembl|ncbi|hgnc|probe|symbol|name|id|ref|index|description"
-    r"|chr|chrom|chromosome|start|end|stop|strand|position|length|width|size|effective|cell|sample|barcode|donor"
-    r"|patient|batch|plate|replicate|cluster|clusters|seurat|leiden|louvain|label|group|type|condition|stage|day|time"
-    r"|point|age|total|counts?|n_?counts?|n_?genes?|n_?features?|n_?umis?|_rna|percent[._]mito?|percent[._]mt"
-    r"|(?:umap|t-?sne)_\d|unnamed: 0)[ ._]?)+",
-    re.IGNORECASE,
-)
 _NAMES = re.compile(
     r"(?:(?:gene|feature|transcript|probe|ensembl|entrez|symbol|cell|barcode|sample|name|id|ref)[ ._]?)*", re.IGNORECASE
 )
 
 
-def read_table(
-    path: Path,
-    workspace: Workspace,
-    *,
-    genes_in: str | None = None,
-    annotations: Collection[str] = (),
-    decimal: str | None = None,
-) -> AnnData:
+def read_table(path: Path, workspace: Workspace, options: ReadOptions) -> AnnData:
     """Return cells × genes. Columns and rows that are not expression become annotations."""
     with open_table(path) as table:
-        reader = _Reader(table, annotations, decimal)
+        samples = _samples_among_columns(table, options)
+        reader = _Reader(table, options, samples)
         matrix = workspace.stack(reader.blocks())
-    rows = reader.row_table()
-    columns = annotation_table(reader.names, reader.label_rows.items(), table, reader.numbers.decimal)
+    rows, columns = reader.axes()
+    options.refuse_unknown_titles({*table.header, *reader.label_rows, *rows.index}, path.name)
     corner = "" if reader.is_value[0] else table.header[0]
-    if unknown := set(annotations) - {*table.header, *reader.label_rows}:
-        cause = f"{path.name} has no column or row {min(unknown)!r}."
-        raise ValueError(Message(cause, Remedy("Check the spelling of {annotations}.")))
-    by_rows = genes_in == "rows" if genes_in else genes_are_rows(rows, columns, corner, path.name)
+    by_rows = options.genes_in == "rows" if options.genes_in else genes_are_rows(rows, columns, corner, path.name)
+
+    # Only now is it known which side has the samples. On the other, such words are no genes.
+    true_samples = samples if by_rows else reader.samples_among_rows(matrix, rows.index)
+    if not by_rows and (samples or true_samples):
+        workspace.discard(matrix)
+        del matrix
+        with open_table(path) as table:
+            reader = _Reader(table, options, rows=true_samples)
+            matrix = workspace.stack(reader.blocks())
+        rows, columns = reader.axes()
+    if true_samples:
+        cause = f"Read as expression, despite the name: {', '.join(true_samples)}."
+        logger.info(Message(cause, Remedy("If that is wrong, name it with {annotations}.")))
     if extra := [*rows.columns, *columns.columns]:
-        logger.info("Read as annotation, not expression: %s.", ", ".join(extra))
+        cause = f"Read as annotation, not expression: {', '.join(extra)}."
+        logger.info(Message(cause, Remedy("If that is wrong, name it with {expression}.")))
     logger.info("%s has genes in %s.", path.name, "rows" if by_rows else "columns")
     if not by_rows:
         return AnnData(matrix, obs=rows, var=columns)
@@ -63,11 +61,37 @@ def read_table(
     return AnnData(transposed, obs=columns, var=rows)
 
 
+def _samples_among_columns(table: TextTable, options: ReadOptions) -> list[str]:
+    """Find columns that have an annotation's title and yet are samples, by the first lines."""
+    # The first column names the rows, whatever its title.
+    titles = table.header[1:]
+    doubtful = [title for title in titles if may_be_sample(title) and title not in options.annotations]
+    if not doubtful or options.genes_in == "columns":
+        return []
+    rows = [table.fields(line) for line in table.head if not table.is_comment(line)]
+    fields = np.array([row for row in rows if not is_annotation(row[0])], dtype=object)
+    if not len(fields):
+        return []
+    row_names, column_names = pd.DataFrame(index=fields[:, 0]), pd.DataFrame(index=titles)
+    if options.genes_in is None and tell_genes(row_names, column_names, table.header[0]) is False:
+        return []
+    values = rough_numbers(fields[:, 1:])
+    is_sample = np.array([not is_annotation(title) and title not in options.annotations for title in titles])
+    is_sample &= np.isfinite(values).mean(axis=0) > 0.5
+    totals = np.nansum(values[:, is_sample], axis=1)
+    candidates = {title: values[:, titles.index(title)] for title in doubtful}
+    return samples_among(candidates, table.header, totals, int(is_sample.sum()))
+
+
 class _Reader:
     """Sorts a table's columns into labels and values, then collects the labels while it yields the values."""
 
-    def __init__(self, table: TextTable, annotations: Collection[str], decimal: str | None) -> None:
-        self.table, self.annotations = table, annotations
+    def __init__(
+        self, table: TextTable, options: ReadOptions, columns: Collection[str] = (), rows: Collection[str] = ()
+    ) -> None:
+        """`columns` and `rows` are expression, whatever their titles."""
+        self.table, self.annotations = table, options.annotations
+        self.value_columns, self.value_rows = {*options.expression, *columns}, {*options.expression, *rows}
         self.labels: list[list[str]] = []
         self.label_rows: dict[str, list[str]] = {}
         # Rows of labels lie at the top, so the later lines tell what a column holds.
@@ -81,7 +105,7 @@ class _Reader:
         self._refuse_unnamed(sample)
         self.names = np.array(table.header, dtype=object)[self.is_value]
         self._check_header()
-        self.numbers = Numbers.of(table, lines, self.is_value, decimal)
+        self.numbers = Numbers.of(table, lines, self.is_value, options.decimal)
         self._runs = [(is_value, len(list(run))) for is_value, run in groupby(self.is_value)]
 
     def blocks(self) -> Iterator[sparse.csr_matrix]:
@@ -93,7 +117,24 @@ class _Reader:
             indptr = np.searchsorted(filled, np.arange(len(values) + 1) * values.shape[1])
             yield sparse.csr_matrix((values.ravel()[filled], filled % values.shape[1], indptr), values.shape)
 
-    def row_table(self) -> pd.DataFrame:
+    def axes(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the annotations of the rows and of the columns, once all blocks are read."""
+        rows = self._row_table()
+        return rows, annotation_table(self.names, self.label_rows.items(), self.table, self.numbers.decimal)
+
+    def samples_among_rows(self, matrix: Matrix, names: pd.Index) -> list[str]:
+        """Find rows that were set aside for their titles, and yet are samples."""
+        doubtful = [title for title in self.label_rows if may_be_sample(title) and title not in self.annotations]
+        if not doubtful:
+            return []
+        candidates = {title: rough_numbers(np.array(self.label_rows[title], dtype=object)) for title in doubtful}
+        for row in np.flatnonzero(names.isin(list(filter(may_be_sample, self.value_rows)))):  # Still evidence.
+            candidates[names[row]] = matrix[row : row + 1].toarray()[0]
+        totals = sum(np.ravel(block.sum(axis=0, dtype=np.float64)) for block in row_blocks(matrix))
+        found = samples_among(candidates, self.label_rows, np.asarray(totals), matrix.shape[0])
+        return [title for title in found if title in doubtful]
+
+    def _row_table(self) -> pd.DataFrame:
         """Name the rows by one column of labels, and keep the others."""
         if not self.labels:
             raise ValueError(f"{self.table.name} has no row of numbers. Name the file with the expression values.")
@@ -105,14 +146,18 @@ class _Reader:
         return annotation_table(best[1], others, self.table, self.numbers.decimal)
 
     def _is_annotation(self, name: str) -> bool:
-        return name in self.annotations or (len(name) < 40 and bool(_ANNOTATION.fullmatch(name.lstrip("# "))))
+        return name in self.annotations or is_annotation(name)
 
     def _names_annotation(self, labels: list[str]) -> bool:
         """Tell a row such as "Total" from a gene that has "exon" among its labels."""
         first, *others = [label for label in labels if label] or [""]
+        if first in self.value_rows:
+            return False
         return first in self.annotations or (self._is_annotation(first) and all(map(is_number, others)))
 
     def _holds_values(self, name: str, sample: np.ndarray) -> bool:
+        if name in self.value_columns:
+            return True
         if not name or self._is_annotation(name):
             return False
         filled = [text for text in set(sample) if text not in MISSING]
@@ -133,10 +178,11 @@ class _Reader:
     def _check_header(self) -> None:
         name, header = self.table.name, self.table.header
         if len(self.names) < 2:
-            raise ValueError(
-                f"{name} has {'one column' if len(self.names) else 'no columns'} of numbers. Give a matrix with a "
-                "column for each cell or for each gene."
+            cause = f"{name} has {'one column' if len(self.names) else 'no columns'} of numbers."
+            remedy = (
+                "Give a matrix with a column for each cell or for each gene, or a folder with a file for each cell."
             )
+            raise ValueError(Message(cause, remedy))
         has_corner = not header[0] or self._is_annotation(header[0])
         if all(map(is_number, self.names)) and not has_corner and not is_counter(self.names):
             cause = f"{name} seems to have no header: line {self.table.header_line} holds numbers."

@@ -1,22 +1,32 @@
 """Open .h5ad and zarr with every matrix left on disk, and swap an object's matrices."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from anndata import AnnData
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData, OldFormatWarning
 from anndata.io import read_elem, sparse_dataset
 
 SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "uns")
+_INDEX = "_index"
 
 
 def read_store(root: Any) -> AnnData:
     """Read the annotations of an HDF5 or zarr group. anndata's backed mode would load the layers, and has no zarr."""
-    parts: dict[str, Any] = {slot: read_elem(root[slot]) for slot in SLOTS if slot in root}
-    if "raw/X" in root:
-        raw = root["raw"]
-        parts["raw"] = {"X": _on_disk(raw["X"]), **{key: read_elem(raw[key]) for key in ("var", "varm") if key in raw}}
+    with warnings.catch_warnings(action="ignore", category=OldFormatWarning):  # R's writers leave out the encodings.
+        parts = _annotations(root, SLOTS)
+        if "raw/X" in root:
+            parts["raw"] = {"X": _on_disk(root["raw/X"]), **_annotations(root["raw"], ("var", "varm"))}
     layers = {name: _on_disk(root["layers"][name]) for name in root.get("layers", ())}
     return AnnData(_on_disk(root["X"]) if "X" in root else None, layers=layers, **parts)
+
+
+def values_of(dataset: h5py.Dataset) -> np.ndarray:
+    """Read an HDF5 data set, with its text decoded."""
+    return dataset.asstr("utf-8")[...] if h5py.check_string_dtype(dataset.dtype) else dataset[...]
 
 
 def matrices_of(adata: AnnData) -> dict[str, Any]:
@@ -45,6 +55,26 @@ def with_matrices(adata: AnnData, replacements: Mapping[str, Any]) -> AnnData:
         varm = dict(adata.raw.varm)  # type: ignore[arg-type]
         parts["raw"] = {"X": matrices["raw"], "var": adata.raw.var, "varm": varm}
     return AnnData(matrices.get("X"), layers={name: matrices[layer_name(name)] for name in layers_of(adata)}, **parts)
+
+
+def _annotations(group: Any, slots: Iterable[str]) -> dict[str, Any]:
+    parts = {slot: read_elem(group[slot]) for slot in slots if slot in group}
+    return {slot: _named_table(part) if slot in ("obs", "var") else part for slot, part in parts.items()}
+
+
+def _named_table(table: Any) -> pd.DataFrame:
+    """SeuratDisk leaves the names in a column `_index`, which anndata neither uses nor can write."""
+    if isinstance(table, Mapping):
+        table = pd.DataFrame({title: values for title, values in table.items() if np.ndim(values) == 1})
+    if _INDEX not in table.columns:
+        return table
+    names = pd.Index(table.pop(_INDEX).astype(str), dtype=object).rename(None)
+    old_names = table.index.astype(str)
+    if all(map(str.isdecimal, old_names)):
+        return table.set_axis(names)
+    if list(names) != list(old_names):
+        table["other_index"] = names
+    return table
 
 
 def _on_disk(element: Any) -> Any:

@@ -16,6 +16,7 @@ from .._utils import logger
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _folders: set[Path] = set()
+_descriptors: set[int] = set()  # Of the HDF5 files that are open.
 _reporters: list[Callable[[str], None]] = [logger.error]  # The last one says why the program ends.
 
 
@@ -69,13 +70,40 @@ def temporary_folder(parent: Path) -> Iterator[Path]:
 @contextmanager
 def new_hdf5(path: Path) -> Iterator[h5py.File]:
     """Create an HDF5 file in a temporary folder. Writing through Python lets signals in during a long copy."""
-    with _DiskFile(path, "w+") as raw, h5py.File(raw, "w") as file:
+    with _DiskFile(path, "w+") as raw, _released_on_exit(raw.fileno()), h5py.File(raw, "w") as file:
         yield file
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[h5py.File]:
+    """Open an HDF5 file for reading, which may be in a temporary folder."""
+    with h5py.File(path, "r", driver="sec2") as file, _released_on_exit(file.id.get_vfd_handle()):
+        yield file
+
+
+@contextmanager
+def _released_on_exit(descriptor: int) -> Iterator[None]:
+    _descriptors.add(descriptor)
+    try:
+        yield
+    finally:
+        _descriptors.discard(descriptor)
 
 
 def cannot_write(folder: Path, error: OSError) -> str:
     """Name the user's folder, and not our temporary file."""
     return f"Cannot write to {folder}: {error.strerror or error}. Make room there, or choose another folder."
+
+
+@contextmanager
+def naming_full_disk(folder: Path) -> Iterator[None]:
+    """Word the system's errors in writing to a folder."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, cannot_write(folder, error)) from error
 
 
 class _DiskFile(io.FileIO):
@@ -102,6 +130,10 @@ class _DiskFile(io.FileIO):
 
 
 def _abandon(reason: str) -> None:
+    # Windows and NFS keep a folder while a file in it is open. HDF5 cannot close one amid a call, but the system can.
+    with suppress(OSError), open(os.devnull, "rb+") as nothing:
+        for descriptor in list(_descriptors):
+            os.dup2(nothing.fileno(), descriptor)
     for folder in list(_folders):
         shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError, RuntimeError):  # The terminal may be gone, or in the middle of another line.

@@ -13,7 +13,7 @@ from anndata.abc import CSCDataset, CSRDataset
 from anndata.io import sparse_dataset
 from scipy import sparse
 
-from .temporary import new_hdf5
+from .temporary import new_hdf5, open_hdf5
 
 PIECE_VALUES = 2**22
 _CHUNK_VALUES = 2**18
@@ -24,15 +24,25 @@ Matrix: TypeAlias = Any
 
 @dataclass
 class Workspace:
-    """A scratch folder, the bytes that a matrix may take in memory, and the files that stay open."""
+    """A scratch folder, the bytes that a matrix may take in memory, and the files that stay open.
+
+    With no limit, nothing is written with HDF5, so a full disk cannot end the program.
+    """
 
     folder: Path
     limit: float
     files: ExitStack
+    inputs: list[Path] = field(default_factory=list)  # The files that were found in folders, and read.
     _numbers: Iterator[int] = field(default_factory=count)
+    _own_files: dict[Path, ExitStack] = field(default_factory=dict)
 
     def open(self, path: Path) -> h5py.File:
-        return self.files.enter_context(h5py.File(path, "r"))
+        return self.files.enter_context(open_hdf5(path))
+
+    def new_folder(self) -> Path:
+        folder = self.folder / str(next(self._numbers))
+        folder.mkdir()
+        return folder
 
     def stack(self, blocks: Iterable[sparse.csr_matrix]) -> Matrix:
         blocks, held, size = iter(blocks), [], 0
@@ -41,17 +51,17 @@ class Workspace:
             size += size_of(block)
             if size > self.limit:
                 return self._store(chain(_drained(held), blocks))
-        return sparse.vstack(held, format="csr")
+        return _stacked(held)
 
     def add_up(self, pieces: Iterable[sparse.coo_matrix]) -> Matrix:
-        """Join pieces of the whole matrix's shape, whose entries may come in any order."""
+        """Add pieces whose entries may come in any order. They may grow, and the last has the whole matrix's shape."""
         extents: list[tuple[int, int]] = []
-        row_sizes = np.zeros(1, np.int64)
+        row_sizes = np.zeros(0, np.int64)
 
         def filled_rows() -> Iterator[sparse.csr_matrix]:
             nonlocal row_sizes
             for piece in map(sparse.csr_matrix, pieces):
-                row_sizes = row_sizes + np.diff(piece.indptr)
+                row_sizes = np.pad(row_sizes, (0, piece.shape[0] - len(row_sizes))) + np.diff(piece.indptr)
                 filled = np.flatnonzero(np.diff(piece.indptr))
                 extents.append((filled[0], filled[-1] + 1) if len(filled) else (0, 1))
                 yield piece[slice(*extents[-1])]
@@ -63,11 +73,24 @@ class Workspace:
         return matrix
 
     def discard(self, matrix: Matrix) -> None:
-        """Free the disk of a matrix that was made here."""
-        if is_stored(matrix):
-            path = Path(matrix.group.file.filename)
-            matrix.group.file.close()
-            path.unlink()
+        """Free the disk of a matrix, if it was made here."""
+        if isinstance(matrix, CSRDataset) and isinstance(group := matrix.group, h5py.Group):  # type: ignore[attr-defined]
+            path = Path(group.file.filename)
+            if path in self._own_files:
+                self._own_files.pop(path).close()
+                path.unlink()
+
+    def by_rows(self, matrix: Matrix) -> Matrix:
+        """Return any matrix as a dense or CSR one."""
+        if isinstance(matrix, CSCDataset):
+            return self.transposed(matrix)
+        return matrix.tocsr() if sparse.issparse(matrix) else matrix
+
+    def rows(self, matrix: Matrix) -> Iterator[sparse.csr_matrix]:
+        """Yield the rows of any matrix in blocks, for the last time: one that was made here is then discarded."""
+        matrix = self.by_rows(matrix)
+        yield from row_blocks(matrix)
+        self.discard(matrix)
 
     def transposed(self, matrix: Matrix) -> Matrix:
         """Swap the axes of a CSR matrix, or store a CSC one by rows."""
@@ -111,7 +134,8 @@ class Workspace:
             group["indptr"] = np.concatenate(row_sizes).cumsum()
             shape = (len(group["indptr"]) - 1, block.shape[1])
             group.attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0", "shape": shape})
-        return sparse_dataset(self.open(path)["matrix"])
+        self._own_files[path] = self.files.enter_context(ExitStack())
+        return sparse_dataset(self._own_files[path].enter_context(open_hdf5(path))["matrix"])
 
 
 def is_stored(matrix: Matrix) -> bool:
@@ -132,7 +156,7 @@ def size_of(matrix: Matrix) -> int:
 
 def row_blocks(matrix: Matrix) -> Iterator[sparse.csr_matrix]:
     """Yield the rows of a dense or CSR matrix, a few million values at a time."""
-    is_sparse = isinstance(matrix, CSRDataset)
+    is_sparse = isinstance(matrix, CSRDataset) or sparse.issparse(matrix)
     indptr = indptr_of(matrix) if is_sparse else np.arange(matrix.shape[0] + 1) * matrix.shape[1]
     for start, stop in spans(indptr):
         yield sparse.csr_matrix(matrix[start:stop])
@@ -155,6 +179,20 @@ def _stripe(pile: Matrix, extents: list[tuple[int, int]], start: int, stop: int)
         offset += bottom - top
     data, row, column = map(np.concatenate, zip(*entries, strict=True))
     return sparse.csr_matrix((data, (row, column)), (stop - start, pile.shape[1]))
+
+
+def _stacked(blocks: list[sparse.csr_matrix]) -> sparse.csr_matrix:
+    """Join blocks as wide as the last, letting go of each in turn: `sparse.vstack` would hold the matrix twice."""
+    indptr = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks)]).cumsum()
+    shape = (len(indptr) - 1, blocks[-1].shape[1])
+    data = np.empty(indptr[-1], np.result_type(*{block.dtype for block in blocks}))
+    indices = np.empty(indptr[-1], np.int32)
+    start = 0
+    for block in _drained(blocks):
+        stop = start + block.nnz
+        data[start:stop], indices[start:stop] = block.data, block.indices
+        start = stop
+    return sparse.csr_matrix((data, indices, indptr), shape)
 
 
 def _drained(items: list[sparse.csr_matrix]) -> Iterator[sparse.csr_matrix]:

@@ -1,5 +1,6 @@
 """Write .h5ad that anndata 0.11, R and CELLxGENE read, without loading the matrices that are on disk."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from anndata.io import write_elem
+from scipy import sparse
 
 from .._utils import warn
-from .stores import SLOTS, layers_of
-from .temporary import new_hdf5
-from .workspace import PIECE_VALUES, is_stored
+from .stores import SLOTS, layers_of, matrices_of
+from .temporary import cannot_write, new_hdf5
+from .workspace import PIECE_VALUES, Matrix, is_stored, size_of
 
 
 def write_h5ad(adata: AnnData, path: Path) -> None:
@@ -34,6 +36,29 @@ def write_h5ad(adata: AnnData, path: Path) -> None:
             write_elem(raw, "varm", _portable(adata.raw.varm))  # type: ignore[arg-type]
 
 
+def refuse_unwritable(adata: AnnData, folder: Path) -> None:
+    """Try out the annotations in a temporary folder, and see that it has room for the matrices."""
+    entries = {f"{slot}[{name!r}]": entry for slot in SLOTS for name, entry in getattr(adata, slot).items()}
+    entries |= {"list of cells": adata.obs[[]], "list of genes": adata.var[[]]}
+    if adata.raw is not None:
+        entries["raw.var"] = adata.raw.var
+    trial = folder / "trial.h5"
+    with new_hdf5(trial) as file:
+        for place, entry in entries.items():
+            if _is_numeric_array(entry):
+                continue
+            try:
+                write_elem(file, "entry", _portable(entry.to_frame() if isinstance(entry, pd.Series) else entry))
+            except Exception as error:
+                cause = f"The input's {place} cannot be saved in an .h5ad ({error})."
+                raise ValueError(f"{cause} Rename, convert or remove it.") from error
+    trial.unlink()
+    needed, free = sum(map(_size_in_file, matrices_of(adata).values())), shutil.disk_usage(folder).free
+    if 0 < free < needed:  # Some network disks always report none.
+        problem = f"the output takes at least {needed / 2**20:,.0f} MiB, and {free / 2**20:,.0f} MiB are free"
+        raise OSError(cannot_write(folder.parent, OSError(problem)))
+
+
 def with_unique_names(frame: pd.DataFrame, what: str) -> pd.DataFrame:
     """Add a number to repeated names, which CELLxGENE refuses, and keep the names as given in a column."""
     if frame.index.is_unique:
@@ -48,6 +73,19 @@ def with_unique_names(frame: pd.DataFrame, what: str) -> pd.DataFrame:
     scratch = AnnData(obs=frame[[]])
     scratch.obs_names_make_unique()
     return frame.assign(**{column: frame.index.to_numpy()}).set_axis(scratch.obs_names.rename(None))
+
+
+def _is_numeric_array(entry: Any) -> bool:
+    return (sparse.issparse(entry) or isinstance(entry, np.ndarray)) and entry.dtype.kind in "biuf"
+
+
+def _size_in_file(matrix: Matrix) -> int:
+    stored = getattr(matrix, "group", matrix)
+    if isinstance(stored, h5py.Group):
+        return sum(map(_size_in_file, stored.values()))
+    if isinstance(stored, h5py.Dataset):
+        return stored.id.get_storage_size()
+    return size_of(matrix)
 
 
 def _write_matrix(group: h5py.Group, name: str, matrix: Any) -> None:

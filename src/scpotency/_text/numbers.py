@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from .._utils import Message, Remedy
 from .tables import MISSING, Line, TextTable
@@ -109,6 +110,17 @@ class Numbers:
             raise ValueError(ambiguous(f"Line {line} of {self.file}", text))
         cause = f"{place} has {text[:40]!r}, which is no number. Correct it."
         raise ValueError(Message(cause, Remedy("If it is a label, name its row or column with {annotations}.")))
+
+    def column(self, texts: pd.Series) -> np.ndarray:
+        """Return the values of categories of text that are indexed by their lines, or say which is no number."""
+        spellings, codes = texts.cat.categories.to_numpy(), texts.cat.codes.to_numpy()
+        try:
+            return self.convert(spellings.astype(SHORT_TEXT)[None])[0, codes]
+        except ValueError:
+            values = np.array([self._value(text) for text in spellings], dtype=np.float32)[codes]
+        for row in np.flatnonzero(~np.isfinite(values))[:1]:
+            self.parse([texts.iloc[row]], texts.index[row])
+        return values
 
     def _value(self, text: str) -> float:
         try:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -69,10 +69,10 @@ class TextTable:
 
 
 @contextmanager
-def open_table(path: Path) -> Iterator[TextTable]:
-    """Open a table that has a header, to read it some lines at a time."""
+def open_table(path: Path, *, needs_header: bool = True) -> Iterator[TextTable]:
+    """Open a table, to read it some lines at a time. If it need not have a header, its first row stands for one."""
     with open_text(path) as file:
-        table = _find_table(file, path.name, needs_header=True)
+        table = _find_table(file, path.name, needs_header=needs_header)
         if not table.head:
             raise ValueError(f"{path.name} has one line. A table needs a header and rows.")
         yield table
@@ -85,20 +85,8 @@ def read_fields(path: Path) -> pd.DataFrame:
         rows = [split(line.text, table.separator) for line in table.head]
         width = max(map(len, [table.header, *rows]))
         file.seek(0)
-        for _ in range(table.header_line - 1):
-            file.readline()
-        try:
-            fields = pd.read_csv(
-                file,
-                sep=r"\s+" if table.separator == " " else table.separator,
-                names=range(width),
-                index_col=False,
-                dtype=object,
-                na_filter=False,
-                skipinitialspace=True,
-            )
-        except pd.errors.ParserError as error:
-            raise ValueError(f"{path.name} is not a table: {error} Give every line the same columns.") from error
+        with _naming_ragged_lines(table):
+            fields = _read_csv(file, table, table.header_line, names=range(width), dtype=object)
     if all(len(row) != width - 1 for row in rows):  # Else a short first line is one of many, and not R's header.
         fields.iloc[0, : len(table.header)] = table.header
     is_comment = np.isin(fields[0].to_numpy().astype("U1"), ["#", "`"])  # Or a closing fence.
@@ -113,6 +101,30 @@ def read_fields(path: Path) -> pd.DataFrame:
     return fields
 
 
+def read_chunks(path: Path, table: TextTable, first_line: int, n_lines: int) -> Iterator[pd.DataFrame]:
+    """Yield a narrow table's rows as categories of text, indexed by their lines. Comments are left out."""
+    width = len(table.header)
+    # pandas cuts short a chunk's first line if it is too long, so a spare column has to show that.
+    options = {"names": range(width + 1), "dtype": "category", "skip_blank_lines": False, "low_memory": False}
+    with open_text(path) as file, _naming_ragged_lines(table):
+        for chunk in _read_csv(file, table, first_line, chunksize=n_lines, **options):
+            chunk.index += first_line
+            for column in chunk:
+                chunk[column] = _stripped(chunk[column])
+            is_note = _begins_with(chunk[0], ("#", "`", "\x1a"))
+            is_filled = (chunk != "").any(axis=1)
+            rows = chunk[is_filled & ~is_note]
+            too_long = rows.index[rows.pop(width) != ""]
+            if len(too_long):
+                raise ValueError(f"Line {too_long[0]} of {table.name} has more than {width} fields. Correct it.")
+            yield rows
+
+
+def is_blank(text: str) -> bool:
+    """Tell an empty line or row."""
+    return not text.strip(_SEPARATORS + '"\n\x1a')
+
+
 def split(text: str, separator: str) -> list[str]:
     """Return the fields of a line, without quotes or space around them."""
     if '"' not in text:
@@ -121,6 +133,32 @@ def split(text: str, separator: str) -> list[str]:
         text = text.strip() if separator == " " else text
         fields = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     return list(map(str.strip, fields))
+
+
+def _read_csv(file: IO[str], table: TextTable, first_line: int, **options: Any) -> Any:
+    for _ in range(first_line - 1):
+        file.readline()
+    separator = r"\s+" if table.separator == " " else table.separator
+    return pd.read_csv(file, sep=separator, index_col=False, na_filter=False, skipinitialspace=True, **options)
+
+
+@contextmanager
+def _naming_ragged_lines(table: TextTable) -> Iterator[None]:
+    try:
+        yield
+    except pd.errors.ParserError as error:
+        raise ValueError(f"{table.name} is not a table: {error} Give every line the same columns.") from error
+
+
+def _stripped(column: pd.Series) -> pd.Categorical:
+    spellings = column.cat.categories.tolist()
+    codes, texts = pd.factorize(np.array([text.strip() for text in spellings], dtype=object))
+    return pd.Categorical.from_codes(codes[column.cat.codes], pd.Index(texts, dtype=object), validate=False)
+
+
+def _begins_with(column: pd.Series, marks: tuple[str, ...]) -> np.ndarray:
+    beginnings = column.cat.categories.to_numpy().astype("U1")
+    return np.isin(beginnings, marks)[column.cat.codes]
 
 
 def _find_table(file: IO[str], name: str, *, needs_header: bool) -> TextTable:
@@ -222,5 +260,5 @@ def _lines(file: IO[str], name: str) -> Iterator[Line]:
                     break
             else:
                 raise ValueError(f"Line {number} of {name} opens a quotation mark that is not closed. Remove it.")
-        if text.strip(_SEPARATORS + '"\n\x1a') and not text.startswith(_NOTES):
+        if not is_blank(text) and not text.startswith(_NOTES):
             yield Line(number, text.rstrip("\n"))
