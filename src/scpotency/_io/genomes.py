@@ -1,5 +1,7 @@
 """Choose one genome of a barnyard or xenograft reference."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -51,7 +53,7 @@ def _genomes_of(var: pd.DataFrame) -> np.ndarray:
     """Name each feature's genome: as stated, by the prefix of its name, or by that of its Ensembl ID."""
     columns = [var.index, *(var[title] for title in var.columns if str(title).startswith("gene_id"))]
     all_names = [parse_names(tuple(as_text(column))) for column in columns]
-    ways = [as_text(var[GENOME])] if GENOME in var.columns else []
+    ways: list[Sequence[str]] = [as_text(var[GENOME])] if GENOME in var.columns else []
     ways += [[_prefix_of(name, names.genomes) for name in names.given] for names in all_names]
     ways += [[id_.rstrip("0123456789") for id_ in names.ids] for names in all_names]
     # A reference may state one name for its mixture, so the first way that tells genomes apart counts.

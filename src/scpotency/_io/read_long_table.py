@@ -105,7 +105,7 @@ def read_long_table(path: Path, layout: Layout, workspace: Workspace, options: R
             values = numbers.column(chunk[layout.value])
             rows, columns = cells.places(chunk, path.name), genes.places(chunk, path.name)
             filled = values != 0
-            n_values += np.count_nonzero(filled)
+            n_values += int(filled.sum())
             yield sparse.coo_matrix(
                 (values[filled], (rows[filled], columns[filled])), (len(cells.names), len(genes.names))
             )

@@ -178,11 +178,10 @@ class _Reader:
     def _check_header(self) -> None:
         name, header = self.table.name, self.table.header
         if len(self.names) < 2:
-            cause = f"{name} has {'one column' if len(self.names) else 'no columns'} of numbers."
-            remedy = (
-                "Give a matrix with a column for each cell or for each gene, or a folder with a file for each cell."
+            raise ValueError(
+                f"{name} has {'one column' if len(self.names) else 'no columns'} of numbers. Give a matrix with a "
+                "column for each cell or for each gene, or a folder with a file for each cell."
             )
-            raise ValueError(Message(cause, remedy))
         has_corner = not header[0] or self._is_annotation(header[0])
         if all(map(is_number, self.names)) and not has_corner and not is_counter(self.names):
             cause = f"{name} seems to have no header: line {self.table.header_line} holds numbers."

@@ -9,7 +9,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._matrix import MatrixOptions, read_expression
-from .._utils import logger, warn
+from .._utils import in_memory, logger, warn
 from .merge import put
 from .sample_names import SAMPLE, in_sample
 from .stores import layer_name, layers_of, matrices_of
@@ -134,7 +134,7 @@ def _blocks(
 
 
 def _joined_cells(samples: Mapping[str, AnnData]) -> pd.DataFrame:
-    tables = {name: adata.obs.rename_axis(None) for name, adata in samples.items()}
+    tables = {name: in_memory(adata.obs).rename_axis(None) for name, adata in samples.items()}
     if not pd.Index(np.concatenate([table.index.unique() for table in tables.values()])).is_unique:
         logger.info("Some cells of different samples have the same name, so each gets its sample's name before it.")
         tables = {name: table.set_axis(in_sample(name, table.index)) for name, table in tables.items()}

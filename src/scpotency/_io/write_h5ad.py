@@ -91,6 +91,8 @@ def _size_in_file(matrix: Matrix) -> int:
 def _write_matrix(group: h5py.Group, name: str, matrix: Any) -> None:
     if is_stored(matrix):
         _copy(getattr(matrix, "group", matrix), group, name)
+        if isinstance(group[name], h5py.Dataset):  # R's writers leave out its encoding.
+            group[name].attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
     else:
         write_elem(group, name, matrix)
 
