@@ -39,6 +39,7 @@ STEPS = {
     "tl.pluripotency_score": {},
     "tl.potency_diagnostics": {},
     "tl.compare_potency": BY_LABEL,
+    "tl.decompose_potency": {"groupby": "is_treated", "within": "label"},
     "tl.regulated_heterogeneity": BY_LABEL,
     "tl.network_permutation_test": {**BY_LABEL, "group": "Ductal"},
     "tl.local_entropy": {"genes": ["Sox9", "Actb"]},
@@ -116,6 +117,7 @@ def our_steps(counts):
     adata = counts.copy()
     adata.obs["time"] = np.random.default_rng(0).exponential(size=adata.n_obs)
     adata.obs["event"] = True
+    adata.obs["is_treated"] = np.arange(adata.n_obs) % 2 == 0
     with tempfile.TemporaryDirectory() as folder:
         counts.write_h5ad(f"{folder}/counts.h5ad")
         yield "read", partial(scp.read, f"{folder}/counts.h5ad")

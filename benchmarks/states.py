@@ -56,7 +56,7 @@ def main(n_cells=1_000_000, **clock):
     plt.switch_backend("agg")
     logging.getLogger("scpotency").setLevel(logging.WARNING)
     adata, counts = breast_like(n_cells), resampled("pbmc_zheng", n_cells // 50)
-    compare = partial(scp.tl.compare_potency, groupby="type")
+    compare = partial(scp.tl.compare_potency, groupby="type", sample_key=False)
     landscape = partial(saved, scp.pl.potency_landscape)
     regulated = partial(scp.tl.regulated_heterogeneity, groupby="label")
     permute = partial(scp.tl.network_permutation_test, groupby="label", group=counts.obs["label"].iloc[0])

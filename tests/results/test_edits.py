@@ -40,7 +40,7 @@ def test_renamed_labels_are_shown_under_their_new_names(adata, column, field, in
     name(adata, column)
     expected[field] = "my " + expected[field].str.lower()
     pd.testing.assert_frame_equal(scp.get.landmarks(adata), expected)
-    scp.tl.compare_potency(adata, groupby="landmark")
+    scp.tl.compare_potency(adata, groupby="landmark", depth_key=False)
     assert list(scp.get.compare_potency(adata, table="groups")["n_cells"]) == list(expected["n_cells"])
     assert all(ax.has_data() for ax in scp.pl.landscent(adata, show=False))
 

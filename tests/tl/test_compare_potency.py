@@ -9,7 +9,7 @@ import scpotency as scp
 
 
 def compare(adata, **options):
-    scp.tl.compare_potency(adata, **{"groupby": "group", "score": "score", **options})
+    scp.tl.compare_potency(adata, **{"groupby": "group", "score": "score", "sample_key": False, **options})
     return scp.get.compare_potency(adata)
 
 
@@ -39,10 +39,11 @@ def test_the_adjusted_difference_is_that_of_a_linear_model(adata):
 
 
 def test_tests_by_donor_match_r(adata):
-    paired = compare(adata, sample_key="donor").iloc[0]
+    paired = compare(adata, sample_key="donor", test="rank").iloc[0]
     assert (paired["test"], paired["samples_group"]) == ("signed-rank by sample", 8)
     assert paired["pvalue"] == pytest.approx(0.0078125)
-    assert compare(adata, sample_key="donor", paired=False)["pvalue"].item() == pytest.approx(0.0001554001554)
+    separate = compare(adata, sample_key="donor", paired=False, test="rank")
+    assert separate["pvalue"].item() == pytest.approx(0.0001554001554)
     means = adata.obs.groupby(["group", "donor"])["score"].mean()
     np.testing.assert_allclose(scp.get.compare_potency(adata, table="samples")["mean"], means)
 
@@ -77,9 +78,10 @@ def study(rng, *, paired, covariate=None, effect=0):
     ("paired", "covariate", "sample_key"),
     [(False, None, "donor"), (True, None, "donor"), (True, "cycle", "donor"), (False, "age", "donor")],
 )
-def test_donor_tests_are_calibrated_and_find_an_effect(paired, covariate, sample_key):
+@pytest.mark.parametrize("test", ["linear", "rank"])
+def test_donor_tests_are_calibrated_and_find_an_effect(paired, covariate, sample_key, test):
     rng = np.random.default_rng(0)
-    options = {"sample_key": sample_key, "covariates": covariate}
+    options = {"sample_key": sample_key, "covariates": covariate, "test": test}
     pvalues = np.array(
         [compare(study(rng, paired=paired, covariate=covariate), **options)["pvalue"].item() for _ in range(150)]
     )
@@ -105,19 +107,22 @@ def test_adjusting_is_calibrated_when_the_covariate_differs_between_groups(noise
 
 def test_donors_can_be_covariates_of_a_paired_design(adata):
     adata.obs["label"] = adata.obs["donor"].astype(str)
-    assert compare(adata, sample_key="donor", covariates="label")["pvalue"].item() == pytest.approx(0.0078125)
+    options = {"sample_key": "donor", "covariates": "label"}
+    assert compare(adata, **options, test="rank")["pvalue"].item() == pytest.approx(0.0078125)
+    assert compare(adata, **options)["pvalue"].item() == pytest.approx(compare(adata, sample_key="donor")["pvalue"][0])
 
 
+@pytest.mark.parametrize("test", ["linear", "rank"])
 @pytest.mark.parametrize("options", [{}, {"sample_key": "donor"}, {"sample_key": "donor", "covariates": "cycle"}])
-def test_a_constant_score_shows_no_difference(adata, options):
+def test_a_constant_score_shows_no_difference(adata, options, test):
     adata.obs["score"] = 0.7
-    assert compare(adata, **options)[["auc", "pvalue"]].to_numpy().tolist() == [[0.5, 1]]
+    assert compare(adata, **options, test=test)[["auc", "pvalue"]].to_numpy().tolist() == [[0.5, 1]]
     rendered(scp.pl.compare_potency(adata))
 
 
 def test_too_few_donors_and_missing_covariates_are_reported(adata):
     with pytest.warns(UserWarning, match="too few samples"):
-        compare(adata[:45].copy(), sample_key="donor")
+        compare(adata[:45].copy(), sample_key="donor", test="rank")
     adata.obs.loc["0", "cycle"] = np.nan
     with pytest.warns(UserWarning, match="1 cells lack"):
         assert compare(adata, covariates="cycle")["n_reference"].item() == 79
@@ -163,13 +168,13 @@ def test_results_survive_saving_and_can_be_computed_from_disk(adata, tmp_path, s
     expected = compare(adata, **options)
     again = reopened(adata, tmp_path, storage)
     pd.testing.assert_frame_equal(scp.get.compare_potency(again), expected, check_dtype=False)
-    for kind in ("violin", "roc"):
+    for kind in ("violin", "forest", "roc"):
         rendered(scp.pl.compare_potency(again, kind=kind))
     pd.testing.assert_frame_equal(compare(again, **options), expected)
 
 
 def test_groupby_may_be_positional(adata):
-    positional = scp.tl.compare_potency(adata, "group", score="score", copy=True)
+    positional = scp.tl.compare_potency(adata, "group", score="score", sample_key=False, copy=True)
     pd.testing.assert_frame_equal(scp.get.compare_potency(positional), compare(adata))
 
 
@@ -197,7 +202,7 @@ def test_groups_that_are_gone_are_not_drawn(adata):
         with pytest.raises(ValueError, match=r"from 120 to 90 .* Run scp\.tl\.compare_potency again"):
             namespace.compare_potency(subset)
     compare(subset)
-    assert [label.get_text() for label in scp.pl.compare_potency(subset).get_xticklabels()] == ["0", "1", "3"]
+    assert [label.get_text() for label in scp.pl.compare_potency(subset).get_xticklabels()] == ["1", "3", "0"]
 
 
 @pytest.mark.parametrize("column", ["score", "group", "cycle", "donor"])

@@ -1,6 +1,7 @@
 """Components, the neighbour graph and embeddings: the user's, or ours."""
 
 from .clusters import PERIPHERAL, around_medoids, named_by_size
+from .depth import DepthKey, read_depth
 from .diffusion import diffusion_space, ordered_branches, pseudotime
 from .embedding import find_representation, finite_coordinates, read_embedding
 from .graph import neighbor_graph, weighted_graph

@@ -14,7 +14,7 @@ from .._matrix import Expression, require_in_memory
 from .._results import obs_column
 from .._utils import Message, Remedy, Seed, integer_seed
 
-_DEPTH_COLUMNS = ("total_counts", "n_counts", "nCount_RNA")
+DEPTH_COLUMNS = ("total_counts", "n_counts", "nCount_RNA")
 _FEWEST_FOR_SCRUBLET = 50
 
 
@@ -43,7 +43,7 @@ def library_covariates(
     totals, least, n_genes, ribosomal, mitochondrial = np.vstack(list(blocks)).T
     totals[totals == 0] = np.nan
     units = count_units(least) if expression.scale.from_counts else None
-    depth_columns = [name for name in _DEPTH_COLUMNS if name in obs]
+    depth_columns = [name for name in DEPTH_COLUMNS if name in obs]
     if units is not None:
         depth = (totals / units).round()
     elif depth_columns:

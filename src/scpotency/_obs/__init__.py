@@ -2,6 +2,7 @@
 
 from .contrast import Contrast
 from .covariates import Covariates
+from .experiment import Experiment
 from .groups import Groups, Labels, as_list, chosen_cells, read_groups, read_within
 from .outcome import read_outcome, survival_terms
 from .samples import SampleKey, read_samples

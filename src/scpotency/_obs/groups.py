@@ -66,8 +66,8 @@ def read_groups(
     Without a column, all cells are one group.
     """
     if pd.api.types.is_list_like(column):
-        remedy = InPython("To compare conditions inside each cell type, pass them as groupby= and within=.")
-        raise TypeError(Message(f"{argument} is {column!r}, and takes the name of one column.", remedy))
+        by_type = InPython("To compare conditions inside each cell type, pass them as groupby= and within=.")
+        raise TypeError(Message(f"{argument} is {column!r}, and takes the name of one column.", by_type))
     if column is None:
         labels = pd.Categorical.from_codes(np.zeros(adata.n_obs, dtype=int), pd.Index(["all"]))
     else:

@@ -19,6 +19,16 @@ Examples
 >>> risk = rng.normal(size=200)
 >>> obs = {"signature_score": risk, "time": rng.exponential(np.exp(-risk)), "event": True}
 >>> cohort = anndata.AnnData(obs=pd.DataFrame(obs).rename(index=str))""",
+    "examples_on_experiment": """\
+Examples
+--------
+>>> import anndata, numpy as np, pandas as pd, scpotency as scp
+>>> rng = np.random.default_rng(0)
+>>> donor = np.arange(1200) % 6
+>>> is_stem = rng.random(1200) < np.where(donor < 3, 0.2, 0.5)  # Treated donors have more stem cells.
+>>> obs = {"donor": donor, "condition": np.where(donor < 3, "control", "treated")}
+>>> obs |= {"cell_type": np.where(is_stem, "stem", "mature"), "potency": rng.normal(0.2 + 0.3 * is_stem, 0.05)}
+>>> adata = anndata.AnnData(obs=pd.DataFrame(obs).rename(index=str))""",
     "any_genes": "adata\n    Cells × genes: in memory, backed or dask.",
     "genes_or_peaks": "adata\n    Cells × genes, or peaks.",
     "after_tool": "adata\n    Cells after :func:`scpotency.tl.{function}`.",
@@ -81,6 +91,20 @@ percentile
 sample_key
     Column of `obs` with each cell's donor or sample, which are then the replicates. By default a column with a name
     such as `donor_id`, `patient`, `mouse` or `sample`, if there is one. `False` makes cells the replicates.""",
+    "compared_groups": """\
+order
+    The groups to compare, in the order to list and draw them. By default all, in the column's order.
+reference
+    Compare each group with this one, or with `"rest"`: all other groups, unless one of them has that name.
+    By default every pair is compared.""",
+    "paired": """\
+paired
+    Whether to compare two groups within the samples that have both, or as separate sets of samples. `"auto"`
+    pairs if most samples of the rarer group have both.""",
+    "depth_key": """\
+depth_key
+    Column of `obs` with each cell's total counts. By default depth is told from potency's standard error, from a
+    column such as `total_counts` or, for our other scores, from the matrix. `False` takes no account of depth.""",
     "table": "table\n    Which table.",
     "mask_var": "mask_var\n    Use only these genes: a boolean array, or a column of `var`.",
     "gene_labels": "gene_symbols\n    The column of `var` with names to show.",

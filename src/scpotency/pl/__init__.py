@@ -2,6 +2,7 @@
 
 from ._coexpression_clusters import coexpression_clusters
 from ._compare_potency import compare_potency
+from ._decompose_potency import decompose_potency
 from ._enrichment import enrichment
 from ._entropy_sort_markers import combinatorial_markers, rank_genes_entropy_sort
 from ._entropy_sort_scores import entropy_sort_curve, entropy_sort_scores
@@ -30,6 +31,7 @@ __all__ = [
     "coexpression_clusters",
     "combinatorial_markers",
     "compare_potency",
+    "decompose_potency",
     "enrichment",
     "entropy_sort_curve",
     "entropy_sort_scores",

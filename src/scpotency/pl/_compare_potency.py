@@ -1,4 +1,4 @@
-"""Violins and ROC curves of compared groups."""
+"""Violins, forest plots and ROC curves of compared groups."""
 
 from math import ceil
 from typing import Any, Literal
@@ -8,35 +8,39 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._core.stats.group_tests import kernel_density, roc_curve
+from .._core.stats.group_tests import roc_curve
 from .._results import Record, stored
 from .._utils import check_choice
 from ._cells import colors_of
 from ._common import GREY, as_text, axes, finish, group_colors
-from ._labels import label_groups, pvalue_text, score_name, width_for
+from ._forest import draw_intervals, draw_samples, forest_axes, name_rows
+from ._labels import pvalue_text, score_in_text
+from ._violins import draw_violins
 
-_MOST_ANNOTATED = 12
+_MOST_PAIRS = 10  # All those of five groups.
 
 
 def compare_potency(
     adata: AnnData,
     *,
     key: str = "compare_potency",
-    kind: Literal["violin", "roc"] = "violin",
+    kind: Literal["auto", "violin", "forest", "roc"] = "auto",
     ax: Axes | None = None,
     show: bool | None = None,
 ) -> Axes:
-    """Draw the groups' scores as violins, or the comparisons as ROC curves.
+    """Draw the groups' scores as violins, their differences as a forest plot, or the comparisons as ROC curves.
 
-    Violins show the median and quartiles, each sample's mean as a dot, and adjusted p-values. Where every pair of
-    more than three groups was compared, both plots show the comparisons between neighbours.
+    Violins show the median and quartiles, and each sample's mean as a dot. They are sorted by their medians, unless
+    the comparison was given an `order`. Where every pair of more than five groups was compared, brackets and curves
+    are for neighbours alone. The forest plot shows each difference with its 95% interval, and each sample as a dot
+    that grows with its cells. All p-values are the adjusted ones.
 
     Parameters
     ----------
     {after_tool}
     {key}
     kind
-        Which plot.
+        Which plot. `"auto"` is the forest plot for a comparison within cell types, and violins otherwise.
     {ax_show_and_returns}
 
     {examples_on_intestine}
@@ -46,78 +50,86 @@ def compare_potency(
     >>> curves = scp.pl.compare_potency(adata, kind="roc", show=False)
     """
     result = stored(adata, key, "compare_potency")
-    check_choice("kind", kind, ("violin", "roc"))
-    names = list(result["groups"]["group"])
-    position = {name: number for number, name in enumerate(names)}
-    table = result["table"]
+    check_choice("kind", kind, ("auto", "violin", "forest", "roc"))
+    if kind == "forest" or (kind == "auto" and "within" in result["params"]):
+        return finish(_draw_forest(ax, adata, result), show=show, ax=ax)
+    groups = _in_drawn_order(result)
+    names = list(dict.fromkeys(result["groups"]["group"]))
+    colors = dict(zip(names, colors_of(adata, result["params"]["groupby"], names), strict=True))
+    tests = _shown_tests(result, groups)
+    draw = _draw_roc if kind == "roc" else draw_violins
+    return finish(draw(ax, result, groups, tests, colors), show=show, ax=ax)
+
+
+def _in_drawn_order(result: Record) -> pd.DataFrame:
+    """Sort the groups, or the levels if there are any, from the most potent. `stored_row` leads back to the record."""
+    groups = result["groups"].reset_index(drop=True).rename_axis("stored_row").reset_index()
+    if "within" in groups:
+        medians = groups.groupby("within", observed=True)["median"].transform("mean")
+    else:
+        medians = groups["median"] * ("order" not in result["params"])
+        groups["within"] = ""
+    return groups.iloc[np.argsort(-medians.to_numpy(), kind="stable")].reset_index(drop=True)
+
+
+def _shown_tests(result: Record, groups: pd.DataFrame) -> pd.DataFrame:
+    """Give each test the places of its groups, `first` and `second`, of which the rest has -1."""
+    table = result["table"].dropna(subset="auc")
+    levels = table["within"] if "within" in table else [""] * len(table)
+    place = {names: number for number, names in enumerate(zip(groups["within"], groups["group"], strict=True))}
     tests = table.assign(
-        first=[position[name] for name in table["group"]],
-        second=[position.get(name, -1) for name in table["reference"]],
+        first=[place[names] for names in zip(levels, table["group"], strict=True)],
+        second=[place.get(names, -1) for names in zip(levels, table["reference"], strict=True)],
     )
-    neighbours = tests if "reference" in result["params"] else tests.query("second == first + 1")
-    colors = colors_of(adata, result["params"]["groupby"], names)
-    if kind == "roc":
-        drawn = axes(ax, figsize=(6.4, 3.8))
-        _draw_roc(drawn, result, tests if len(names) == 3 else neighbours, colors)
-    else:
-        drawn = axes(ax, figsize=(width_for(1.5 * len(names)), 3.8))
-        _draw_violins(drawn, result, colors)
-        if len(names) <= _MOST_ANNOTATED:
-            _annotate(drawn, result, neighbours)
-    return finish(drawn, show=show, ax=ax)
+    if "reference" in result["params"] or len(tests) <= _MOST_PAIRS * groups["within"].nunique():
+        return tests
+    return tests[(tests["first"] - tests["second"]).abs() == 1]
 
 
-def _draw_violins(ax: Axes, result: Record, colors: list[str]) -> None:
-    groups, params = result["groups"], result["params"]
-    for x, (quantiles, size, color) in enumerate(zip(result["quantiles"], groups["n_cells"], colors, strict=True)):
-        if np.ptp(quantiles):
-            y, width = kernel_density(quantiles, size)
-            width *= 0.42 / width.max()
-            ax.fill_betweenx(y, x - width, x + width, color=color, alpha=0.65, lw=0)
-    positions = np.arange(len(groups))
-    ax.vlines(positions, groups["lower_quartile"], groups["upper_quartile"], color="#222222", lw=3)
-    ax.plot(positions, groups["median"], "o", ms=4.5, mfc="white", mec="#222222", mew=0.8)
+def _draw_forest(ax: Axes | None, adata: AnnData, result: Record) -> Axes:
+    table, params = result["table"], result["params"]
+    if "ci_low" not in table:
+        raise ValueError("This comparison was stored without intervals. Run scp.tl.compare_potency again.")
+    if "within" in table:
+        rank = {name: number for number, name in enumerate(dict.fromkeys(_in_drawn_order(result)["within"]))}
+        table = table.iloc[np.argsort([rank.get(name, len(rank)) for name in table["within"]], kind="stable")]
+    drawn = forest_axes(ax, len(table))
+    labels, pair = name_rows(table, "within")
+    draw_intervals(drawn, table, labels, table["pvalue_adj"])
     if "samples" in result:
-        for x, name in enumerate(groups["group"]):
-            means = result["samples"]["mean"][result["samples"]["group"] == name]
-            ax.scatter(x + np.linspace(0.1, 0.28, len(means)), means, s=11, color="#222222", ec="white", lw=0.4)
-    adjusted = ", adjusted" if "covariates" in params else ""
-    ax.set(xlabel=as_text(params["groupby"]), ylabel=as_text(score_name(params["score"])) + adjusted)
-    label_groups(ax, groups["group"])
+        is_paired = table["test"].str.startswith(("paired", "signed"))
+        tests = table.assign(centre=table["mean_reference"], paired=is_paired)
+        draw_samples(drawn, adata, params, tests, result["samples"].rename(columns={"mean": "value"}), by="within")
+    adjusted = "adjusted " if "covariates" in params else ""
+    drawn.set_xlabel(as_text(f"Difference in {adjusted}{score_in_text(params['score'])}{pair}"))
+    notes = [f"Tested by {params.get('sample_key', 'cell')}"]
+    interaction = result["interaction"]["pvalue"] if "interaction" in result else pd.Series()
+    if len(interaction) == 1 and interaction.notna().all():
+        notes.append(f"does the effect differ by {params['within']}? {pvalue_text(interaction.item())}")
+    drawn.set_title(as_text("; ".join(notes)), fontsize="small", loc="right")
+    return drawn
 
 
-def _annotate(ax: Axes, result: Record, tests: pd.DataFrame) -> None:
-    """Write each p-value above its group, or on a bracket between the two neighbours that it compares."""
-    tops, (low, high) = result["quantiles"][:, -1], ax.get_ylim()
-    gap, reference = 0.035 * (high - low), result["params"].get("reference")
-    for first, second, pvalue in zip(tests["first"], tests["second"], tests["pvalue_adj"], strict=True):
-        x, y = first, tops[first] + gap
-        if reference is None:
-            x, y = first + 0.5, max(tops[first], tops[second]) + 1.5 * gap
-            ends = np.repeat([first + 0.04, second - 0.04], 2)
-            ax.plot(ends, [y - gap / 2, y, y, y - gap / 2], color="#222222", lw=0.7)
-        ax.text(x, y + gap / 5, pvalue_text(pvalue), ha="center", va="bottom", fontsize="x-small")
-    ax.set_ylim(low, high + 2 * gap)
-    notes = [] if reference is None else [f"against {reference}"]
-    notes += [f"by {result['params']['sample_key']}"] if "samples" in result else []
-    if notes:
-        ax.set_title(as_text("Tested " + ", ".join(notes)), fontsize="small", loc="right")
-
-
-def _draw_roc(ax: Axes, result: Record, tests: pd.DataFrame, colors: list[str]) -> None:
-    quantiles, sizes = np.asarray(result["quantiles"]), result["groups"]["n_cells"].to_numpy()
-    if tests["first"].duplicated().any():
-        colors = group_colors(len(tests))
-    else:
-        colors = [colors[first] for first in tests["first"]]
+def _draw_roc(
+    ax: Axes | None, result: Record, groups: pd.DataFrame, tests: pd.DataFrame, colors: dict[str, str]
+) -> Axes:
+    n_columns = ceil(len(tests) / 18)
+    ax = axes(ax, figsize=(3.8 + n_columns * (3.8 if "within" in tests else 2.6), 3.8))
+    quantiles, sizes = np.asarray(result["quantiles"])[groups["stored_row"]], groups["n_cells"].to_numpy()
+    is_distinct = tests["group"].is_unique
+    line_colors = [colors[name] for name in tests["group"]] if is_distinct else group_colors(len(tests))
     curves, labels = [], []
-    for test, color in zip(tests.itertuples(), colors, strict=True):
-        others = np.flatnonzero(np.arange(len(sizes)) != test.first) if test.second < 0 else [test.second]
-        false_rate, true_rate = roc_curve(quantiles[test.first], quantiles[others], sizes[others])
+    for test, color in zip(tests.to_dict("records"), line_colors, strict=True):
+        first, level = test["first"], test.get("within", "")
+        is_rest = (groups["within"] == level) & (groups.index != first)
+        others = np.flatnonzero(is_rest) if test["second"] < 0 else [test["second"]]
+        false_rate, true_rate = roc_curve(quantiles[first], quantiles[others], sizes[others])
         curves += ax.plot(false_rate, true_rate, color=color, lw=1.6)
-        labels.append(as_text(f"{test.group} against {test.reference}: {test.auc:.2f}"))
+        label = f"{test['group']} against {test['reference']}: {test['auc']:.2f}"
+        labels.append(as_text(f"{level}, {label}" if level else label))
     ax.plot([0, 1], [0, 1], color=GREY, ls=":", lw=1)
     ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     ax.set_box_aspect(1)
-    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": ceil(len(labels) / 18)}
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": n_columns}
     ax.legend(curves, labels, title="AUC", frameon=False, fontsize="small", **place)
+    return ax

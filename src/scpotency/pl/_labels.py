@@ -20,6 +20,11 @@ def score_name(score: str) -> str:
     return label[0].upper() + label[1:]
 
 
+def score_in_text(score: str) -> str:
+    """Name a score as it stands within a sentence."""
+    return SCORES[score].label if score in SCORES else score
+
+
 def label_groups(ax: Axes, names: Iterable[str], margin: float = 0.6) -> None:
     """Put the groups' names under positions 0, 1, ..., slanted if they would not fit side by side."""
     labels = [as_text(name) for name in names]

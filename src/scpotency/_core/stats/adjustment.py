@@ -10,6 +10,10 @@ from .rank_tests import without_noise
 _NEGLIGIBLE = 1e-9  # Share of a covariate's variance that is rounding error.
 
 
+class InestimableError(ValueError):
+    """These cells cannot tell the covariates' effect from the groups'."""
+
+
 @dataclass(frozen=True)
 class Slopes:
     """Least-squares slopes of a score on covariates, from differences within strata alone."""
@@ -51,7 +55,7 @@ def fit_slopes(scores: np.ndarray, covariates: sparse.csr_array, strata: np.ndar
     residuals = centred - (covariates @ coefficients - (means @ coefficients)[strata])
     df = len(scores) - len(sizes) - int(is_estimable.sum())
     if is_estimable.any() and df < 1:
-        raise ValueError("There are too few cells or samples for so many covariates. Use fewer covariates.")
+        raise InestimableError("There are too few cells or samples for so many covariates. Use fewer covariates.")
     variance = float(residuals @ residuals / max(df, 1))
     return Slopes(varies, coefficients, root * np.sqrt(variance), null_space, residuals, variance, df)
 
@@ -60,7 +64,7 @@ def refuse_confounding(slopes: Slopes, means: np.ndarray) -> None:
     """Raise if the strata's `means` differ in a covariate, or a combination of them, whose slope is unknown."""
     unfitted = np.hstack([means @ slopes.null_space, means[:, ~slopes.varies]])
     if np.ptp(unfitted, axis=0).max(initial=0) > 1e-6:
-        raise ValueError(
+        raise InestimableError(
             "The covariates tell some groups apart completely, so their effect cannot be separated from the groups'. "
             "Leave out that covariate, or use order= to compare only groups that share its values."
         )

@@ -3,17 +3,36 @@
 Groups are numbered from 0, and none is empty. A side of a comparison is a mask over them.
 """
 
-from math import comb
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from .adjustment import adjusted_scores, fit_slopes, rank_efficiency, refuse_confounding, stratum_means
-from .pvalues import Alternative
-from .rank_tests import ECDF, auc, rank_sum_test, replicate_test, without_noise
+from .depth import Depth, depth_columns, depth_effect
+from .estimates import Estimate, GroupMoments
+from .rank_tests import ECDF, rank_sum_test, replicate_test, without_noise
+from .replicates import Replicates, Units
+from .sample_model import Design
 
 _LEVELS = (np.arange(256) + 0.5) / 256  # The quantiles that are kept for plotting.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """What is known of each cell."""
+
+    scores: np.ndarray
+    groups: np.ndarray
+    covariates: sparse.csr_array
+    samples: np.ndarray | None
+    depth: Depth | None
+
+    def take(self, rows: np.ndarray, groups: np.ndarray) -> "Cells":
+        """Keep some cells, and give them newly numbered groups."""
+        samples = None if self.samples is None else self.samples[rows]
+        depth = None if self.depth is None else self.depth.take(rows)
+        return Cells(self.scores[rows], groups, self.covariates[rows], samples, depth)
 
 
 class GroupScores:
@@ -48,106 +67,86 @@ class GroupScores:
 class ByCell:
     """Every cell is a replicate."""
 
-    def __init__(self, scores: np.ndarray, groups: np.ndarray, covariates: sparse.csr_array) -> None:
+    def __init__(self, cells: Cells) -> None:
+        scores, groups, covariates = cells.scores, cells.groups, cells.covariates
         self._slopes = fit_slopes(scores, covariates, groups)
         self._mean_covariates = stratum_means(covariates, groups)
         refuse_confounding(self._slopes, self._mean_covariates)
         adjusted = adjusted_scores(scores, covariates, self._slopes.coefficients)
         self.scores = GroupScores(adjusted, groups)
-        self._mean_scores = stratum_means(adjusted, groups)
+        self._moments = GroupMoments(adjusted, groups)
         self._efficiency = rank_efficiency(self._slopes.residuals) if self._slopes.varies.any() else 1.0
+        depth = depth_columns(cells.depth, adjusted, groups)
+        self._log_depth, self._bias = (GroupMoments(column, groups) for column in depth.T)
 
-    def test(self, group: np.ndarray, reference: np.ndarray, alternative: Alternative) -> dict[str, float | str]:
-        """Return a row of the table of tests."""
+    def estimate(self, group: np.ndarray, reference: np.ndarray) -> Estimate:
+        return self._moments.welch(group, reference).with_error(self._variance_from_slopes(group, reference))
+
+    def mean(self, side: np.ndarray) -> float:
+        return self._moments.mean(side)
+
+    def depth_effect(self, group: np.ndarray, reference: np.ndarray) -> float:
+        return depth_effect(self._log_depth.welch(group, reference), self._bias.welch(group, reference).difference)
+
+    def rank_tails(self, group: np.ndarray, reference: np.ndarray, offset: float) -> tuple[float, float]:
+        """Return the one-sided p-values for the group lying more, and less, than `offset` above the reference."""
         own, other = self.scores.ecdf(group), self.scores.ecdf(reference)
-        weights = group * self.scores.sizes / own.size - reference * self.scores.sizes / other.size
-        from_slopes = self._efficiency * self._slopes.variance_of_shift(weights @ self._mean_covariates)
+        from_slopes = self._efficiency * self._variance_from_slopes(group, reference)
         from_sampling = self._slopes.residual_variance * (1 / own.size + 1 / other.size)
-        test = rank_sum_test(own, other).widened(1 + from_slopes / from_sampling if from_sampling > 0 else 1)
-        return {
-            **_describe_cells(own, other),
-            "difference": weights @ self._mean_scores,
-            "test": "rank-sum",
-            "pvalue": test.pvalue(alternative),
-        }
+        test = rank_sum_test(own.shifted(-offset), other)
+        return test.widened(1 + from_slopes / from_sampling if from_sampling > 0 else 1).tails
+
+    def _variance_from_slopes(self, group: np.ndarray, reference: np.ndarray) -> float:
+        own, other = group * self.scores.sizes, reference * self.scores.sizes
+        weights = own / own.sum() - other / other.sum()
+        return self._slopes.variance_of_shift(weights @ self._mean_covariates)
 
 
 class BySample:
-    """Every sample is a replicate. A unit is the cells that a sample has in a group."""
+    """Every sample is a replicate. Its arrays have a row for each unit."""
 
-    def __init__(
-        self,
-        scores: np.ndarray,
-        groups: np.ndarray,
-        covariates: sparse.csr_array,
-        samples: np.ndarray,
-        paired: bool | Literal["auto"],
-    ) -> None:
-        self._paired = paired
-        self.n_underpowered = 0  # The tests so far that cannot reach p < 0.05.
-        n_samples = samples.max() + 1
-        pairs = groups * n_samples + samples
-        distinct = np.unique(pairs)
-        units = np.searchsorted(distinct, pairs)
-        self.unit_groups, self.unit_samples = np.divmod(distinct, n_samples)
-        self.unit_sizes = np.bincount(units)
+    def __init__(self, cells: Cells) -> None:
+        assert cells.samples is not None
+        scores, covariates = cells.scores, cells.covariates
+        self.units = Units(cells.groups, cells.samples)
+        units = self.units.of_cell
         unit_covariates = stratum_means(covariates, units)
 
         # Covariates of cells are fitted within units, and those of whole samples between units.
         within = fit_slopes(scores, covariates, units)
-        partly_adjusted = stratum_means(adjusted_scores(scores, covariates, within.coefficients), units)
+        self.partly_adjusted = stratum_means(adjusted_scores(scores, covariates, within.coefficients), units)
         unfitted = np.hstack([np.eye(len(within.varies))[:, ~within.varies], within.null_space])
         of_samples = unit_covariates @ unfitted
         of_samples[np.abs(of_samples) < 1e-9] = 0  # What is left where terms cancel, as two equal labellings do.
-        between = fit_slopes(partly_adjusted, sparse.csr_array(of_samples), self.unit_groups)
-        refuse_confounding(between, stratum_means(of_samples, self.unit_groups))
+        between = fit_slopes(self.partly_adjusted, sparse.csr_array(of_samples), self.units.groups)
+        refuse_confounding(between, stratum_means(of_samples, self.units.groups))
 
-        self._errors = unit_covariates @ np.hstack([within.error, unfitted @ between.error])
+        self._of_samples = of_samples
+        self._cell_variance = within.residual_variance if within.degrees_of_freedom else scores.var()
+        self.errors_within = unit_covariates @ within.error
+        self._errors = np.hstack([self.errors_within, of_samples @ between.error])
         self._df = max(1, (between if between.varies.any() else within).degrees_of_freedom)
         adjusted = adjusted_scores(scores, covariates, within.coefficients + unfitted @ between.coefficients)
-        self.scores = GroupScores(adjusted, groups)
-        self.unit_means = stratum_means(adjusted, units)
+        self.scores = GroupScores(adjusted, cells.groups)
+        self.means = stratum_means(adjusted, units)
+        self.depth = stratum_means(depth_columns(cells.depth, adjusted, units), units)
 
-    def test(self, group: np.ndarray, reference: np.ndarray, alternative: Alternative) -> dict[str, float | str]:
-        """Return a row of the table of tests."""
-        own_samples, own = self._pooled(group)
-        other_samples, other = self._pooled(reference)
-        in_both, own_rows, other_rows = np.intersect1d(own_samples, other_samples, return_indices=True)
-        paired = 2 * len(in_both) > min(len(own), len(other)) if self._paired == "auto" else bool(self._paired)
-        if paired:
-            if not len(in_both):
-                raise ValueError("paired=True, but no sample has cells in both groups of a pair. Pass paired='auto'.")
-            own, other = own[own_rows], other[other_rows]
-        n_arrangements = 2 ** len(own) if paired else comb(len(own) + len(other), len(own))
-        self.n_underpowered += n_arrangements <= (40 if alternative == "two-sided" else 20)
+    def design(self, replicates: Replicates) -> Design:
+        return Design.of(replicates, self.units.sizes, self._cell_variance, self._of_samples)
 
-        difference, *errors = own.mean(axis=0) - other.mean(axis=0)
-        own_means, other_means = (without_noise(side[:, 0], np.abs(self.unit_means).max()) for side in (own, other))
-        shift_scale = float(np.linalg.norm(errors))
-        test = replicate_test(own_means, other_means, paired=paired, shift_scale=shift_scale, shift_df=self._df)
-        return {
-            **_describe_cells(self.scores.ecdf(group), self.scores.ecdf(reference)),
-            "difference": difference,
-            "test": "signed-rank by sample" if paired else "rank-sum by sample",
-            "samples_group": len(own),
-            "samples_reference": len(other),
-            "sample_auc": test.auc,
-            "pvalue": test.pvalue(alternative),
-        }
+    def sample_means(self, replicates: Replicates) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean score of each sample of the group, and of the reference."""
+        magnitude = np.abs(self.means).max()
+        own, other = (without_noise(side @ self.means, magnitude) for side in (replicates.own, replicates.other))
+        return own, other
 
-    def _pooled(self, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the samples that have cells on a side, and a row each: its mean score, then its error terms."""
-        units = side[self.unit_groups]
-        samples, rows = np.unique(self.unit_samples[units], return_inverse=True)
-        shares = self.unit_sizes[units] / np.bincount(rows, self.unit_sizes[units])[rows]
-        values = np.column_stack([self.unit_means[units], self._errors[units]])
-        pooled = np.zeros((len(samples), values.shape[1]))
-        np.add.at(pooled, rows, shares[:, None] * values)
-        return samples, pooled
-
-
-def _describe_cells(own: ECDF, other: ECDF) -> dict[str, float]:
-    return {"n_group": own.size, "n_reference": other.size, "auc": auc(own, other)}
+    def rank_tails(self, replicates: Replicates, offset: float) -> tuple[float, float]:
+        """Return the one-sided p-values for the group lying more, and less, than `offset` above the reference."""
+        own, other = self.sample_means(replicates)
+        errors = (replicates.own @ self._errors).mean(axis=0) - (replicates.other @ self._errors).mean(axis=0)
+        scale = float(np.linalg.norm(errors))
+        test = replicate_test(own - offset, other, paired=replicates.paired, shift_scale=scale, shift_df=self._df)
+        return test.tails
 
 
 def kernel_density(quantiles: np.ndarray, n_cells: int) -> tuple[np.ndarray, np.ndarray]:

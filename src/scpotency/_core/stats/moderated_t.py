@@ -42,13 +42,13 @@ def compare_groups(first: np.ndarray, second: np.ndarray) -> Comparison:
     return Comparison(means, t, pooled_df, np.where(variances > 0, skew, 0), prior_df, prior_variance)
 
 
-def fit_variance_prior(variances: np.ndarray, df: float) -> tuple[float, float]:
+def fit_variance_prior(variances: np.ndarray, df: float | np.ndarray) -> tuple[float, float]:
     """Return the degrees of freedom and the scale of the prior, by the moments of the log variances."""
     median = np.median(variances)
     # Variances of zero have no logarithm; this floor is limma's.
     logs = np.log(np.maximum(variances, 1e-5 * (median if median > 0 else 1)))
     logs += np.log(df / 2) - special.digamma(df / 2)
-    excess = logs.var(ddof=1) - special.polygamma(1, df / 2) if len(logs) > 1 else 0
+    excess = logs.var(ddof=1) - np.mean(special.polygamma(1, df / 2)) if len(logs) > 1 else 0
     if excess <= 0:
         return np.inf, float(variances.mean())
     # The trigamma function lies between 1/x and 1/x + 1/x², which brackets its inverse.

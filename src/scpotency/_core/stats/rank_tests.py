@@ -32,6 +32,9 @@ class ECDF:
     def size(self) -> int:
         return int(self.below[-1])
 
+    def shifted(self, offset: float) -> "ECDF":
+        return replace(self, values=self.values + offset)
+
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
         return self.values[np.searchsorted(self.below, levels * self.size) - 1]
 
@@ -53,13 +56,22 @@ class RankTest:
             return replace(self, greater=smaller, less=max(1 - smaller, smaller))
         return replace(self, greater=max(1 - smaller, smaller), less=smaller)
 
+    @property
+    def tails(self) -> tuple[float, float]:
+        return self.greater, self.less
+
     def pvalue(self, alternative: Alternative) -> float:
-        return for_alternative(alternative, self.greater, self.less)
+        return for_alternative(alternative, *self.tails)
 
 
 def auc(first: ECDF, second: ECDF) -> float:
     """Return the chance that a member of `first` exceeds one of `second`, ties counting half."""
     return _wins_and_cubes(first, second)[0] / (first.size * second.size)
+
+
+def paired_auc(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the share of pairs in which `first` is the higher, ties counting half."""
+    return float(np.mean(np.sign(without_noise(first - second, np.abs(first).max())) + 1) / 2)
 
 
 def rank_sum_test(first: ECDF, second: ECDF) -> RankTest:
@@ -87,7 +99,7 @@ def replicate_test(
     shifts = shift_scale * errors[:, None]
     if paired:
         differences = without_noise(first - second, np.abs(first).max())
-        share = float(np.mean(np.sign(differences) + 1) / 2)
+        share = paired_auc(first, second)
         nonzero = differences[differences != 0]
         if not len(nonzero):
             return RankTest(0.5, 1.0, 1.0)

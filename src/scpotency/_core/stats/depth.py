@@ -1,0 +1,70 @@
+"""How much of a difference between groups could come from their depth of sequencing.
+
+The amount is not subtracted, as it is only a bound: deeper cells are also larger, and differ in their biology too.
+A difference has to hold both with and without it.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .adjustment import stratum_means
+from .estimates import Estimate
+from .pvalues import for_alternative
+
+_DEPTH_DIFFERS = 0.1  # A p-value. Above it, depth varies between replicates like any other noise, and is counted so.
+_MARGIN = 2  # Halving the counts moves signalling entropy by up to twice what its slope between cells predicts.
+_TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Depth:
+    """Each cell's depth and, where that is known, what counting adds to its score."""
+
+    log_depth: np.ndarray
+    bias: np.ndarray | None = None
+
+    @classmethod
+    def of_counts(cls, counts: np.ndarray) -> Self:
+        """Take the cells' total counts. Those that are unknown stand at the mean."""
+        is_known = np.isfinite(counts) & (counts > 0)
+        logs = np.log(counts[is_known])
+        log_depth = np.zeros(len(counts))
+        log_depth[is_known] = logs - logs.mean() if len(logs) else 0
+        return cls(log_depth)
+
+    @classmethod
+    def of_potency(cls, potency: np.ndarray, standard_errors: np.ndarray) -> Self:
+        """Take potency's noise for its depth.
+
+        The logit of potency does not follow depth, but its noise does, and noise draws the mean towards a half.
+        """
+        slopes = np.where((potency > 0) & (potency < 1), potency * (1 - potency), np.nan)
+        logit_variances = np.maximum((standard_errors / slopes) ** 2, _TINY)
+        curvatures = slopes * (1 - 2 * potency)
+        bias = np.clip(curvatures * logit_variances / 2, -standard_errors, standard_errors)
+        return cls(cls.of_counts(1 / logit_variances).log_depth, np.nan_to_num(bias))
+
+    def take(self, rows: np.ndarray) -> "Depth":
+        return Depth(self.log_depth[rows], None if self.bias is None else self.bias[rows])
+
+
+def depth_columns(depth: Depth | None, scores: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Return cells × log depth and bias. An unknown bias is read off the scores' slope on depth within strata."""
+    if depth is None:
+        return np.zeros((len(scores), 2))
+    bias = depth.log_depth * depth_slopes(depth.log_depth, scores, strata) if depth.bias is None else depth.bias
+    return np.column_stack([depth.log_depth, bias])
+
+
+def depth_slopes(log_depth: np.ndarray, values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Bound the slope of values, or of each column of them, on depth, from their regression within strata."""
+    centred = log_depth - stratum_means(log_depth, strata)[strata]
+    scatter = centred @ centred
+    return (centred @ values) * (_MARGIN / scatter if scatter > _TINY else 0)
+
+
+def depth_effect(log_depth: Estimate, bias: float) -> float:
+    """Return the difference in bias, if the sides differ in depth."""
+    return float(bias) if for_alternative("two-sided", *log_depth.tails()) < _DEPTH_DIFFERS else 0.0
