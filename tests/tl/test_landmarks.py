@@ -175,7 +175,7 @@ def test_landmarks_are_the_pairs_with_enough_cells():
 @pytest.fixture
 def zones(intestine):
     intestine.obs["score"] = -intestine.obs["label"].cat.codes
-    scp.tl.landmark_graph(intestine, landmarks="label", score="score", mask_var=common_genes(intestine))
+    scp.tl.landmark_graph(intestine, landmarks="label", score="score", mask_var=common_genes(intestine), threshold=0.1)
     return intestine
 
 

@@ -74,7 +74,7 @@ def test_known_lineages(tissue, request):
         assert adata.obs["label"].iloc[adata.uns["iroot"]] in progenitors
         assert spearmanr(adata.obs["dpt_pseudotime"], stage).statistic > 0.9
 
-    run("scent", adata, n_clusters=range(2, 10))
+    run("scent", adata, n_clusters=range(2, 10), threshold=0.1)
     edges = scp.get.landmark_graph(adata)
     mean_stage = stage.groupby(adata.obs["landmark"], observed=True).mean()
     assert len(edges) >= 2
@@ -83,7 +83,7 @@ def test_known_lineages(tissue, request):
 
 def test_the_landmark_graph_forks_at_a_bifurcation():
     adata = bifurcation()
-    run("scent", adata, score="score", n_states=4)
+    run("scent", adata, score="score", n_states=4, n_clusters=range(2, 10), threshold=0.1)
     branch = adata.obs.groupby("landmark", observed=True)["branch"].agg(lambda labels: labels.mode()[0])
     edges = scp.get.landmark_graph(adata)
     steps = set(zip(branch[edges["source"]], branch[edges["target"]], strict=True))
@@ -141,8 +141,8 @@ def degenerate(case):
 )
 def test_degenerate_data_finishes_says_so_and_can_be_drawn(workflow, case, scent_says, landscent_says, tmp_path):
     adata, options = degenerate(case)
-    if (workflow, case) == ("scent", "empty cells"):
-        options["n_clusters"] = range(2, 10)  # PAM alone reads the cells' genes.
+    if workflow == "scent" and case in ("twenty cells", "missing scores", "empty cells"):
+        options |= {"n_clusters": range(2, 10), "threshold": 0.1}  # These say what the paper's settings find.
     expected = scent_says if workflow == "scent" else landscent_says
     said = run(workflow, adata, score="score", **options)
     assert said == "" if expected is None else expected in said

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._obs import Groups, cross_sums, pair_states
 from .._results import Record, kind_of, obs_column, params_if_kept, require_current, stored
-from .._utils import check_choice, warn
+from .._utils import check_choice, logger, warn
 
 _PAIR_COLUMNS = {
     "source": object,
@@ -16,6 +16,8 @@ _PAIR_COLUMNS = {
     "partial_correlation": float,
     "correlation": float,
     "score_drop": float,
+    "effect_size": float,
+    "connectivity": float,
     "is_edge": bool,
 }
 
@@ -74,7 +76,9 @@ def landmark_graph(
 
     Returns
     -------
-    For `"edges"`: `source` (the more potent), `target`, `partial_correlation`, `correlation` and `score_drop`.
+    For `"edges"`: `source` (the more potent), `target`, `partial_correlation`, `correlation`, `score_drop` and,
+    except under SCENT's rule, the drop's `effect_size` and the `connectivity`, which is the share of the smaller
+    landmark's links that lead to the other. Without an edge, the log and the table's `attrs["reason"]` say why.
     `"pairs"` has every pair, with `is_edge`. `"nodes"` has each `landmark`, its `n_cells` and `mean_score`, most
     potent first. `"centroids"` has mean log2(v + 1), genes by landmarks.
 
@@ -99,7 +103,12 @@ def landmark_graph(
     pairs = result.get("table", pd.DataFrame(columns=list(_PAIR_COLUMNS)).astype(_PAIR_COLUMNS))
     if table == "edges":
         pairs = pairs[pairs["is_edge"]].drop(columns="is_edge")
-    return pairs.reset_index(drop=True)
+    pairs = pairs.reset_index(drop=True)
+    if "reason" in result:
+        pairs.attrs["reason"] = str(result["reason"])
+        if table == "edges":
+            logger.info("%s", result["reason"])
+    return pairs
 
 
 def pairs_behind(adata: AnnData, graph: Record) -> pd.DataFrame:

@@ -10,7 +10,8 @@ from ._esfw import esfw, esfw_accuracy
 from ._ffaves import ffaves, ffaves_accuracy, ffaves_impute, ffaves_thresholds
 from ._gene_modules import gene_modules
 from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
-from ._landmarks import landmark_graph, landmark_heatmap, landmarks
+from ._landmark_graph import landmark_graph
+from ._landmarks import landmark_heatmap, landmarks
 from ._local_entropy import local_entropy
 from ._map_genes import map_genes
 from ._network_permutation_test import network_permutation_test

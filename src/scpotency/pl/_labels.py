@@ -31,7 +31,7 @@ def label_groups(ax: Axes, names: Iterable[str], margin: float = 0.6) -> None:
     ax.set_xticks(range(len(labels)), labels)
     inches_per_group = ax.bbox.width / ax.figure.dpi / len(labels)
     inches_per_letter = 0.6 * ax.xaxis.get_major_ticks()[0].label1.get_fontproperties().get_size_in_points() / 72
-    if max(map(len, labels)) * inches_per_letter > inches_per_group:
+    if max(len(line) for label in labels for line in label.split("\n")) * inches_per_letter > inches_per_group:
         ax.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_xlim(-margin, len(labels) - 1 + margin)
 

@@ -9,7 +9,8 @@ from .._obs import read_groups
 from .._results import StaleResultError, stored
 from ._cells import embedding
 from ._common import finish, tidy
-from ._landmarks import landmark_graph, landmark_heatmap, landmarks
+from ._landmark_graph import landmark_graph
+from ._landmarks import landmark_heatmap, landmarks
 from ._potency_landscape import potency_landscape
 from ._trajectory import potency_root
 

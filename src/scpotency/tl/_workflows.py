@@ -39,7 +39,7 @@ def scent(
     n_states: int | None = None,
     n_clusters: int | Iterable[int] | None = None,
     min_fraction: float = 0.05,
-    threshold: float = 0.1,
+    threshold: float | None = None,
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ScaleName = "auto",
@@ -67,7 +67,7 @@ def scent(
     min_fraction
         Least share of the cells in a landmark.
     threshold
-        An edge needs a partial correlation above this.
+        Draw edges by SCENT's rule, a partial correlation above this. The paper has 0.1.
     {matrix}
     rng
         Seed of the samples that large data sets are fitted on.

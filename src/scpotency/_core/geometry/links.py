@@ -5,7 +5,9 @@ from math import isqrt
 import numpy as np
 from scipy import sparse
 
-_FEW_CELLS = 1000  # From here on, the square root of the cells exceeds any usual number of neighbours.
+from ..jit import kernel
+
+_FEWEST_LINKS = 5
 
 
 def membership(labels: np.ndarray) -> sparse.csr_array:
@@ -23,11 +25,35 @@ def between_groups(graph: sparse.csr_array, labels: np.ndarray) -> sparse.csr_ar
 
 def strongest_links(graph: sparse.csr_array) -> sparse.csr_array:
     """Keep each of n cells' √n strongest links: among few cells, the others reach beyond the cell's own type."""
-    n_cells = graph.shape[0]
-    if n_cells >= _FEW_CELLS:
-        return graph
+    return _pruned(graph, isqrt(graph.shape[0]), mutual=False)
+
+
+def mutual_links(graph: sparse.csr_array) -> sparse.csr_array:
+    """Keep the links that are among the strongest of both their cells.
+
+    A rare type's cells must find their neighbours elsewhere, however far that is. Those do not return the choice.
+    """
+    half_of_usual = int(np.median(np.diff(graph.indptr))) // 2
+    return _pruned(graph, min(isqrt(graph.shape[0]), max(half_of_usual, _FEWEST_LINKS)), mutual=True)
+
+
+def _pruned(graph: sparse.csr_array, count: int, *, mutual: bool) -> sparse.csr_array:
     kept = graph.copy()
-    for row in np.split(kept.data, kept.indptr[1:-1]):
-        strongest = np.sort(row)[-isqrt(n_cells) :]
-        row[row < strongest.min(initial=np.inf)] = 0
-    return sparse.csr_array(kept.maximum(kept.T))
+    _zero_weak_links(kept.indptr, kept.indices, kept.data, count, mutual)
+    kept.eliminate_zeros()
+    return kept
+
+
+@kernel
+def _zero_weak_links(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, count: int, mutual: bool) -> None:
+    """Spare the links of a symmetric graph that are among the `count` strongest of both their cells, or of either."""
+    least = np.zeros(len(indptr) - 1, dtype=weights.dtype)
+    for cell in range(len(least)):
+        own = weights[indptr[cell] : indptr[cell + 1]]
+        if len(own) > count:
+            least[cell] = np.sort(own)[-count]
+    for cell in range(len(least)):
+        for link in range(indptr[cell], indptr[cell + 1]):
+            ends = least[cell], least[indices[link]]
+            if weights[link] < (max(ends) if mutual else min(ends)):
+                weights[link] = 0
