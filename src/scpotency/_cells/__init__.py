@@ -2,10 +2,11 @@
 
 from .clusters import PERIPHERAL, around_medoids, named_by_size
 from .depth import DepthKey, read_depth
-from .diffusion import diffusion_space, ordered_branches, pseudotime
+from .diffusion import Lineage, diffusion_lineages, ordered_branches
 from .embedding import find_representation, finite_coordinates, read_embedding
-from .graph import neighbor_graph, weighted_graph
+from .graph import graph_parts, neighbor_graph, weighted_graph
 from .landscape import ALL_CELLS, Landscape, Layer, read_landscape
 from .links import undirected_graph
+from .quality import Libraries, dominant_genes
 from .quality import NumberColumns, called_doublets, library_covariates, scrublet_scores, stored_doublets
 from .space import EMBEDDED_CELLS, CellSpace

@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,35 +23,56 @@ _OUR_MARK = "potency_diffmap"
 _BRANCHING_CELLS = 5000  # scanpy's search for a branching takes time in the square of the cells.
 
 
-def diffusion_space(
-    adata: AnnData, graph: sparse.csr_array, neighbors_key: str | None, root: int, n_dcs: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the cells that the root reaches, and their coordinates in which pseudotime is a distance.
+class Lineage(NamedTuple):
+    """The cells that a root reaches, and their coordinates in which pseudotime is a distance."""
+
+    cells: np.ndarray
+    space: np.ndarray
+    root: int  # Among `cells`.
+
+    def pseudotime(self) -> np.ndarray:
+        """Return each of these cells' distance from the root, scaled to at most 1."""
+        distances = np.linalg.norm(self.space - self.space[self.root], axis=1)
+        return distances / (distances.max() or 1)
+
+
+def diffusion_lineages(
+    adata: AnnData, graph: sparse.csr_array, neighbors_key: str | None, roots: list[int], n_dcs: int
+) -> list[Lineage]:
+    """Return a lineage for each part of the graph that has a root; of several in one part, the first counts."""
+    whole = _whole_map(adata, graph, neighbors_key, n_dcs)
+    _, parts = connected_components(graph, directed=False)
+    lineages = []
+    for root in pd.Series(roots).groupby(parts[roots], sort=False).first():
+        cells = np.flatnonzero(parts == parts[root])
+        if whole is None or len(cells) < adata.n_obs:  # In the whole graph's map, each further part uses a component.
+            vectors, eigenvalues = diffusion_map(graph[cells][:, cells], n_dcs)
+        else:
+            vectors, eigenvalues = whole
+        space = pseudotime_space(vectors[:, :n_dcs], eigenvalues[:n_dcs])
+        lineages.append(Lineage(cells, space, int(np.searchsorted(cells, root))))
+    return lineages
+
+
+def _whole_map(
+    adata: AnnData, graph: sparse.csr_array, neighbors_key: str | None, n_dcs: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the stored map's vectors and eigenvalues, unless they may not be this graph's.
 
     A map is added if there is none, and one that we added is renewed, as its graph may have changed.
     """
     is_default_graph = neighbors_key in (None, "neighbors")
     key = first_stored(adata, "diffmap") or "X_diffmap"
-    is_new = key not in adata.obsm or (is_default_graph and key == "X_diffmap" and _has_our_map(adata))
-    if is_new:
+    if key not in adata.obsm or (is_default_graph and key == "X_diffmap" and _has_our_map(adata)):
         vectors, eigenvalues = diffusion_map(graph, max(n_dcs, _STORED_COMPONENTS))
         adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = vectors, eigenvalues
         adata.uns[_OUR_MARK] = {"params": {"neighbors_key": neighbors_key or "neighbors"}, "eigenvalues": eigenvalues}
+        return vectors, eigenvalues
     vectors, eigenvalues = np.asarray(adata.obsm[key]), diffusion_eigenvalues(adata, key)
     is_complete = len(eigenvalues) >= min(n_dcs, adata.n_obs - 1) and (eigenvalues > STATIONARY).sum() == 1
-
-    _, parts = connected_components(graph, directed=False)
-    reached = np.flatnonzero(parts == parts[root])
-    if len(reached) < adata.n_obs:
-        warn(
-            f"The neighbour graph does not connect {adata.n_obs - len(reached):,} of {adata.n_obs:,} cells to the "
-            "root, so their pseudotime is NaN. They may be another lineage; a graph with more neighbours may join them."
-        )
-        # In the whole graph's map, each further part uses up a component.
-        vectors, eigenvalues = diffusion_map(graph[reached][:, reached], n_dcs)
-    elif not is_new and not (is_default_graph and is_complete):  # scanpy does not record which graph a map is of.
-        vectors, eigenvalues = diffusion_map(graph, n_dcs)
-    return reached, pseudotime_space(vectors[:, :n_dcs], eigenvalues[:n_dcs])
+    has_all_cells = np.isclose(np.linalg.norm(vectors[:, 0].astype(np.float64)), 1, atol=1e-4)  # Eigenvectors do.
+    # scanpy does not record which graph a map is of.
+    return (vectors, eigenvalues) if is_default_graph and is_complete and has_all_cells else None
 
 
 def _has_our_map(adata: AnnData) -> bool:
@@ -59,24 +81,16 @@ def _has_our_map(adata: AnnData) -> bool:
     return mark is not None and np.array_equal(mark["eigenvalues"], loaded(adata.uns.get("diffmap_evals", ())))
 
 
-def pseudotime(n_cells: int, reached: np.ndarray, space: np.ndarray, root: int) -> np.ndarray:
-    """Return each cell's distance from the root, scaled to at most 1; NaN where the root does not reach."""
-    distances = np.linalg.norm(space - space[np.searchsorted(reached, root)], axis=1)
-    times = np.full(n_cells, np.nan, dtype=np.float32)
-    times[reached] = distances / (distances.max() or 1)
-    return times
-
-
 def ordered_branches(
-    times: np.ndarray, space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None
+    n_cells: int, lineages: list[Lineage], n_branchings: int, rng: Seed, n_jobs: int | None
 ) -> pd.Categorical:
-    """Return each cell's branch, numbered by mean pseudotime."""
-    reached = np.flatnonzero(~np.isnan(times))
-    branches = _find_branches(space, int(np.searchsorted(reached, root)), n_branchings, rng, n_jobs)
-    order = np.argsort(np.bincount(branches, times[reached]) / np.bincount(branches))
-    codes = np.full(len(times), -1)
-    codes[reached] = np.argsort(order)[branches]
-    return pd.Categorical.from_codes(codes, pd.RangeIndex(len(order)).astype(str))
+    """Return each cell's branch, numbered by lineage and then by mean pseudotime."""
+    codes = np.full(n_cells, -1)
+    for lineage in lineages:
+        branches = _find_branches(lineage.space, lineage.root, n_branchings, rng, n_jobs)
+        order = np.argsort(np.bincount(branches, lineage.pseudotime()) / np.bincount(branches))
+        codes[lineage.cells] = codes.max() + 1 + np.argsort(order)[branches]
+    return pd.Categorical.from_codes(codes, pd.RangeIndex(codes.max() + 1).astype(str))
 
 
 def _find_branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n_jobs: int | None) -> np.ndarray:

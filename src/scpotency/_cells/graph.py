@@ -1,10 +1,13 @@
 """The neighbour graph: the user's, or ours under scanpy's keys."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from .._core.geometry.nearest import gaussian_connectivities, neighbor_distances
 from .._results import first_stored
@@ -12,6 +15,7 @@ from .._utils import loaded, logger, warn
 from .space import CellSpace
 
 _N_NEIGHBORS = 30
+_MOST_LOST = 0.1  # Of the neighbours. Dropping a few stray cells leaves a graph that still serves.
 _SCANPY_KEYS = {"connectivities_key": "connectivities", "distances_key": "distances"}
 
 
@@ -48,7 +52,10 @@ def _has_our_graph(adata: AnnData) -> bool:
 
 
 def neighbor_graph(space: CellSpace, neighbors_key: str | None, n_neighbors: int | None) -> sparse.csr_array:
-    """Return the user's graph, or else ours, which is added if absent and renewed for other cells or options."""
+    """Return the user's graph, or else ours, which is added if absent and renewed for other cells or options.
+
+    In place of a user's graph that is left over from before subsetting, a new one is returned and not stored.
+    """
     adata, key = space.adata, neighbors_key or "neighbors"
     name = find_graph(adata, neighbors_key)
     if name is None:
@@ -59,9 +66,13 @@ def neighbor_graph(space: CellSpace, neighbors_key: str | None, n_neighbors: int
     asked = {"use_rep": space.use_rep and space.key, "n_neighbors": n_neighbors}
     unmet = [option for option, value in asked.items() if value not in (None, made.get(option))]
     if key == "neighbors" and _has_our_graph(adata) and (unmet or made["n_cells"] != adata.n_obs):
-        if space.use_rep is None and made["use_rep"] in adata.obsm:
-            space = replace(space, use_rep=made["use_rep"])
-        return _add_graph(space, n_neighbors or int(made["n_neighbors"]), add_distances=made["added_distances"])
+        size = n_neighbors or int(made["n_neighbors"])
+        return _add_graph(_as_made(space, made), size, add_distances=made["added_distances"])
+    if lost := lost_neighbors(adata, neighbors_key):
+        logger.info(
+            "The stored graph has lost %.0f%% of its neighbours to subsetting, so a new one is used.", 100 * lost
+        )
+        return _new_graph(_as_made(space, made), n_neighbors or int(made["n_neighbors"]))[0]
     if unmet:
         warn(
             f"Your neighbour graph is used as it is, without regard to {' or '.join(unmet)}. "
@@ -73,12 +84,46 @@ def neighbor_graph(space: CellSpace, neighbors_key: str | None, n_neighbors: int
     return graph
 
 
+def lost_neighbors(adata: AnnData, neighbors_key: str | None) -> float:
+    """Return the share of a stored graph's neighbours that subsetting has removed, or 0 if the graph still serves."""
+    entry = adata.uns.get(neighbors_key or "neighbors", {})
+    n_neighbors = entry.get("params", {}).get("n_neighbors")
+    # Each cell had that many distances, itself among them, and at least as many connections.
+    names = [entry[field] for field in ("distances_key", "connectivities_key") if entry.get(field) in adata.obsp]
+    if n_neighbors is None or not names:
+        return 0
+    expected = min(int(np.ravel(loaded(n_neighbors))[0]), adata.n_obs) - 1
+    kept = np.minimum(np.diff(sparse.csr_array(loaded(adata.obsp[names[0]])).indptr), expected)
+    lost = 1 - kept.mean() / max(expected, 1)
+    return float(lost) if lost > _MOST_LOST or not kept.all() else 0
+
+
+def graph_parts(graph: sparse.csr_array, fewest_cells: int) -> list[np.ndarray]:
+    """Return the cells of each connected part that is large enough, the largest first."""
+    _, labels = connected_components(graph, directed=False)
+    sizes = np.bincount(labels)
+    parts = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    return sorted((cells for cells in parts if len(cells) >= fewest_cells), key=len, reverse=True)
+
+
+def _as_made(space: CellSpace, made: Mapping[str, Any]) -> CellSpace:
+    """Search where the earlier graph was searched, unless the user names another space."""
+    is_repeatable = space.use_rep is None and made["use_rep"] in space.adata.obsm
+    return replace(space, use_rep=made["use_rep"]) if is_repeatable else space
+
+
+def _new_graph(space: CellSpace, n_neighbors: int) -> tuple[sparse.csr_array, sparse.csr_matrix]:
+    """Return connectivities and distances."""
+    # Neighbourhoods that span most of a small data set would blur its order.
+    n_neighbors = min(n_neighbors, max(4, space.adata.n_obs // 4))
+    distances = neighbor_distances(space.coordinates(), n_neighbors - 1, n_jobs=space.n_jobs)
+    return sparse.csr_array(gaussian_connectivities(distances)), distances
+
+
 def _add_graph(space: CellSpace, n_neighbors: int, *, add_distances: bool) -> sparse.csr_array:
     adata = space.adata
-    # Neighbourhoods that span most of a small data set would blur its order.
-    n_neighbors = min(n_neighbors, max(4, adata.n_obs // 4))
-    distances = neighbor_distances(space.coordinates(), n_neighbors - 1, n_jobs=space.n_jobs)
-    graph = gaussian_connectivities(distances)
+    graph, distances = _new_graph(space, n_neighbors)
+    n_neighbors = int(distances.indptr[1]) + 1
     params = {
         "n_neighbors": n_neighbors,
         "method": "gauss",
@@ -89,9 +134,9 @@ def _add_graph(space: CellSpace, n_neighbors: int, *, add_distances: bool) -> sp
         "n_cells": adata.n_obs,
         "n_links": int(np.count_nonzero(graph.data)),
     }
-    adata.obsp["connectivities"] = graph
+    adata.obsp["connectivities"] = sparse.csr_matrix(graph)
     if add_distances:
         adata.obsp["distances"] = distances
     adata.uns["neighbors"] = {**_SCANPY_KEYS, "params": params}
     logger.info("Added a graph of %s neighbours in %r.", n_neighbors, space.key)
-    return sparse.csr_array(graph)
+    return graph

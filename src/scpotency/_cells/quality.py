@@ -1,21 +1,30 @@
 """Measures of the cells' quality: their libraries, and doublets."""
 
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
+from scipy import sparse, stats
 
 from .._core.blocks.block import Block
-from .._core.blocks.library import count_units, library_facts
+from .._core.blocks.library import count_units, library_facts, top_genes
 from .._genes import MITOCHONDRIAL, RIBOSOMAL, GeneOptions, family_columns
-from .._matrix import Expression, require_in_memory
+from .._matrix import Expression, MatrixOptions, read_expression, require_in_memory
+from .._obs import Groups
 from .._results import obs_column
 from .._utils import Message, Remedy, Seed, integer_seed
 
 DEPTH_COLUMNS = ("total_counts", "n_counts", "nCount_RNA")
 _FEWEST_FOR_SCRUBLET = 50
+_DOMINANT_SHARE = 0.25  # Of a cell's counts.
+_FEWEST_DOMINATED = 5
+_DYING_SHARE = 0.1  # Mitochondrial counts, if also far above the other cells'.
+_EMPTY_DEPTH = 0.2  # Of the median.
 
 
 class NumberColumns:
@@ -31,6 +40,34 @@ class NumberColumns:
     def __getitem__(self, name: str) -> np.ndarray:
         self.used.append(name)
         return obs_column(self.adata, name, argument="column").to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+@dataclass(frozen=True)
+class Libraries:
+    """What tells doublets, empty droplets and dying cells from sound ones. What is unknown is the same in all cells."""
+
+    depths: np.ndarray
+    mitochondrial_shares: np.ndarray
+    is_doublet: np.ndarray
+
+    @classmethod
+    def of(cls, adata: AnnData, matrix_options: MatrixOptions, genes: GeneOptions, n_jobs: int | None) -> Self:
+        depths, shares = np.ones(adata.n_obs), np.zeros(adata.n_obs)
+        # A graph and a score suffice for a root, so the matrix may be absent or scaled.
+        with suppress(ValueError), warnings.catch_warnings(action="ignore", category=UserWarning):
+            expression = read_expression(adata, matrix_options)
+            facts, _ = library_covariates(NumberColumns(adata), expression, genes, n_jobs)
+            depths = np.maximum(np.nan_to_num(facts["depth"]), 1)
+            shares = np.nan_to_num(facts["mitochondrial share"])
+        return cls(depths, shares, called_doublets(adata))
+
+    def are_sound(self, cells: np.ndarray) -> np.ndarray:
+        """Judge some cells against each other, as tissues and protocols differ."""
+        depths, shares = self.depths[cells], self.mitochondrial_shares[cells]
+        usual_share = np.median(shares) + 3 * stats.median_abs_deviation(shares, scale="normal")
+        is_dying = shares > max(usual_share, _DYING_SHARE)
+        is_empty = depths < _EMPTY_DEPTH * np.median(depths)
+        return ~(is_dying | is_empty | self.is_doublet[cells])
 
 
 def library_covariates(
@@ -52,6 +89,21 @@ def library_covariates(
         depth = totals if np.nanstd(totals) > 1e-3 * np.nanmean(totals) else np.full(len(totals), np.nan)
     shares = {"ribosomal share": ribosomal / totals, "mitochondrial share": mitochondrial / totals}
     return {"depth": depth, "genes detected": n_genes, **shares}, units
+
+
+def dominant_genes(expression: Expression, groups: Groups, n_jobs: int | None) -> pd.DataFrame:
+    """List each gene that holds over a quarter of the counts in several cells, and the group most affected."""
+    blocks = expression.map(top_genes, n_jobs=n_jobs, description="Top genes")
+    genes, shares = map(np.concatenate, zip(*blocks, strict=True))
+    cells = pd.DataFrame({"gene": genes, "share": shares, "group": groups.codes})[shares > _DOMINANT_SHARE]
+    rows = []
+    for column, own in cells.groupby("gene"):
+        if len(own) >= max(_FEWEST_DOMINATED, len(genes) / 1000):
+            in_groups = np.bincount(own["group"][own["group"] >= 0], minlength=len(groups.names))
+            group = groups.names[np.argmax(in_groups / groups.sizes)] if len(groups.names) > 1 else ""
+            rows.append((str(expression.var.index[column]), len(own), own["share"].median(), group))
+    table = pd.DataFrame(rows, columns=["gene", "n_cells", "median_share", "group"])
+    return table.sort_values("n_cells", ascending=False, ignore_index=True)
 
 
 def stored_doublets(obs: NumberColumns, key: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:

@@ -32,8 +32,12 @@ def render(
     colors = dict(zip(states["state"], map(str, adata.uns["potency_state_colors"]), strict=True))
     genes = get.rank_genes_potency(adata).dropna(subset="t")
     significant = genes[genes["significant"]]
-    root = stored(adata, "potency_root", "potency_root")
-    root_group = groups.iloc[root["index"]]
+    no_root = stored(adata, "landscent", "landscent").get("no_root")
+    roots = [] if no_root else get.potency_root(adata).to_dict("records")
+    for root in roots:
+        group = groups.iloc[root["index"]]
+        root |= {"group": None if pd.isna(group) else group, "state": adata.obs["potency_state"].iloc[root["index"]]}
+    root_colors = (score, "dpt_pseudotime") if roots else ()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
@@ -58,11 +62,10 @@ def render(
         colors=colors,
         states_image=_image(pl.potency_states, adata),
         basis=basis,
-        landscape=_landscape(adata, score, basis, colors),
-        root=root,
-        root_group=None if pd.isna(root_group) else root_group,
-        root_state=adata.obs["potency_state"].iloc[root["index"]],
-        root_images=[_image(pl.potency_root, adata, basis=basis, color=color) for color in (score, "dpt_pseudotime")],
+        landscape=_landscape(adata, score, basis, colors, [root["index"] for root in roots]),
+        roots=roots,
+        no_root=no_root,
+        root_images=[_image(pl.potency_root, adata, basis=basis, color=color) for color in root_colors],
         n_tested=len(genes),
         rising=significant.query("t > 0").to_dict("records"),
         falling=significant.query("t < 0")[::-1].to_dict("records"),
@@ -87,7 +90,7 @@ def _matches(adata: AnnData, params: Record, options: Mapping[str, Any]) -> list
     return get.map_genes(scratch, summary=True).to_dict("records")
 
 
-def _landscape(adata: AnnData, score: str, basis: str, colors: Mapping[str, str]) -> dict[str, Any]:
+def _landscape(adata: AnnData, score: str, basis: str, colors: Mapping[str, str], roots: list[int]) -> dict[str, Any]:
     """Return what the page's script draws, with coordinates, heights and scores as whole numbers up to 1000."""
     densities = get.potency_landscape(adata, basis=basis, dimensions=(0, 1))
     side = densities["x"].nunique()
@@ -101,14 +104,15 @@ def _landscape(adata: AnnData, score: str, basis: str, colors: Mapping[str, str]
         }
         for state, part in densities.groupby("state", sort=False)["density"]
     ]
-    scores, root = adata.obs[score].to_numpy(), adata.uns["iroot"]
+    scores = adata.obs[score].to_numpy()
     scored = np.flatnonzero(~np.isnan(scores))
     sample = np.random.default_rng(0).permutation(scored)[:_MOST_DOTS]
-    shown = np.append(sample, root)  # The script marks the last dot as the root.
+    shown = np.append(sample, roots).astype(int)  # The script marks the last dots as the roots.
     points = np.asarray(adata.obsm[basis])[shown]
     limits = np.quantile(scores[scored], [0.005, 0.995])
     return {
         "layers": layers,
+        "roots": len(roots),
         "x": _scaled(points[:, 0], densities["x"].min(), densities["x"].max()),
         "y": _scaled(points[:, 1], densities["y"].min(), densities["y"].max()),
         "score": _scaled(scores[shown], *limits),

@@ -6,7 +6,7 @@ from typing import Any, get_args, get_type_hints
 
 import click
 
-from .. import tl
+from .. import get, tl
 from .._io.merge import add_results
 from .._io.sample_names import sample_names
 from .._io.write_h5ad import with_unique_names, write_h5ad
@@ -104,7 +104,7 @@ def run(
         outputs.write(output, partial(write_h5ad, original))
         if table:
             results = [name for name in _TABLE_COLUMNS if name in adata.obs]
-            cells = in_memory(adata.obs)[results].assign(root=adata.obs_names == adata.obs_names[adata.uns["iroot"]])
+            cells = in_memory(adata.obs)[results].assign(root=get.landscent(adata)["is_root"].array)
             if groupby:
                 cells.insert(0, f"previous_{groupby}" if groupby in cells else groupby, groups)
             outputs.write(table, partial(write_table, cells, index_label="cell"))

@@ -33,6 +33,11 @@ def stored_potency(adata: AnnData, score: str) -> PotencyRange | None:
         return None
     if params_of(adata, key, "potency") and (withheld := loaded(adata.uns[key].get("classes_withheld"))):
         raise NoScaleError(withheld)
+    return potency_range(adata, key)
+
+
+def potency_range(adata: AnnData, key: str) -> PotencyRange:
+    """Read the columns that `tl.potency` wrote under a key."""
     columns = (adata.obs[name] for name in (key, f"{key}_se", f"{key}_smoothed"))
     return PotencyRange.of(*(np.asarray(column, dtype=np.float64) for column in columns))
 

@@ -19,6 +19,10 @@ Verdict = Literal["hierarchy", "no progenitors", "uncertain"]
 _AGREEING = 0.8
 
 
+class NoProgenitorsError(ValueError):
+    """A step needs progenitors, and the cells have none."""
+
+
 @dataclass(frozen=True)
 class Hierarchy:
     """A verdict, its reason in a sentence, and the absolute potency that it rests on, if there is any."""
@@ -54,7 +58,7 @@ def judge_hierarchy(
     name = SCORES[kind].label if kind and kind != "potency" else f"the score {score!r}"
     finding = f"{name} does not follow it"
     if not np.isnan(agreement):
-        finding = f"{name} ranks the most potent cells above clearly less potent ones in only {agreement:.0%} of pairs"
+        finding = f"{name} gives the same order in only {agreement:.0%} of the clearly different pairs of cells"
     return Hierarchy("uncertain", f"Absolute potency shows a hierarchy, but {finding}.", potency)
 
 

@@ -9,13 +9,12 @@ import pandas as pd
 from .._core.blocks.library import doublet_test
 from .kinds import SCORES
 
-Pairs = Mapping[tuple[str, str], tuple[float, float]]  # The correlation and p of each two other scores.
-
 COVARIATE, SCORE = "covariate", "score"
 _SIGNIFICANT = 0.01
 _STRONG = 0.5
 _OPPOSED = 0.05  # A laxer p, as a reversed order is the worst thing to miss.
 _AGREEING = 0.3
+_NAMED_GENES = 3
 
 _NAMES = {name: score.label for name, score in SCORES.items()}
 _DEPTH_OF_POTENCY = "Sequencing depth alone does not move it, so this reflects the cells' RNA content or quality."
@@ -52,50 +51,78 @@ def doublet_finding(
     return {"top": top, **test, "called": are_calls, "enriched": is_enriched}
 
 
+def doublet_sentence(test: Mapping[str, Any] | None, *, have_scores: bool) -> str:
+    """Say what `doublet_finding` found, or why it could not look."""
+    if test is None:
+        reason = "it has no other cells to be compared with" if have_scores else "that needs doublet scores"
+        return f"The top state was not checked for doublets: {reason}."
+    what = "doublets" if test["called"] else "cells with a high doublet score"
+    shares = f"{test['share_in_top']:.0%} against {test['share_in_rest']:.0%} of the other cells"
+    if test["enriched"]:
+        return f"{_capital(test['top'])} is rich in {what} ({shares}). Remove doublets and score again."
+    return f"{_capital(test['top'])} is not rich in {what} ({shares})."
+
+
 def summarise(
     score: str,
     kind: str | None,
+    verdict: str,
+    reason: str,
     table: pd.DataFrame,
-    pairs: Pairs,
-    doublets: Mapping[str, Any] | None,
+    dominant: pd.DataFrame,
+    on_doublets: str,
     problems: Mapping[str, str],
 ) -> list[str]:
-    """Say what was found, the gravest first."""
+    """Say what was found: the verdict first, and then the gravest."""
     name = _NAMES.get(score, repr(score))
+    opening = f"Verdict: {verdict}. {reason}"
     known = table.dropna()
     if known.empty:
-        return [f"{_capital(name)} cannot be checked: there are too few cells, or it is the same in all of them."]
+        return [opening, f"{_capital(name)} cannot be checked: there are too few cells, or it is the same in all."]
+    # Without progenitors, scores that agree with each other agree on noise.
+    scores = known[(known["kind"] == SCORE) & (verdict != "no progenitors")]
     sentences = [
-        *_on_direction(name, known[known["kind"] == SCORE], pairs),
+        *_on_direction(name, kind, scores),
+        *_on_dominant_genes(kind, dominant),
         *_on_covariates(name, kind, known[known["kind"] == COVARIATE]),
-        _on_doublets(doublets),
+        on_doublets,
     ]
     unknown = table["check"][table["correlation"].isna()]
     if len(unknown):
         sentences.append(f"Not checked, being absent or the same in all cells: {_listed(unknown)}.")
     if problems:
-        reason = next(iter(problems.values())).split(". ")[0].rstrip(".")
-        sentences.append(f"{reason}, so there is no comparison with {_listed(problems)}.")
-    return [_capital(sentence) for sentence in sentences]
+        problem = next(iter(problems.values())).split(". ")[0].rstrip(".")
+        sentences.append(f"{problem}, so there is no comparison with {_listed(problems)}.")
+    return [opening, *map(_capital, sentences)]
 
 
-def _on_direction(name: str, scores: pd.DataFrame, pairs: Pairs) -> list[str]:
-    conflicts = [
-        f"{_NAMES[first]} runs against {_NAMES[second]} (correlation {value:.2f})"
-        for (first, second), (value, p) in pairs.items()
-        if value < 0 and p < _OPPOSED
-    ]
-    if scores["flagged"].any():
-        conflicts = [f"{name} runs against {_with_values(scores[scores['flagged']])}"]
-    if conflicts:
+def _on_direction(name: str, kind: str | None, scores: pd.DataFrame) -> list[str]:
+    is_weak = (scores["correlation"] < _AGREEING) | (scores["p_value"] >= _SIGNIFICANT)
+    if not is_weak.any():
+        return [f"{name} agrees in direction with {_with_values(scores)}."] if len(scores) else []
+    if kind == "potency":
         return [
-            f"The scores disagree on direction, as they do on cleavage embryos: {_listed(conflicts)}. Confirm which "
-            "end is the potent one with time points or known markers."
+            f"{name} does not go with {_with_values(scores[is_weak])}. That does not count against it, as the "
+            "network scores often fail on embryos and on resting stem cells."
         ]
-    weak = (scores["correlation"] < _AGREEING) | (scores["p_value"] >= _SIGNIFICANT)
-    if weak.any():
-        return [f"{name} has little support from {_with_values(scores[weak])}, so treat its direction with care."]
-    return [f"{name} agrees in direction with {_with_values(scores)}."] if len(scores) else []
+    if scores["flagged"].any():
+        return [
+            f"The scores disagree on direction: {name} runs against {_with_values(scores[scores['flagged']])}. "
+            "Confirm which end is the potent one with time points or known markers."
+        ]
+    return [f"{name} has little support from {_with_values(scores[is_weak])}."]
+
+
+def _on_dominant_genes(kind: str | None, dominant: pd.DataFrame) -> list[str]:
+    if dominant.empty:
+        return []
+    genes = [
+        f"{row.gene} holds about {row.median_share:.0%} of the counts in {row.n_cells:,} cells"
+        + (f" (above all in {row.group})" if row.group else "")
+        for row in dominant.head(_NAMED_GENES).itertuples()
+    ]
+    effect = "One gene barely moves potency" if kind == "potency" else "A score of such cells mostly reflects that gene"
+    return [f"One gene dominates some cells: {_listed(genes)}. {effect}."]
 
 
 def _on_covariates(name: str, kind: str | None, covariates: pd.DataFrame) -> list[str]:
@@ -112,16 +139,6 @@ def _on_covariates(name: str, kind: str | None, covariates: pd.DataFrame) -> lis
     if len(rest):
         sentences.append(f"{name} has no clear, strong link to {_listed(rest['check'], 'or')}.")
     return sentences
-
-
-def _on_doublets(test: Mapping[str, Any] | None) -> str:
-    if test is None:
-        return "The top state was not checked for doublets: that needs doublet scores, such as Scrublet's."
-    what = "doublets" if test["called"] else "cells with a high doublet score"
-    shares = f"{test['share_in_top']:.0%} against {test['share_in_rest']:.0%} of the other cells"
-    if test["enriched"]:
-        return f"{test['top']} is rich in {what} ({shares}). Remove doublets before choosing a root."
-    return f"{test['top']} is not rich in {what} ({shares})."
 
 
 def _with_values(rows: pd.DataFrame) -> str:

@@ -16,7 +16,7 @@ def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> 
     A row per `check`. Its `kind` is `"covariate"` or `"score"`. `correlation` is Spearman's, and NaN for something
     absent or constant; for batch it is the root of the share of rank variance explained, from 0 to 1. `p_value` takes
     cells as independent. `flagged` marks a covariate with a correlation of ±0.5 or beyond (p < 0.01), and a score
-    with a negative one (p < 0.05). The sentences are in `attrs["summary"]`.
+    with a negative one (p < 0.05). The verdict is in `attrs["verdict"]`, and the sentences in `attrs["summary"]`.
 
     {examples_on_intestine}
     >>> scp.tl.potency(adata)
@@ -27,4 +27,5 @@ def potency_diagnostics(adata: AnnData, *, key: str = "potency_diagnostics") -> 
     result = stored(adata, key, "potency_diagnostics")
     table = result["table"].reset_index(drop=True)
     table.attrs["summary"] = [str(sentence) for sentence in result["summary"]]
+    table.attrs["verdict"] = result.get("verdict")
     return table

@@ -5,12 +5,12 @@ from contextlib import suppress
 import pandas as pd
 from anndata import AnnData
 
-from .._results import ROOT_KEY, find_root, params_if_kept, resolve_score, stored
+from .._results import ROOT_KEY, find_roots, params_if_kept, resolve_score
 from .._utils import in_memory
 
 
 def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
-    """Return the root that :func:`scpotency.tl.potency_root` chose.
+    """Return the roots that :func:`scpotency.tl.potency_root` chose.
 
     Parameters
     ----------
@@ -20,19 +20,20 @@ def potency_root(adata: AnnData, *, key: str = "potency_root") -> pd.DataFrame:
 
     Returns
     -------
-    One row: the `cell`, its present `index`, its `score`, `n_candidates` and `n_connected`.
+    A row for each lineage's root, the main one first: the `cell`, its present `index` and its `score`. Of the
+    `n_candidates` most potent cells, `n_connected` form its group, and `support` is the share of 50 bootstrap samples
+    of the cells whose root lies in that group.
 
     {examples_on_intestine}
     >>> scp.tl.landscent(adata)
     >>> int(scp.get.potency_root(adata).loc[0, "index"]) == adata.uns["iroot"]
     True
     """
-    result = stored(adata, key, "potency_root")
-    index = find_root(adata, key)
-    if index is None:
-        raise ValueError(f"The root {result['cell']!r} is no longer among the cells. Run scp.tl.potency_root again.")
-    row = {name: result[name] for name in ("cell", "index", "score", "n_candidates", "n_connected")}
-    return pd.DataFrame([row | {"index": index}])
+    roots = find_roots(adata, key)
+    if (roots["index"] < 0).all():
+        cell = roots["cell"].iloc[0]
+        raise ValueError(f"The root {cell!r} is no longer among the cells. Run scp.tl.potency_root again.")
+    return roots[roots["index"] >= 0]
 
 
 def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
@@ -46,7 +47,8 @@ def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
 
     Returns
     -------
-    A row per cell: `pseudotime`, the `score` if there is one, and the `branch` if branches were looked for.
+    A row per cell: `pseudotime`, the `score` if there is one, the `branch` if branches were looked for, and the
+    `lineage` if there are several roots.
 
     {examples_on_intestine}
     >>> scp.tl.landscent(adata)
@@ -62,4 +64,6 @@ def potency_pseudotime(adata: AnnData, *, key: str = "dpt") -> pd.DataFrame:
     may_have_branches = params.get("n_branchings") or not params
     if may_have_branches and f"{key}_groups" in adata.obs.columns:
         names[f"{key}_groups"] = "branch"
+    if params.get("n_lineages", 1) > 1 and f"{key}_lineage" in adata.obs.columns:
+        names[f"{key}_lineage"] = "lineage"
     return in_memory(adata.obs[list(names)]).rename(columns=names)

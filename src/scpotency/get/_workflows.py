@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results import ROOT_KEY, STATE_KEY, StaleResultError, find_root, stored
+from .._results import ROOT_KEY, STATE_KEY, StaleResultError, find_roots, stored
 from .._utils import InPython, Message, in_memory, message_of
 from ._landmarks import warn_of_replaced_landmarks
 from ._trajectory import potency_pseudotime
@@ -49,9 +49,11 @@ def landscent(adata: AnnData, *, key: str = "landscent") -> pd.DataFrame:
     1
     """
     cells = _cells_of_run(adata, key, "landscent")
+    if "no_root" in stored(adata, key, "landscent"):
+        return cells.assign(pseudotime=np.nan, is_root=False)
     for name, column in potency_pseudotime(adata).drop(columns="score", errors="ignore").items():
         cells[str(name)] = column.array
-    return cells.assign(is_root=np.arange(adata.n_obs) == find_root(adata, ROOT_KEY))
+    return cells.assign(is_root=np.isin(np.arange(adata.n_obs), find_roots(adata, ROOT_KEY)["index"]))
 
 
 def _cells_of_run(adata: AnnData, key: str, workflow: str) -> pd.DataFrame:

@@ -52,6 +52,8 @@ def potency_diagnostics(
     handles = [Patch(color=color, label=label) for label, color in kinds.items()]
     above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
     drawn.legend(handles=handles, frameon=False, fontsize="small", handlelength=1, **above)
+    if verdict := result.get("verdict"):
+        drawn.set_title(f"Verdict: {verdict}", pad=24)
     if test := result.get("doublets"):
         what = "Doublets" if test["called"] else "High doublet scores"
         note = f"{what}: {test['share_in_top']:.0%} in {test['top']}, {test['share_in_rest']:.0%} elsewhere"

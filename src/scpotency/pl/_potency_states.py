@@ -137,6 +137,9 @@ def _draw_bic(ax: Axes, models: pd.DataFrame) -> Axes:
         own = (models["variance"] == variance) | (models["n_components"] == 1)
         label = "Common variance" if variance == "common" else "Free variances"
         ax.plot(models["n_components"][own], sound[own], color=color, marker=marker, ms=4.5, lw=1.2, label=label)
+    if "distinct" in models and not models["distinct"].all():
+        alike = ~models["distinct"].astype(bool)
+        ax.plot(models["n_components"][alike], sound[alike], "x", ms=9, color="#555F6B", label="States too alike")
     chosen = models[models["chosen"]]
     ax.plot(chosen["n_components"], chosen["bic"], "o", ms=12, mfc="none", color="black", label="Chosen")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -67,7 +67,7 @@ def potency_root(
     >>> ax = scp.pl.potency_root(adata, show=False)
     >>> ax = scp.pl.potency_root(adata, color="label", dimensions=(1, 2, 3), show=False)
     """
-    root = get.potency_root(adata, key=key)["index"].iloc[0]
+    roots = get.potency_root(adata, key=key)["index"].to_numpy()
     score = stored(adata, key, "potency_root")["params"]["score"]
     solid = dimensions is not None and len(dimensions) == 3
     points, names = read_embedding(adata, basis or first_stored(adata, "diffmap"), dimensions, n_axes=3 if solid else 2)
@@ -78,7 +78,7 @@ def potency_root(
         axes(ax, figsize=(5.8, 3.9), projection="3d", computed_zorder=False) if solid else axes(ax, figsize=(5.2, 3.9))
     )
     _color_cells(adata, drawn, points.T, color or score, score)
-    (star,) = drawn.plot(*points[:, [root]], "*", markersize=16, color="black", markeredgecolor="white", zorder=5)
+    (star,) = drawn.plot(*points[:, roots], "*", markersize=16, color="black", markeredgecolor="white", zorder=5)
     above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "handletextpad": 0.2}
     drawn.add_artist(Legend(drawn, [star], ["Root"], frameon=False, **above)).set_clip_on(False)
     for axis, name in zip("xyz", names, strict=False):
@@ -96,7 +96,7 @@ def potency_pseudotime(
     ----------
     {after_tool}
     color
-        Column of `adata.obs`. By default the branches, or else the score's potency states, or else the score.
+        Column of `adata.obs`. By default the branches or lineages, or else the score's states, or else the score.
     {key}
     {ax_show_and_returns}
 
@@ -109,11 +109,16 @@ def potency_pseudotime(
     cells = get.potency_pseudotime(adata, key=key)
     points = np.column_stack([cells["pseudotime"], score_values(adata, score)])
     if color is None:
-        color = f"{key}_groups" if "branch" in cells else STATE_KEY if _has_states_of(adata, score) else score
+        suits = {
+            f"{key}_groups": "branch" in cells,
+            f"{key}_lineage": "lineage" in cells,
+            STATE_KEY: _has_states_of(adata, score),
+        }
+        color = next((column for column, is_there in suits.items() if is_there), score)
     drawn = axes(ax, figsize=(5.2, 3.6))
     _color_cells(adata, drawn, points, color, score)
     unreached = cells["pseudotime"].isna().sum()
-    note = f"\n({unreached:,} cells are not connected to the root)" if unreached else ""
+    note = f"\n({unreached:,} cells are not connected to a root)" if unreached else ""
     drawn.set(xlabel=f"Diffusion pseudotime{note}", ylabel=as_text(score_name(score)))
     return finish(drawn, show=show, ax=ax)
 

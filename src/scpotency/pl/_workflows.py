@@ -1,5 +1,7 @@
 """One figure for each workflow."""
 
+import textwrap
+
 import matplotlib.pyplot as plt
 from anndata import AnnData
 from matplotlib.axes import Axes
@@ -68,8 +70,10 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     >>> panels = scp.pl.landscent(adata, show=False)
     """
     get.landscent(adata, key=key)  # Whatever is out of date must be refused before there is a figure.
-    get.potency_root(adata)
-    params = stored(adata, key, "landscent")["params"]
+    run = stored(adata, key, "landscent")
+    params, no_root = run["params"], run.get("no_root")
+    if no_root is None:
+        get.potency_root(adata)
     figure = plt.figure(figsize=(12, 8.5), layout="constrained")
     grid = figure.add_gridspec(2, 2, height_ratios=[1.4, 1])
     panels = [figure.add_subplot(grid[number], projection="3d" if number == 1 else None) for number in range(4)]
@@ -79,5 +83,9 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     potency_landscape(adata, basis=params["basis"], ax=panels[1], show=False)
     landmarks(adata, ax=panels[2], show=False)
     panels[2].set_title("Cells, with cell states framed")
-    potency_root(adata, ax=panels[3], show=False)
+    if no_root is None:
+        potency_root(adata, ax=panels[3], show=False)
+    else:
+        panels[3].set_axis_off()
+        panels[3].text(0.5, 0.5, textwrap.fill(no_root, 50), ha="center", va="center")
     return finish(panels, show=show)

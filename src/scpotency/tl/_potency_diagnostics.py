@@ -4,23 +4,24 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
-from .._cells import NumberColumns, library_covariates, scrublet_scores, stored_doublets
+from .._cells import NumberColumns, dominant_genes, library_covariates, scrublet_scores, stored_doublets
 from .._core.stats.rank_tests import rank_correlation, rank_correlation_ratio
 from .._genes import GeneOptions, Orthologs
 from .._matrix import Expression, MatrixOptions, ScaleName, read_expression
 from .._network import MIN_GENES, NetworkInput
 from .._obs import Groups, read_groups
+from .._potency import judge_hierarchy
 from .._results import (
     COVARIATE,
     SCORE,
     STATE_KEY,
     doublet_finding,
+    doublet_sentence,
     findings,
     is_absolute,
     params_of,
@@ -44,6 +45,7 @@ def potency_diagnostics(
     adata: AnnData,
     *,
     score: str | None = None,
+    groupby: str | None = None,
     batch_key: str | None = None,
     state_key: str | None = None,
     doublet_key: str | None = None,
@@ -62,18 +64,23 @@ def potency_diagnostics(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Say how far to trust a score on these cells.
+    """Say whether the cells form a hierarchy, and how far to trust a score on them.
 
-    The score is correlated with depth, genes detected, ribosomal and mitochondrial share, cell cycle, batch and
+    The verdict is `"hierarchy"`, `"no progenitors"` or `"uncertain"`. It rests on absolute potency, and any other score
+    must agree with that; :doc:`/verdict` has the rules.
+
+    The score is also correlated with depth, genes detected, ribosomal and mitochondrial share, cell cycle, batch and
     doublet score, and with the other potency scores. Its top state is tested for doublets. Cell-cycle and potency
-    scores in `obs` are used, and missing ones are computed without being stored. A correlation is a warning, not a
-    verdict: progenitors often are larger, and do cycle.
+    scores in `obs` are used, and missing ones are computed without being stored. A correlation does not change the
+    verdict, as progenitors often are larger, and do cycle.
 
     Parameters
     ----------
     adata
         Cells × all measured genes, with a score: in memory, backed or dask.
     {score}
+    groupby
+        Column of `obs` with cell types, to name the one in which a single gene dominates.
     batch_key
         Column of `obs` with the batches.
     state_key
@@ -95,20 +102,22 @@ def potency_diagnostics(
 
     Returns
     -------
-    Writes `uns[key_added]`: `"summary"`, a few plain sentences that are also logged; `"table"`, see
-    :func:`scpotency.get.potency_diagnostics`; and `"doublets"`, if they were checked.
+    Writes `uns[key_added]`: the `"verdict"` and its `"reason"`; `"summary"`, a few plain sentences that begin with
+    these and are also logged; `"table"`, see :func:`scpotency.get.potency_diagnostics`; `"dominant_genes"`, if there
+    are any; and `"doublets"`, if they were checked.
 
     {examples_on_intestine}
     >>> scp.tl.potency(adata)
     >>> scp.tl.potency_diagnostics(adata)
-    >>> "agrees in direction" in " ".join(adata.uns["potency_diagnostics"]["summary"])
-    True
+    >>> adata.uns["potency_diagnostics"]["verdict"]
+    'hierarchy'
     """
     score = resolve_state_score(adata, score, state_key) if state_key else resolve_score(adata, score)
     values = score_values(adata, score)
     kind = score_kind(adata, score)
     obs = NumberColumns(adata)
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key").codes
+    groups = read_groups(adata, groupby)
     doublet_scores, calls = stored_doublets(obs, doublet_key)
     if state_key is None and (doublet_scores is not None or run_scrublet):
         are_of_score = STATE_KEY in obs and params_of(adata, STATE_KEY, "potency_states").get("score") == score
@@ -118,6 +127,8 @@ def potency_diagnostics(
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     expression = read_expression(adata, matrix_options)
 
+    hierarchy = judge_hierarchy(adata, score, (matrix_options, gene_options), n_jobs=n_jobs)
+    dominant = dominant_genes(expression, groups, n_jobs)
     covariates, units = library_covariates(obs, expression, gene_options, n_jobs)
     if doublet_scores is None and run_scrublet:
         doublet_scores = scrublet_scores(expression, units, batches, rng)
@@ -135,14 +146,21 @@ def potency_diagnostics(
         doublets = doublet_finding(top, is_top, ~np.isnan(values), evidence, are_calls=calls is not None)
     rows += [(name, SCORE, *rank_correlation(values, other)) for name, other in rivals.items()]
     table = findings(rows)
-    pairs = {(a, b): rank_correlation(rivals[a], rivals[b]) for a, b in combinations(rivals, 2)}
-    summary = summarise(score, kind, table, pairs, doublets, others.problems)
+    on_doublets = doublet_sentence(doublets, have_scores=doublet_scores is not None)
+    summary = summarise(score, kind, hierarchy.verdict, hierarchy.reason, table, dominant, on_doublets, others.problems)
     for sentence in summary:
         logger.info("%s", sentence)
 
-    params = {"score": score, "batch_key": batch_key, "doublet_key": doublet_key, **expression.provenance}
-    results = {"table": table, "doublets": doublets, "summary": summary}
-    columns = [score, batch_key, state_key, *obs.used]
+    params = {"score": score, "groupby": groupby, "batch_key": batch_key, "doublet_key": doublet_key}
+    params |= expression.provenance
+    results: dict[str, Any] = {
+        "verdict": hierarchy.verdict,
+        "reason": hierarchy.reason,
+        "summary": summary,
+        "table": table,
+    }
+    results |= {"doublets": doublets, "dominant_genes": dominant if len(dominant) else None}
+    columns = [score, groupby, batch_key, state_key, *obs.used]
     return store(adata, key_added, "potency_diagnostics", params, results, columns=columns, copy=copy)
 
 

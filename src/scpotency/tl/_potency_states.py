@@ -1,14 +1,17 @@
 """Potency states, from a Gaussian mixture over a score, and how evenly groups spread over them."""
 
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._core.scores.hierarchy import distinct_fits
 from .._core.stats.mixture import Mixture, classify, evenness, fit_mixtures, without_outliers
 from .._core.stats.transforms import BOUNDS, ROUNDING, apply_transform
 from .._obs import NO_STATE, Groups, cross_sums, read_groups, read_states, state_colors, summarise_states
+from .._potency import absolute_key, potency_range
 from .._results import SCORES, is_absolute, resolve_score, score_kind, score_values, store
 from .._utils import Message, Remedy, check_choice, check_counts, logger, warn
 
@@ -26,8 +29,9 @@ def potency_states(
     """Group cells into discrete potency states, `"PS1"` being the most potent.
 
     Gaussian mixtures with a common variance and with free variances are fitted to the transformed score, and the one
-    with the best BIC is kept. The fit involves no random numbers. States are intervals of the score: a cell is never
-    in a less potent state than a cell with a lower score.
+    with the best BIC is kept. For absolute potency, neighbouring states must also differ by half a class and by more
+    than counting noise, so like cells form one state. The fit involves no random numbers. States are intervals of the
+    score: a cell is never in a less potent state than a cell with a lower score.
 
     Parameters
     ----------
@@ -74,7 +78,11 @@ def potency_states(
     if not fits:
         cause = f"The score {score!r} has too few distinct values for {n_states} states."
         raise ValueError(Message(cause, Remedy("Lower {n_states}.")))
-    best = max(fits, key=lambda fit: (not fit.degenerate, fit.bic))
+    key = absolute_key(adata, score) if n_states is None else None
+    are_distinct = [True] * len(fits)
+    if key is not None:
+        are_distinct = distinct_fits(fits, values, potency_range(adata, key).among(scored))
+    best = max(compress(fits, are_distinct), key=lambda fit: (not fit.degenerate, fit.bic))
     kept, winners, posterior = classify(best, values)
 
     # Components rise with the score, and states fall.
@@ -101,7 +109,7 @@ def potency_states(
         {"score": score, "transform": chosen_transform, "n_states": n_states, "max_states": max_states},
         {
             "table": table[::-1].reset_index(drop=True),
-            "bic": _bic_table(fits, best),
+            "bic": _bic_table(fits, best).assign(distinct=are_distinct),
             "n_outliers": len(values) - len(fitted),
             "fitted_range": fitted[[0, -1]],
         },

@@ -3,28 +3,31 @@
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
-from .._cells import CellSpace, diffusion_space, neighbor_graph, ordered_branches, pseudotime
-from .._core.geometry.root import central_cell, most_potent
+from .._cells import CellSpace, Libraries, Lineage, diffusion_lineages, neighbor_graph, ordered_branches
+from .._core.geometry.root import Root, central_root
+from .._genes import GeneOptions
 from .._matrix import MatrixOptions, ScaleName
 from .._obs import Labels, read_groups
+from .._potency import NoProgenitorsError, RootSearch, absolute_key, judge_hierarchy
 from .._results import (
     ROOT_KEY,
     STATE_KEY,
     Record,
     all_or_nothing,
-    find_root,
+    find_roots,
     is_stale,
     move_root,
     params_of,
     resolve_score,
+    score_kind,
     score_values,
     store,
-    stored,
     users_root,
 )
-from .._utils import Seed, check_between, check_choice, check_counts, logger, warn
+from .._utils import InPython, Message, Seed, check_between, check_choice, check_counts, logger, warn
 
 
 def potency_root(
@@ -49,29 +52,33 @@ def potency_root(
 ) -> AnnData | None:
     """Choose the cell that a trajectory starts from, without marker genes. `sc.tl.dpt` works straight after it.
 
+    Each lineage that the neighbour graph does not connect to the others gets a root of its own. Cells that have
+    :doc:`no progenitors </verdict>` have no root, and raise a `ValueError`, unless `groups` or `method="max"` is given.
+
     Parameters
     ----------
     adata
-        Cells with a score, higher in more potent cells; those with NaN are passed over. Expression is read only if
-        there is no neighbour graph and no `"X_pca"`.
+        Cells with a score, higher in more potent cells; those with NaN are passed over. Expression, if it is there,
+        is used to pass over doublets, empty droplets and dying cells.
     {score}
     method
         `"central"` takes the most potent cells, finds their largest connected group in the neighbour graph, and
-        chooses its best connected cell, so that one doublet cannot become the root. `"max"` is the paper's rule:
-        the highest score, and among cells that tie for it the best connected.
+        chooses a well connected cell of typical depth in it. `"max"` is the paper's rule: the highest score, and among
+        cells that tie for it the best connected.
     top_fraction
-        Share of the cells that count as most potent; at least 5 cells, and all that tie with the last.
+        The largest share of the cells that count as most potent; at least 5 cells, and all that tie with the last.
     groupby, groups
         Choose only among the cells with these labels in this column of `adata.obs`.
     neighbors_key
         The graph to use, as in scanpy. The default graph is added if absent. One that was added in this way is
-        renewed after subsetting, and for other `n_neighbors` or `use_rep`; yours is never changed.
+        renewed after subsetting, and for other `n_neighbors` or `use_rep`. Yours is never changed; if subsetting has
+        thinned it, a new one is used and not stored.
     n_neighbors, use_rep
         For a new graph: its size (30), and the entry of `adata.obsm` to search. By default that is `"X_pca"`, or
         else LandSCENT's own components.
     {matrix}
     rng
-        Seed of the sample that those components are fitted on.
+        Seed of the sample that those components are fitted on, and of the resampling.
     {n_jobs}
     {key_added}
     {copy}
@@ -79,15 +86,16 @@ def potency_root(
     {returns_and_sets}
 
     `uns["iroot"]`
-        The root's position, where scanpy looks for it.
+        The main root's position, where scanpy looks for it.
     `uns[key_added]`
         Its `"cell"` name, `"index"` and `"score"`, the `"n_candidates"`, how many of them are in its group
-        (`"n_connected"`), and `"params"`.
+        (`"n_connected"`), that group's `"support"`, all `"roots"` (see :func:`scpotency.get.potency_root`) and
+        `"params"`.
     `uns["neighbors"]`, `obsp["connectivities"]`, `obsp["distances"]`, `obsm["X_landscent_pca"]`
         Only if they had to be computed.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_root(adata)
     >>> adata.obs["label"].iloc[adata.uns["iroot"]]
     'Crypt'
@@ -102,31 +110,52 @@ def potency_root(
     scores = score_values(adata, score)
     allowed = read_groups(adata, groupby, only=groups, among=~np.isnan(scores))
     scores[allowed.codes < 0] = np.nan
-    top = np.nanmax(scores)
-    candidates = most_potent(scores, top_fraction) if method == "central" else np.flatnonzero(scores == top)
+    hierarchy = judge_hierarchy(adata, score, n_jobs=n_jobs) if method == "central" and groups is None else None
+    if hierarchy and hierarchy.verdict == "no progenitors":
+        by_hand = InPython("To set one by hand, name its group: scp.tl.potency_root(adata, groupby=..., groups=...).")
+        raise NoProgenitorsError(Message(f"There are no progenitors, and so no root. {hierarchy.reason}", by_hand))
 
     with all_or_nothing(adata, copy=copy) as adata:
         graph = neighbor_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key, n_neighbors)
-        root, group = central_cell(graph, scores, candidates)
-        name = adata.obs_names[root]
-        if len(candidates) > 1 and np.nanmin(scores) == top:
+        if method == "max":
+            found = [(central_root(graph, scores, np.ones(adata.n_obs), 1), np.nan)]
+        else:
+            is_potency = absolute_key(adata, score) is not None
+            # A column of the user's own is followed wherever it leads.
+            potency = hierarchy.potency if hierarchy and (is_potency or score_kind(adata, score)) else None
+            libraries = Libraries.of(adata, matrix_options, GeneOptions.of(adata, "auto", None, None), n_jobs)
+            search = RootSearch(graph, scores, libraries, top_fraction, potency, is_potency)
+            found = search.roots(np.random.default_rng(rng))
+        roots = _root_table(adata, found, scores)
+        if found[0][0].n_candidates > 1 and np.nanmin(scores) == np.nanmax(scores):
             warn(f"All cells tie in {score!r}, so the root is merely the best connected cell.")
-        part = "" if len(group) == len(candidates) else f"a group of {len(group):,} among "
-        reason = f"the best connected of {part}the {len(candidates)} most potent cells"
-        logger.info("The root is %r, %s.", name, reason if len(candidates) > 1 else "the most potent cell")
+        elif hierarchy and hierarchy.potency and hierarchy.verdict == "uncertain":
+            warn(f"The root is uncertain. {hierarchy.reason}")
+        for root in roots.itertuples():
+            in_resamples = "" if np.isnan(root.support) else f", which holds it in {root.support:.0%} of resamples"
+            logger.info("The root is %r, in a group of %s potent cells%s.", root.cell, root.n_connected, in_resamples)
         params = {"score": score, "method": method, "top_fraction": top_fraction, "neighbors_key": neighbors_key}
         if groupby is not None:
             params |= {"groupby": groupby, "groups": allowed.names}
-        results = {
-            "cell": str(name),
-            "index": root,
-            "score": scores[root],
-            "shares_name": bool((adata.obs_names == name).sum() > 1),
-            "n_candidates": len(candidates),
-            "n_connected": len(group),
-        }
-        store(adata, key_added, "potency_root", params, results, columns=[score, groupby], uns={"iroot": root})
+        results: dict[Any, Any] = roots.to_dict("records")[0] | {"roots": roots}
+        uns = {"iroot": results["index"]}
+        store(adata, key_added, "potency_root", params, results, columns=[score, groupby], uns=uns)
     return adata if copy else None
+
+
+def _root_table(adata: AnnData, found: list[tuple[Root, float]], scores: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "cell": str(adata.obs_names[root.cell]),
+            "index": root.cell,
+            "score": scores[root.cell],
+            "n_candidates": root.n_candidates,
+            "n_connected": len(root.group),
+            "support": support,
+            "shares_name": bool((adata.obs_names == adata.obs_names[root.cell]).sum() > 1),
+        }
+        for root, support in found
+    )
 
 
 def potency_pseudotime(
@@ -178,7 +207,9 @@ def potency_pseudotime(
     {returns_and_sets}
 
     `obs[f"{key_added}_pseudotime"]`
-        0 at the root to 1; NaN for cells that the graph does not connect to the root.
+        0 at the root to 1, in each lineage; NaN for cells that the graph connects to no root.
+    `obs[f"{key_added}_lineage"]`
+        With several roots: the lineages `"0"`, `"1"`, ..., in the order of their roots.
     `obs[f"{key_added}_groups"]`
         With `n_branchings`: the branches `"0"`, `"1"`, ..., by rising mean pseudotime.
     `uns[f"{key_added}_pseudotime"]`
@@ -195,34 +226,56 @@ def potency_pseudotime(
     check_counts(0, n_branchings=n_branchings)
     check_counts(2, n_dcs=n_dcs, n_neighbors=n_neighbors)
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
-    key, branch_key = f"{key_added}_pseudotime", f"{key_added}_groups"
+    key, branch_key, lineage_key = (f"{key_added}_{name}" for name in ("pseudotime", "groups", "lineage"))
     earlier = params_of(adata, root_key, "potency_root")
     neighbors_key = neighbors_key or earlier.get("neighbors_key")
-    root = users_root(adata) if score is None and root_key == ROOT_KEY else None
-    sources = [root_key] if root is None else []
+    own_root = users_root(adata) if score is None and root_key == ROOT_KEY else None
+    roots = [] if own_root is None else [own_root]
+    sources = [] if roots else [root_key]
 
     with all_or_nothing(adata, copy=copy) as adata:
-        if root is None:
+        if not roots:
             score = score or _score_of_root(adata, root_key)
-            root = _reusable_root(adata, root_key) if score == earlier.get("score") else None
-        if root is None:
+            roots = _reusable_roots(adata, root_key) if score == earlier.get("score") else []
+        if not roots:
             choice: dict[str, Any] = _repeatable(adata, earlier) | {"score": score, "neighbors_key": neighbors_key}
             choice |= {"n_neighbors": n_neighbors, "use_rep": use_rep, "rng": rng, "n_jobs": n_jobs}
             potency_root(adata, **choice, **matrix_options.arguments, key_added=root_key)
-            root = int(adata.uns["iroot"])
+            roots = find_roots(adata, root_key)["index"].tolist()
         graph = neighbor_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key, n_neighbors)
-        reached, space = diffusion_space(adata, graph, neighbors_key, root, n_dcs)
+        lineages = diffusion_lineages(adata, graph, neighbors_key, roots, n_dcs)
+        times, lineage_labels = _per_cell(adata.n_obs, lineages)
+        n_unreached = int(np.isnan(times).sum())
+        if n_unreached:
+            warn(
+                f"The neighbour graph does not connect {n_unreached:,} of {adata.n_obs:,} cells to a root, so their "
+                "pseudotime is NaN. Their progenitors may not be in the sample; more neighbours may join them."
+            )
 
-        obs: dict[str, Any] = {key: pseudotime(adata.n_obs, reached, space, root)}
-        uns: dict[str, Any] = {"iroot": root}
-        if n_branchings or params_of(adata, key, "potency_pseudotime").get("n_branchings"):
-            obs[branch_key] = uns[f"{branch_key}_colors"] = None  # Earlier branches belong to an earlier pseudotime.
-        if n_branchings:
-            obs[branch_key] = ordered_branches(obs[key], space, root, n_branchings, rng, n_jobs)
-        params = {"score": score, "n_branchings": n_branchings, "n_dcs": space.shape[1], "neighbors_key": neighbors_key}
-        results = {"root": str(adata.obs_names[root]), "n_unreached": adata.n_obs - len(reached)}
+        obs: dict[str, Any] = {key: times}
+        uns: dict[str, Any] = {"iroot": roots[0]}
+        before = params_of(adata, key, "potency_pseudotime")  # Its branches and lineages go with it.
+        if n_branchings or before.get("n_branchings"):
+            uns[f"{branch_key}_colors"] = None
+            obs[branch_key] = (
+                ordered_branches(adata.n_obs, lineages, n_branchings, rng, n_jobs) if n_branchings else None
+            )
+        if len(lineages) > 1 or before.get("n_lineages", 1) > 1:
+            uns[f"{lineage_key}_colors"] = None
+            obs[lineage_key] = lineage_labels if len(lineages) > 1 else None
+        params = {"score": score, "n_branchings": n_branchings, "n_dcs": lineages[0].space.shape[1]}
+        params |= {"neighbors_key": neighbors_key, "n_lineages": len(lineages)}
+        results = {"root": str(adata.obs_names[roots[0]]), "n_unreached": n_unreached}
         store(adata, key, "potency_pseudotime", params, results, sources=sources, obs=obs, uns=uns)
     return adata if copy else None
+
+
+def _per_cell(n_cells: int, lineages: list[Lineage]) -> tuple[np.ndarray, pd.Categorical]:
+    """Return each cell's pseudotime and lineage."""
+    times, codes = np.full(n_cells, np.nan, dtype=np.float32), np.full(n_cells, -1)
+    for code, lineage in enumerate(lineages):
+        times[lineage.cells], codes[lineage.cells] = lineage.pseudotime(), code
+    return times, pd.Categorical.from_codes(codes, pd.RangeIndex(len(lineages)).astype(str))
 
 
 def _score_of_root(adata: AnnData, root_key: str) -> str:
@@ -234,17 +287,17 @@ def _score_of_root(adata: AnnData, root_key: str) -> str:
     return score
 
 
-def _reusable_root(adata: AnnData, root_key: str) -> int | None:
-    """Return the stored root's present position, or `None` if it is out of date or gone."""
+def _reusable_roots(adata: AnnData, root_key: str) -> list[int]:
+    """Return the stored roots' present positions; none if they are out of date, or one is gone."""
     if is_stale(adata, root_key):
-        return None
-    root = find_root(adata, root_key)
-    if root is None:
-        name = stored(adata, root_key, "potency_root")["cell"]
-        warn(f"The root {name!r} is no longer among the cells, so another is chosen.")
-    else:
-        move_root(adata, root_key, root)
-    return root
+        return []
+    roots = find_roots(adata, root_key)
+    gone = roots["cell"][roots["index"] < 0]
+    if len(gone):
+        warn(f"The root {gone.iloc[0]!r} is no longer among the cells, so another is chosen.")
+        return []
+    move_root(adata, root_key, int(roots["index"].iloc[0]))
+    return roots["index"].tolist()
 
 
 def _repeatable(adata: AnnData, root_params: Record) -> dict[str, Any]:

@@ -9,19 +9,22 @@ from anndata import AnnData
 
 from .._cells import PERIPHERAL, CellSpace, finite_coordinates
 from .._matrix import MatrixOptions, ScaleName
+from .._potency import NoProgenitorsError, judge_hierarchy
 from .._results import (
     ROOT_KEY,
     SCORES,
     STATE_KEY,
     all_or_nothing,
+    drop_root,
     kind_of,
     obs_column,
     params_of,
     resolve_score,
+    score_kind,
     store,
     stored,
 )
-from .._utils import InPython, Seed, integer_seed, logger, warn
+from .._utils import InPython, Seed, integer_seed, logger, message_of, warn
 from ..pp._random_matrix_genes import random_matrix_genes
 from ._coexpression_clusters import coexpression_clusters
 from ._landmarks import landmark_graph, landmarks
@@ -92,10 +95,11 @@ def scent(
     shared: dict[str, Any] = matrix_options.arguments | {"rng": _one_seed(rng), "n_jobs": n_jobs}
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
+    is_chosen = score is not None
     score = resolve_score(adata, score, default="signalling_entropy")
     with all_or_nothing(adata, copy=copy) as adata:
         _ensure_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
-        potency_states(adata, score=score, n_states=n_states)
+        _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
         random_matrix_genes(adata, **shared)
         if not own_clusters:
             coexpression_clusters(adata, n_clusters=n_clusters, **shared)
@@ -132,7 +136,8 @@ def landscent(
     """Run LandSCENT (Chen et al. 2019): score, potency states, embedding, cell types, cell states, root, pseudotime.
 
     Your UMAP or t-SNE, `"X_pca"`, neighbour graph and diffusion map are used if they are there, and never changed.
-    The paper's filter is a step of its own, :func:`~scpotency.pp.recipe_landscent`.
+    The paper's filter is a step of its own, :func:`~scpotency.pp.recipe_landscent`. Cells that have
+    :doc:`no progenitors </verdict>` get no root and no pseudotime, and a warning says why.
 
     Parameters
     ----------
@@ -186,20 +191,28 @@ def landscent(
     shared: dict[str, Any] = matrix_options.arguments | {"rng": seed, "n_jobs": n_jobs, "use_rep": use_rep}
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
+    is_chosen = score is not None
     score = resolve_score(adata, score, default="signalling_entropy")
     with all_or_nothing(adata, copy=copy) as adata:
         averaging = {"neighbors_key": neighbors_key} if score == "potency" and neighbors_key else {}
         _ensure_score(adata, score, matrix_options.arguments | averaging | {"n_jobs": n_jobs}, score_options)
-        potency_states(adata, score=score, n_states=n_states)
-        potency_root(adata, score=score, method=root, neighbors_key=neighbors_key, **shared)
+        _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
+        no_root = None
+        try:
+            potency_root(adata, score=score, method=root, neighbors_key=neighbors_key, **shared)
+        except NoProgenitorsError as error:
+            warn(message_of(error))
+            no_root = message_of(error).cause
+            drop_root(adata)
         basis = CellSpace(adata, matrix_options, use_rep, seed, n_jobs).embedding(basis)
         finite_coordinates(adata, basis)  # With the user's clusters, no step below would check it.
         if not own_clusters:
             coexpression_clusters(adata, method=method, basis=basis, neighbors_key=neighbors_key, **shared)
         landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction, min_cells=3)
-        potency_pseudotime(adata, score=score, n_branchings=n_branchings, **shared)
+        if no_root is None:
+            potency_pseudotime(adata, score=score, n_branchings=n_branchings, **shared)
         params = {"score": score, "groupby": groupby, "basis": basis, "rng": seed}
-        _store_run(adata, key_added, "landscent", params, ROOT_KEY, "dpt_pseudotime")
+        _store_run(adata, key_added, "landscent", params, [] if no_root else [ROOT_KEY, "dpt_pseudotime"], no_root)
     return adata if copy else None
 
 
@@ -239,7 +252,24 @@ def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], option
     logger.info(InPython(f"Reusing the column {score!r}."))  # The command line has just computed it.
 
 
-def _store_run(adata: AnnData, key: str, kind: str, params: Mapping[str, Any], *further_steps: str) -> None:
+def _fit_states(adata: AnnData, score: str, n_states: int | None, *, is_chosen: bool, n_jobs: int | None) -> None:
+    """Fit the states. The papers' scores follow depth, so unless one is asked for, it may not split like cells."""
+    if n_states is None and not is_chosen and score_kind(adata, score) in SCORES.keys() - {"potency"}:
+        hierarchy = judge_hierarchy(adata, score, n_jobs=n_jobs)
+        if hierarchy.potency and (hierarchy.potency.is_differentiated or not hierarchy.potency.has_drop):
+            logger.info("There is one potency state. %s", hierarchy.reason)
+            n_states = 1
+    potency_states(adata, score=score, n_states=n_states)
+
+
+def _store_run(
+    adata: AnnData,
+    key: str,
+    kind: str,
+    params: Mapping[str, Any],
+    further_steps: Iterable[str] = (),
+    no_root: str | None = None,
+) -> None:
     """Record the run, which is out of date once any step that it shows is replaced."""
-    results = {"made_from": stored(adata, "landmark", "landmarks")["table"]}
+    results = {"made_from": stored(adata, "landmark", "landmarks")["table"], "no_root": no_root}
     store(adata, key, kind, params, results, sources=[STATE_KEY, "landmark", *further_steps])

@@ -21,7 +21,7 @@
     const color = css(mix(RAMP[step], RAMP[step + 1], score / 250 - step));
     return { x: data.x[i] / 500 - 1, y: data.y[i] / 500 - 1, score, color };
   });
-  const root = dots.pop();
+  const roots = dots.splice(dots.length - data.roots);
   dots.sort((a, b) => a.score - b.score);
 
   let azimuth = -0.5;
@@ -90,14 +90,16 @@
       disc(dot, radius);
       pen.fill();
     }
-    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = ["#1d2530", "#1d2530", 2];
     [pen.font, pen.textAlign, pen.textBaseline] = ["13px system-ui, sans-serif", "center", "middle"];
-    disc(root, 6);
-    pen.stroke();
-    const [rootX, rootY] = project(root.x, root.y, FLOOR);
-    [pen.strokeStyle, pen.lineWidth, pen.lineJoin] = ["#fff", 4, "round"];
-    pen.strokeText("Root", rootX, rootY - 15);
-    pen.fillText("Root", rootX, rootY - 15);
+    for (const root of roots) {
+      [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = ["#1d2530", "#1d2530", 2];
+      disc(root, 6);
+      pen.stroke();
+      const [rootX, rootY] = project(root.x, root.y, FLOOR);
+      [pen.strokeStyle, pen.lineWidth, pen.lineJoin] = ["#fff", 4, "round"];
+      pen.strokeText("Root", rootX, rootY - 15);
+      pen.fillText("Root", rootX, rootY - 15);
+    }
     pen.fillStyle = "#555f6b";
     pen.fillText(`${data.basis} 1`, ...project(0, cos > 0 ? -1.25 : 1.25, FLOOR));
     pen.fillText(`${data.basis} 2`, ...project(sin > 0 ? -1.25 : 1.25, 0, FLOOR));

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse, stats
 
+from ..jit import kernel
 from .block import ExpressionBlock
 
 _DOUBLET_SHARE = 0.05  # Of the cells, where there are scores but no calls.
@@ -15,6 +16,22 @@ def library_facts(families: np.ndarray, block: ExpressionBlock) -> np.ndarray:
     least[n_genes > 0] = np.minimum.reduceat(block.data, block.indptr[:-1][n_genes > 0])
     matrix = sparse.csr_array((block.data, block.indices, block.indptr.astype(np.int32)), (block.n_rows, len(families)))
     return np.column_stack([block.totals, least, n_genes, *(matrix @ family for family in families.T)])
+
+
+def top_genes(block: ExpressionBlock) -> tuple[np.ndarray, np.ndarray]:
+    """Return each cell's most abundant gene, and that gene's share of the cell; -1 and 0 for an empty cell."""
+    return _top_genes(block.indptr, block.indices, block.data)
+
+
+@kernel
+def _top_genes(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    genes, shares = np.full(len(indptr) - 1, -1), np.zeros(len(indptr) - 1)
+    for row in range(len(genes)):
+        values = data[indptr[row] : indptr[row + 1]]
+        if len(values):
+            top = values.argmax()
+            genes[row], shares[row] = indices[indptr[row] + top], values[top] / values.sum()
+    return genes, shares
 
 
 def count_units(least: np.ndarray) -> np.ndarray:

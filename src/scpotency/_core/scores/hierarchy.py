@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from ..stats.mixture import Mixture, classify
 from ..stats.rank_tests import ECDF, auc
 from .potency import CLASSES
 
@@ -14,6 +15,7 @@ _STANDARD_ERRORS = 2
 _FEWEST_CELLS, _LEAST_SHARE = 5, 0.001  # The smallest population that counts.
 _RECOGNISED = 0.8  # Of its cells. A sorted population is about this pure.
 _COMMON = 0.1
+_JUDGED_CELLS = 50_000  # These still hold dozens of the smallest population.
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,35 @@ class PotencyRange:
     def has_drop(self) -> bool:
         return self.top - self.bottom >= CLASS_WIDTH
 
+    def separates(self, states: np.ndarray) -> bool:
+        """Tell whether each state, counted from the lowest, lies above the last by half a class and by their noise."""
+        members = [states == state for state in range(states.max() + 1)]
+        lower, smoothed, upper = (
+            np.array([np.median(values[cells]) for cells in members])
+            for values in (self.lower, self.smoothed, self.upper)
+        )
+        return bool(np.all(lower[1:] > upper[:-1]) and np.all(np.diff(smoothed) >= CLASS_WIDTH / 2))
+
     def agreement(self, scores: np.ndarray) -> float:
-        """Return the AUC of another score for the cells near the top against those a class or more below it."""
+        """Return how often another score has the same order, over pairs of cells surely half a class apart or more."""
+        step = CLASS_WIDTH / 2
         is_scored = ~np.isnan(scores)
-        high = scores[is_scored & (self.lower >= self.top - CLASS_WIDTH / 2)]
-        low = scores[is_scored & (self.upper <= self.top - CLASS_WIDTH)]
-        return auc(ECDF.of(high), ECDF.of(low)) if len(high) and len(low) else np.nan
+        agreeing = pairs = 0.0
+        for level in np.arange(step, 1, step):
+            high = scores[is_scored & (self.lower >= level) & (self.lower < level + step)]
+            low = scores[is_scored & (self.upper <= level - step)]
+            if len(high) and len(low):
+                agreeing += auc(ECDF.of(high), ECDF.of(low)) * len(high) * len(low)
+                pairs += len(high) * len(low)
+        return agreeing / pairs if pairs else np.nan
+
+
+def distinct_fits(fits: list[Mixture], values: np.ndarray, potency: PotencyRange) -> list[bool]:
+    """Tell for each mixture over `values` whether all its components are states that potency separates."""
+    sample = np.argsort(values)[:: -(-len(values) // _JUDGED_CELLS)]
+    potency = potency.among(sample)
+    verdicts = []
+    for fit in fits:
+        kept, states, _ = classify(fit, values[sample])
+        verdicts.append(len(kept) == fit.size and potency.separates(states))
+    return verdicts
