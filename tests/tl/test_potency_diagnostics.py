@@ -79,15 +79,19 @@ def test_says_when_scores_disagree(scored):
     scored.obs["backwards"] = -scored.obs["potency"]
     table, summary = diagnose(scored, score="backwards")
     assert table["flagged"][["potency", "signalling_entropy", "ccat"]].all()
-    assert summary.startswith("The scores disagree on direction")
+    assert summary.startswith("Verdict: uncertain")
+    assert "The scores disagree on direction" in summary
 
 
 @pytest.mark.parametrize("name", ["embryo_deng", "embryo_yan"])
-@pytest.mark.parametrize("score", ["potency", "signalling_entropy"])
-def test_warns_on_embryos(real_data, name, score):
+def test_on_embryos_only_the_score_that_runs_backwards_is_doubted(real_data, name):
     adata = real_data(name)
-    getattr(scp.tl, score)(adata)
+    scp.tl.signalling_entropy(adata)
     assert "disagree on direction" in diagnose(adata)[1]
+    assert adata.uns["potency_diagnostics"]["verdict"] == "uncertain"
+    scp.tl.potency(adata)
+    assert "does not count against it" in diagnose(adata)[1]
+    assert adata.uns["potency_diagnostics"]["verdict"] == "hierarchy"
 
 
 @pytest.mark.parametrize("rich", [False, True])

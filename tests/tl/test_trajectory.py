@@ -68,7 +68,7 @@ def test_one_doublet_takes_the_papers_root_but_not_ours():
     scp.tl.potency_root(adata, score="score", method="max")
     assert adata.uns["iroot"] == 70
     scp.tl.potency_root(adata, score="score")
-    assert scp.get.potency_root(adata).iloc[0].tolist() == ["cell1", 1, scores[1], 5, 4]
+    assert scp.get.potency_root(adata).iloc[0, :5].tolist() == ["cell1", 1, scores[1], 5, 4]
 
 
 @pytest.mark.parametrize("method", ["central", "max"])
@@ -165,8 +165,8 @@ def test_clumps_of_copies_get_a_pseudotime(spread):
     original = np.repeat(np.arange(100), 25)
     points = rng.normal(size=(100, 10))[original] + rng.normal(0, spread, (2500, 10))
     adata = AnnData(obs=pd.DataFrame({"score": original}, index=map(str, range(2500))), obsm={"X_pca": points})
-    with pytest.warns(UserWarning, match="does not connect"):
-        scp.tl.potency_pseudotime(adata, score="score")
+    scp.tl.potency_pseudotime(adata, score="score")
+    assert adata.obs["dpt_lineage"].nunique() > 1
     assert adata.obs["dpt_pseudotime"][original == original[adata.uns["iroot"]]].max() < 0.5
     assert adata.obs["dpt_pseudotime"].max() == 1
 

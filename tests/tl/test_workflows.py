@@ -100,7 +100,10 @@ def test_real_data_under_defaults(name, real_data):
     for workflow in ("scent", "landscent"):
         run(workflow, adata)
         assert getattr(scp.get, workflow)(adata)[["score", "state", "cluster"]].notna().all(axis=None)
-    assert adata.obs["dpt_pseudotime"].max() == 1
+    if name == "cellxgene_liver_b":  # Mature B cells alone.
+        assert "dpt_pseudotime" not in adata.obs
+    else:
+        assert adata.obs["dpt_pseudotime"].max() == 1
     assert (before != adata.X).nnz == 0
 
 

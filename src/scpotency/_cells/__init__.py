@@ -7,6 +7,13 @@ from .embedding import find_representation, finite_coordinates, read_embedding
 from .graph import graph_parts, neighbor_graph, weighted_graph
 from .landscape import ALL_CELLS, Landscape, Layer, read_landscape
 from .links import undirected_graph
-from .quality import Libraries, dominant_genes
-from .quality import NumberColumns, called_doublets, library_covariates, scrublet_scores, stored_doublets
+from .quality import (
+    Libraries,
+    NumberColumns,
+    called_doublets,
+    dominant_genes,
+    library_covariates,
+    scrublet_scores,
+    stored_doublets,
+)
 from .space import EMBEDDED_CELLS, CellSpace

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from .._cells import Libraries, graph_parts
-from .._core.geometry.root import Root, candidate_count, central_root, support
+from .._core.geometry.root import Root, autocorrelation, candidate_count, central_root, neighborhood_means, support
 from .._core.scores.hierarchy import CLASS_WIDTH, PotencyRange
 
 _SMALLEST_LINEAGE = 20
+_GRADED = 0.5  # Without absolute potency, a lineage is a part along which the score changes this smoothly.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class RootSearch:
         if np.count_nonzero(~np.isnan(self.scores[cells])) < _SMALLEST_LINEAGE:
             return False
         if self.potency is None:
-            return True
+            return autocorrelation(self.graph[cells][:, cells], self.scores[cells]) >= _GRADED
         own = self.potency.among(cells)
         return own.n_cells > 0 and not own.is_differentiated and own.has_drop
 
@@ -49,7 +50,8 @@ class RootSearch:
             # Without this, a few progenitors would be outvoted by the mature cells that fill the top fraction.
             band = CLASS_WIDTH / 2 if self.is_potency else CLASS_WIDTH
             wishes.insert(0, own.lower >= own.top - band)
-            scores = own.smoothed if self.is_potency else scores
+            if self.is_potency:  # Among cells so near the top, their neighbours tell more than their own small lead.
+                scores = neighborhood_means(self.graph, self.potency.smoothed)[cells]
         for wish in wishes:
             if (is_eligible & wish).any():
                 is_eligible &= wish

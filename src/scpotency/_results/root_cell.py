@@ -11,14 +11,14 @@ from .scores import score_values
 
 ROOT_KEY = "potency_root"
 
-_FIELDS = ("cell", "index", "score", "n_candidates", "n_connected", "support", "shares_name")
+_FIELDS_OF_ONE = ("cell", "index", "score", "n_candidates", "n_connected", "shares_name")  # In release 0.1's records.
 
 
 def find_roots(adata: AnnData, key: str) -> pd.DataFrame:
     """Return the roots stored under `key`, the main one first. `index` is the present position, or -1 if it is gone."""
     result = stored(adata, key, "potency_root")
-    roots = result["roots"] if "roots" in result else pd.DataFrame([result]).assign(support=np.nan)
-    roots = roots[list(_FIELDS)].reset_index(drop=True).astype({"cell": str})
+    roots = result["roots"] if "roots" in result else pd.DataFrame([result])[list(_FIELDS_OF_ONE)]
+    roots = roots.reset_index(drop=True).astype({"cell": str})
     roots.loc[0, "index"] = result["index"]
     score = result["params"]["score"]
     roots["index"] = [_find_cell(adata, root, score) for root in roots.to_dict("records")]
@@ -51,7 +51,7 @@ def drop_root(adata: AnnData) -> None:
             "dpt_lineage": made.get("n_lineages", 1) > 1,
         }
         for name in adata.obs.columns.intersection([name for name, is_ours in written.items() if is_ours]):
-            del adata.obs[name]
+            del adata.obs[name]  # type: ignore[union-attr]
         del adata.uns["dpt_pseudotime"]
     if adata.uns.get("iroot") == adata.uns.pop(ROOT_KEY)["index"]:
         del adata.uns["iroot"]
