@@ -46,24 +46,82 @@ def counted(ep, m, k):
     return np.where((ep > 1e-13) & (m >= k) & (m[:, None] >= k), ep, 0)
 
 
-def flags(w, *, false_negatives, original, k, z):
+def strata_of(detected, batches=None):
+    """List each batch's cells, their strata, and the share of a gene's variance that those may explain."""
+    batches, listed = np.zeros(len(detected)) if batches is None else np.asarray(batches), []
+    for batch in np.unique(batches):
+        cells = np.flatnonzero(batches == batch)
+        n_bins = next(n for n in range(1, 999) if n**3 >= len(cells))
+        strata = (stats.rankdata(detected[cells].sum(axis=1), "min").astype(int) - 1) * n_bins // len(cells)
+        on = detected[cells][:, detected[cells].std(axis=0) > 0]
+        count = -np.log(1 - on.mean(axis=0))
+        sensitivity = count**2 / (np.exp(count) - 1)
+        variances = stratum_means(on, strata).var(axis=0) / on.var(axis=0) / sensitivity
+        typical = np.median(variances[sensitivity >= sensitivity.max() / 2])
+        listed.append((cells, strata, 2 * typical * sensitivity.max()))
+    return listed
+
+
+def stratum_means(on, strata):
+    return np.array([on[strata == stratum].mean(axis=0) for stratum in np.unique(strata)])[
+        np.unique(strata, return_inverse=True)[1]
+    ]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def beyond_depth(on, strata):
+    """Half the G statistic of each pair, against the nearest overlap between those of chance and of the strata."""
+    rates = np.empty(on.shape)
+    for cells, codes, limit in strata:
+        mean, fitted = on[cells].mean(axis=0), stratum_means(on[cells], codes)
+        rates[cells] = mean + (fitted - mean) * np.fmin(1, np.sqrt(limit * on[cells].var(axis=0) / fitted.var(axis=0)))
+    n, m, x = len(on), on.sum(axis=0), on.T.astype(float) @ on
+    by_chance, by_depth = np.outer(m, m) / n, rates.T @ rates
+    expected = x.clip(np.minimum(by_chance, by_depth), np.maximum(by_chance, by_depth))
+    tables = [np.array([both, m[:, None] - both, m - both, n - m[:, None] - m + both]) for both in (x, expected)]
+    return special.rel_entr(tables[0], tables[1].clip(min=1e-300)).sum(axis=0)
+
+
+def adjusted_weights(logs, *, batches=None, k=3, turned_on=False, turned_off=False):
+    """The default ESFW, from log2 values."""
+    strata, n = strata_of(logs > 0, batches), len(logs)
+    votes, weighed = np.zeros(logs.shape[1]), np.zeros(logs.shape[1], bool)
+    mean, sd = logs.mean(axis=0), logs.std(axis=0, ddof=1)
+    for high in ((logs > mean) | turned_on, logs > mean + sd):
+        high &= np.logical_not(turned_off)
+        genes = np.minimum(high.sum(axis=0), n - high.sum(axis=0)) >= k
+        nats = n * stats.bernoulli.entropy(high[:, genes].mean(axis=0))
+        ess = (beyond_depth(high[:, genes], strata) - 7).clip(min=0) / np.maximum.outer(nats, nats)
+        np.fill_diagonal(ess, 0)
+        votes[genes] += (ess**2 / (0.01 + (ess**2).sum(axis=1, keepdims=True))).sum(axis=0)
+        weighed |= genes
+    return np.where(weighed, sd**2 * votes**0.75, np.nan)
+
+
+def flags(w, *, false_negatives, strata, k, z):
     terms, m = binary_terms(w)
+    original = strata is None
     positive, partner_rarer = terms["positive"], m < m[:, None]
     chance = np.where(original & ~partner_rarer, terms["chance_original"], terms["chance"])
     ep = counted(terms["first"] - chance, m, k)
+    if not original:
+        ep *= beyond_depth(w, strata) > np.log(w.shape[1] / 0.01)
     if false_negatives:
         evidence, eligible = w @ (ep * (positive & partner_rarer)).T, ~w
     else:
         evidence, eligible = ~w @ (ep * (positive & ~partner_rarer)).T + w @ (ep * ~positive).T, w
     sigma = np.sqrt(np.mean(evidence[eligible] ** 2)) if eligible.any() else 0
+    if not original:
+        in_ones, in_zeros = ((evidence * state).sum(axis=0) / state.sum(axis=0).clip(min=1) for state in (w, ~w))
+        eligible = eligible & (evidence > 0.6 * in_zeros + 0.4 * in_ones)
     return eligible & (evidence >= z * sigma) & (sigma > 0)
 
 
-def ffaves(on, *, original=False, k=5, alpha=0.99, max_cycles=15, steps=None):
+def ffaves(on, *, original=False, k=5, alpha=0.99, max_cycles=15, steps=None, batches=None, mask=True):
     """Return the corrected matrix of every cycle, and add what each step flagged to the list `steps`."""
-    kept = (on.sum(axis=0) >= k) & (on.sum(axis=0) < len(on) - k)
+    kept = (on.sum(axis=0) >= k) & (on.sum(axis=0) < len(on) - k) & mask
     m = orient(on[:, kept])[0]
-    options = {"original": original, "k": k, "z": stats.norm.ppf((1 + alpha) / 2)}
+    options = {"strata": None if original else strata_of(on, batches), "k": k, "z": stats.norm.ppf((1 + alpha) / 2)}
     carried, sizes, changes, results = np.zeros_like(m), [(0, 0)], [], []
     while len(results) < max_cycles and not (len(changes) >= 3 and max(changes[-3:]) <= 0.1):
         w, marked = orient(m ^ carried)

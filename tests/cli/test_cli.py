@@ -303,7 +303,7 @@ def test_select_genes(flags, tmp_path):
         scp.pp.ffaves(adata)
         np.testing.assert_array_equal(dense(output.layers["ffaves"]), dense(adata.layers["ffaves"]))
         assert scp.get.ffaves_corrections(output).to_csv() == scp.get.ffaves_corrections(adata).to_csv()
-    scp.pp.esfw(adata, n_top_genes=40, **({"flavor": "binary", "layer": "ffaves"} if "--ffaves" in flags else {}))
+    scp.pp.esfw(adata, n_top_genes=40, **({"layer": "ffaves"} if "--ffaves" in flags else {}))
     np.testing.assert_allclose(output.var["esfw_weight"], adata.var["esfw_weight"], rtol=1e-3)
     assert set(table.index[:40]) == set(adata.var_names[adata.var["esfw_selected"]])
 

@@ -106,11 +106,11 @@ def test_accuracy_is_the_precision_and_recall_of_each_cycle(adata):
 
 def test_results_are_the_same_when_evidence_and_edges_outgrow_their_memory(monkeypatch):
     adata = simulate(100, 400)
-    corrected, expected = scp.pp.ffaves(adata, copy=True).layers["ffaves"], weights(adata)
+    corrected, expected = scp.pp.ffaves(adata, copy=True).layers["ffaves"], weights(adata, flavor="continuous")
     monkeypatch.setattr(evidence, "_MOST_HELD", 50)
     monkeypatch.setattr(continuous_weights, "_MOST_HELD", 2000)
     assert (scp.pp.ffaves(adata, copy=True).layers["ffaves"] != corrected).nnz == 0
-    np.testing.assert_array_equal(weights(adata), expected)
+    np.testing.assert_array_equal(weights(adata, flavor="continuous"), expected)
 
 
 def test_ffaves_warns_and_returns_without_convergence(adata):
@@ -123,7 +123,7 @@ def test_ffaves_warns_and_returns_without_convergence(adata):
 def test_thresholds_and_masks_choose_what_takes_part(adata):
     cutoffs, mask = np.arange(adata.n_vars) % 3, np.arange(adata.n_vars) % 5 > 0
     expected = cutoffs < adata.X
-    expected[:, mask] = plainly.ffaves(expected[:, mask])[-1]
+    expected = plainly.ffaves(expected, mask=mask)[-1]
     for threshold in (cutoffs, pd.Series(cutoffs, adata.var_names)[::-1]):
         scp.pp.ffaves(adata, threshold=threshold, mask_var=mask)
         np.testing.assert_array_equal(adata.layers["ffaves"].toarray(), expected)
@@ -211,13 +211,14 @@ def test_dropout_is_uniform_and_seeded(adata):
 
 def test_default_flavor_follows_the_matrix_and_the_options(adata):
     scp.pp.ffaves(adata)
-    options = {}, {"layer": "ffaves"}, {"threshold": 1}, {"dropout": 0}
+    options = {}, {"layer": "ffaves"}, {"threshold": 1}, {"dropout": 0}, {"original": True}, {"log": True}
     flavors = [scp.pp.esfw(adata, copy=True, **given).uns["esfw"]["params"]["flavor"] for given in options]
-    assert flavors == ["continuous", "binary", "binary", "binary"]
+    assert flavors == ["adjusted", "adjusted", "binary", "binary", "binary", "continuous"]
 
 
 def test_log_option(adata):
-    np.testing.assert_allclose(weights(adata, log=True), weights(AnnData(np.log1p(adata.X))), rtol=1e-5)
+    expected = weights(AnnData(np.log1p(adata.X)), flavor="continuous")
+    np.testing.assert_allclose(weights(adata, log=True), expected, rtol=1e-5)
 
 
 def test_selection_feeds_pca(adata):
@@ -233,7 +234,7 @@ def test_selection_feeds_pca(adata):
     np.testing.assert_array_equal(adata.var["esfw_selected"], adata.var["esfw_weight"] > 0)
 
 
-@pytest.mark.parametrize("flavor", ["binary", "continuous"])
+@pytest.mark.parametrize("flavor", ["adjusted", "binary", "continuous"])
 def test_batch_key_demotes_genes_that_follow_the_batch(flavor):
     adata, rng = simulate(600, 100), np.random.default_rng(0)
     adata.obs["batch"] = np.arange(600) % 3
@@ -391,9 +392,8 @@ def test_markers_of_some_groups_from_raw(adata):
     scp.tl.rank_genes_entropy_sort(adata, "type", groups=["1"], n_genes=5, use_raw=True)
     pd.testing.assert_frame_equal(scp.get.rank_genes_entropy_sort(adata), expected)
     adata.obs["rare"] = np.arange(adata.n_obs) < 4
-    with pytest.warns(UserWarning, match="score 0: False, True"):
+    with pytest.raises(ValueError, match="No group of 'rare' has min_cells=10 cells"):
         scp.tl.rank_genes_entropy_sort(adata, "rare")
-    assert (scp.get.rank_genes_entropy_sort(adata)["ess"] == 0).all()
 
 
 @pytest.mark.parametrize("n_markers", [1, 2, 5])
@@ -448,11 +448,12 @@ def streamed(adata, **options):
     """Run all that reads block by block, and return its results."""
     scp.pp.ffaves(adata, **options)
     scp.pp.esfw(adata, flavor="binary", batch_key="half", **options)
+    scp.pp.esfw(adata, layer="ffaves", batch_key="half", key_added="adjusted", **options)
     scp.tl.entropy_sort_scores(adata, n_partners=3, **options)
     scp.tl.rank_genes_entropy_sort(adata, "type", **options)
     scp.tl.combinatorial_markers(adata, "type", flavor="binary", **options)
     names = "ffaves_corrections", "esfw", "entropy_sort_scores", "rank_genes_entropy_sort", "combinatorial_markers"
-    return [getattr(scp.get, name)(adata) for name in names]
+    return [scp.get.esfw(adata, key="adjusted"), *(getattr(scp.get, name)(adata) for name in names)]
 
 
 @pytest.fixture(scope="module")
@@ -481,9 +482,10 @@ def test_containers_and_threads_give_the_same_results(tall, container, tmp_path)
     for ours, theirs in zip(streamed(adata, n_jobs=3), expected, strict=True):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True, check_dtype=False, check_categorical=False)
     if container in ("csr", "csc", "int8", "float64"):
-        np.testing.assert_array_equal(weights(adata, n_jobs=3), weights(tall[0], n_jobs=1))
+        continuous = partial(weights, flavor="continuous")
+        np.testing.assert_array_equal(continuous(adata, n_jobs=3), continuous(tall[0], n_jobs=1))
         return
-    for function in (scp.pp.esfw, scp.pp.ffaves_impute, scp.pp.ffaves_thresholds):
+    for function in (partial(scp.pp.esfw, flavor="continuous"), scp.pp.ffaves_impute, scp.pp.ffaves_thresholds):
         with pytest.raises(ValueError, match=r"needs the matrix in memory.*GiB"):
             function(adata)
 
@@ -492,7 +494,7 @@ def test_threads_do_not_change_results_over_many_tasks():
     adata = simulate(100, 700)
     one, three = (scp.pp.ffaves(adata, n_jobs=n_jobs, copy=True).layers["ffaves"] for n_jobs in (1, 3))
     assert (one != three).nnz == 0
-    for flavor in ("binary", "continuous"):
+    for flavor in ("adjusted", "binary", "continuous"):
         np.testing.assert_array_equal(weights(adata, flavor=flavor, n_jobs=1), weights(adata, flavor=flavor, n_jobs=3))
 
 
@@ -541,7 +543,8 @@ def test_constant_genes_are_left_alone_and_score_nothing(adata):
     np.testing.assert_array_equal(adata.layers["ffaves"][:, 1:3].toarray(), adata.X[:, 1:3] > 0)
     for flavor in ("binary", "continuous"):
         assert np.isnan(weights(adata, flavor=flavor)[1:3]).all()
-        scp.tl.entropy_sort_scores(adata, genes=adata.var_names[:5], flavor=flavor)
+        with pytest.warns(UserWarning, match="No scores for g1, g2:"):
+            scp.tl.entropy_sort_scores(adata, genes=adata.var_names[:5], flavor=flavor)
         assert not adata.varp["entropy_sort_ess"][1:3].toarray().any()
         assert len(scp.get.entropy_sort_scores(adata)) == 6
         scp.tl.rank_genes_entropy_sort(adata, "type", flavor=flavor)
@@ -551,7 +554,9 @@ def test_constant_genes_are_left_alone_and_score_nothing(adata):
 
 
 @pytest.mark.parametrize("rate", [0.4, np.linspace(0.01, 2, 200)], ids=["one frequency", "many"])
-@pytest.mark.parametrize("run", [scp.pp.ffaves, scp.pp.esfw, partial(scp.pp.esfw, flavor="binary")])
+@pytest.mark.parametrize(
+    "run", [scp.pp.ffaves, *(partial(scp.pp.esfw, flavor=name) for name in ("adjusted", "binary", "continuous"))]
+)
 def test_noise_is_reported_until_one_pair_depends(run, rate):
     adata = AnnData(np.random.default_rng(0).poisson(rate, (500, 200)).astype(np.float32))
     with pytest.warns(UserWarning, match="no structure"):
@@ -577,7 +582,7 @@ def test_noise_is_not_corrected():
     assert adata.uns["ffaves"]["converged"]
     np.testing.assert_array_equal(adata.layers["ffaves_imputed"], adata.X)
     with pytest.warns(UserWarning, match="selected none"):
-        scp.pp.esfw(adata)
+        scp.pp.esfw(adata, flavor="continuous")
     assert not adata.var["esfw_selected"].any()
     for name in ("ffaves_thresholds", "ffaves_impute", "esfw"):
         assert getattr(scp.get, name)(adata).empty
@@ -605,7 +610,10 @@ def test_very_few_cells_get_a_message(n_cells):
         (scp.pp.ffaves, {"layer": "scaled"}, "negative values"),
         (scp.pp.ffaves_impute, {}, "Run scp.pp.ffaves first"),
         (scp.pp.ffaves_thresholds, {}, "Run scp.pp.ffaves first"),
-        (scp.pp.esfw, {"flavor": "seurat"}, "Choose from: 'binary'"),
+        (scp.pp.esfw, {"flavor": "seurat"}, "Choose from: 'adjusted', 'binary'"),
+        (scp.pp.esfw, {"flavor": "adjusted", "original": True}, "not one of the authors'"),
+        (scp.pp.ffaves, {"batch_key": "same", "original": True}, "knows no batches"),
+        (scp.pp.esfw, {"layer": "scaled"}, "negative values"),
         (scp.pp.esfw, {"dropout": 1}, "below 1"),
         (scp.pp.esfw, {"n_top_genes": 0.5}, "whole number"),
         (scp.pp.esfw, {"layer": "missing"}, "NaN"),

@@ -30,18 +30,15 @@ def block(adata, name, genes):
     return np.triu(adata.varp[f"entropy_sort_{name}"][genes][:, genes].toarray())
 
 
-@pytest.mark.parametrize("mode", ["compat", "default"])
-def test_every_mask_of_ffaves(adata, reference, mode):
-    scp.pp.ffaves(adata, threshold="threshold", original=mode == "compat", keep_cycles=True)
-    np.testing.assert_array_equal(adata.layers["ffaves"].toarray(), reference[f"{mode}_corrected"])
-    masks = mode if f"{mode}_P" in reference else "compat"  # The two rules agree on the simulation.
-    assert len(scp.get.ffaves(adata)) == len(reference[f"{masks}_P"])
+def test_every_mask_of_ffaves(adata, reference):
+    scp.pp.ffaves(adata, threshold="threshold", original=True, keep_cycles=True)
+    np.testing.assert_array_equal(adata.layers["ffaves"].toarray(), reference["compat_corrected"])
+    assert len(scp.get.ffaves(adata)) == len(reference["compat_P"])
     for name, flag in {"P": 2, "F": 4, "R": 8, "I": 16}.items():
-        for cycle, mask in enumerate(reference[f"{masks}_{name}"], start=1):
+        for cycle, mask in enumerate(reference[f"compat_{name}"], start=1):
             assert np.array_equal(adata.layers[f"ffaves_cycle_{cycle}"].toarray() & flag > 0, mask), (name, cycle)
-    if mode == "compat":
-        scp.pp.ffaves_thresholds(adata)
-        np.testing.assert_array_equal(adata.var["ffaves_threshold"], reference["compat_thresholds"])
+    scp.pp.ffaves_thresholds(adata)
+    np.testing.assert_array_equal(adata.var["ffaves_threshold"], reference["compat_thresholds"])
     np.testing.assert_array_equal(adata.X, reference["X"])
 
 
@@ -130,10 +127,15 @@ def test_the_papers_figures_on_fresh_draws(seed):
     scores = paper_scores(adata)
     assert scores["FN precision"] > 93.5
     assert scores["FN recall"] > 79.2
+    assert scores["FP precision"] > 90
+    assert scores["FP recall"] > 61.4
     assert adata.layers["ffaves_corrections"][:, (adata.var["kind"] == "noise").to_numpy()].nnz == 0
     for options in ({"layer": "ffaves"}, {"threshold": "threshold"}):
         scp.pp.esfw(adata, flavor="binary", **options)
         assert precision_at(0.97, adata.var["esfw_weight"], adata.var["structured"]) >= 0.99
+    for layer in (None, "ffaves"):
+        scp.pp.esfw(adata, layer=layer)
+        assert precision_at(0.97, adata.var["esfw_weight"], adata.var["structured"]) >= 0.95
 
     scp.pp.ffaves_impute(adata)
     before, after, truth = (silhouettes(adata, layer) for layer in (None, "ffaves_imputed", "complete"))

@@ -24,14 +24,14 @@ from .options import NEW_FILE, files, reading, require_column, resources, starte
 @click.option("-n", "--n-top-genes", type=click.IntRange(1), metavar="N", help="By default up to 2,000.")
 @click.option(
     "--flavor",
-    type=click.Choice(["binary", "continuous", "cesfw"]),
-    help="Weigh on/off states or, by default, scaled values. Only binary works with the matrix on disk.",
+    type=click.Choice(["adjusted", "binary", "continuous", "cesfw"]),
+    help="By default adjusted, for depth and batch. Continuous and cesfw need the matrix in memory.",
 )
-@click.option("--ffaves", is_flag=True, help="Correct the on/off states first; implies --flavor binary.")
+@click.option("--ffaves", is_flag=True, help="Correct the on/off states first.")
 @click.option("--threshold", type=float, help="A gene is on above this; implies --flavor binary.  [default: 0]")
-@click.option("--normalize", is_flag=True, help="Continuous, on counts: weigh log1p of counts per 10,000.")
+@click.option("--normalize", is_flag=True, help="Continuous and cesfw, on counts: weigh log1p of counts per 10,000.")
 @click.option("--min-cells", type=click.IntRange(1), metavar="N", help="Leave out genes in fewer cells.")
-@click.option("--batch-key", metavar="COLUMN", help="Weigh genes within each batch.")
+@click.option("--batch-key", metavar="COLUMN", help="Give genes no weight for following a batch.")
 @click.option("--layer", metavar="NAME", help="The layer to read instead of X.")
 @reading
 @resources
@@ -43,10 +43,12 @@ def select_genes(
 
     INPUT is as for `run`. No gene is dropped: var["esfw_selected"] marks the selection.
     """
-    if ffaves or options["threshold"] is not None:
+    if options["threshold"] is not None:
         if options["flavor"] not in (None, "binary"):
-            raise click.UsageError("--ffaves and --threshold concern on/off states, which only --flavor binary weighs.")
+            raise click.UsageError("--threshold concerns on/off states, which only --flavor binary weighs.")
         options["flavor"] = "binary"
+    if ffaves and options["flavor"] in ("continuous", "cesfw"):
+        raise click.UsageError("--ffaves corrects on/off states, which only --flavor adjusted or binary reads.")
     if normalize and options["flavor"] == "binary":
         raise click.UsageError("--normalize has no bearing on on/off states. Leave it out.")
     with started(sources, output, table, options) as (original, workspace, outputs):
@@ -58,11 +60,11 @@ def select_genes(
             chosen = {key: matrix if is_stored(matrix) else _log_normalised(matrix) for key, matrix in chosen.items()}
         adata = with_matrices(original, chosen)
         if ffaves:
-            shared = {key: options[key] for key in ("threshold", "layer", "min_cells", "n_jobs") if key in options}
-            pp.ffaves(adata, **shared)
+            shared = {"threshold", "layer", "batch_key", "min_cells", "n_jobs"}
+            pp.ffaves(adata, **{key: value for key, value in options.items() if key in shared})
             for layer in ("ffaves", "ffaves_corrections"):
                 put(original.layers, layer, adata.layers[layer])
-            options |= {"layer": "ffaves", "threshold": 0}
+            options |= {"layer": "ffaves", "threshold": None}
         pp.esfw(adata, **options)
         add_results(original, adata)
         original.var = with_unique_names(original.var, "gene")

@@ -1,5 +1,6 @@
 """Which matrix holds expression, its scale, and blocks of its rows from memory, disk or dask."""
 
+from .any_values import as_expression, choose_unscaled
 from .blocks import as_block, map_blocks
 from .choice import refuse_variable_genes
 from .chosen_genes import gene_columns, gene_mask, map_logs, sample_cells

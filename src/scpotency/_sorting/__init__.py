@@ -1,6 +1,7 @@
 """Matrices, options and stored results as Entropy Sorting needs them."""
 
 from .corrections import (
+    correction_bits,
     ffaves_behind,
     ffaves_layers,
     fit_thresholds,
@@ -13,5 +14,14 @@ from .corrections import (
 from .modules import cluster_genes, embed_genes
 from .options import Genes, Mask, SortingOptions, Threshold, gene_positions, read_mask, source_records
 from .pairs import stored_pairs
-from .reading import of_all_genes, read_bits, read_genes, read_group_masses, read_thresholds
-from .weights import MIN_CELLS_BINARY, binary_weigher, continuous_weigher, select_genes, within_batches
+from .reading import of_all_genes, read_bits_and_strata, read_genes, read_group_masses, read_thresholds
+from .source import SortingSource, sorting_source, source_of_ffaves
+from .weights import (
+    MIN_CELLS_ADJUSTED,
+    MIN_CELLS_BINARY,
+    binary_weigher,
+    continuous_weigher,
+    select_genes,
+    weigh_adjusted,
+    within_batches,
+)

@@ -11,10 +11,11 @@ from .._core.sorting.bits import to_csr
 from .._core.sorting.columns import best_thresholds
 from .._core.sorting.ffaves import CORRECTED, Run
 from .._core.sorting.imputation import fill_values, state_components
-from .._matrix import Source, layer_names
+from .._matrix import layer_names
 from .._results import StaleResultError, kind_of, stored
 from .._utils import Seed, loaded, logger, warn
-from .reading import count_nonzero, read_columns
+from .reading import count_nonzero, pack_states, read_columns
+from .source import SortingSource
 
 
 def ffaves_layers(adata: AnnData, key: str, bits: np.ndarray, run: Run) -> dict[str, sparse.csr_matrix | None]:
@@ -51,6 +52,12 @@ def read_corrections(adata: AnnData, key: str, cycle: int | None = None) -> tupl
     return observed, toggled - 2 * toggled.multiply(observed)
 
 
+def correction_bits(adata: AnnData, key: str, *, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bits of the entries that were turned on, and of those turned off."""
+    corrections, zeros = sparse_layer(adata, f"{key}_corrections"), np.zeros(adata.n_vars)
+    return pack_states(corrections > 0, zeros, n_jobs=n_jobs), pack_states(corrections < 0, zeros, n_jobs=n_jobs)
+
+
 def ffaves_behind(adata: AnnData, key: str, kind: str, ffaves_key: str | None = None) -> str:
     """Return the key of the FFAVES run from which a result comes, which must be the current run.
 
@@ -79,7 +86,9 @@ def precision_and_recall(made: sparse.csr_array, needed: sparse.csr_array) -> tu
     return n_right / made.nnz if made.nnz else np.nan, n_right / needed.nnz if needed.nnz else np.nan
 
 
-def fit_thresholds(adata: AnnData, key: str, source: Source, *, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+def fit_thresholds(
+    adata: AnnData, key: str, source: SortingSource, *, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the corrected genes' least values that count as on, and all genes' values that on lies above."""
     n_nonzero = count_nonzero(source, needed_by="pp.ffaves_thresholds", n_jobs=n_jobs)
     genes = np.unique(sparse_layer(adata, f"{key}_corrections").indices)
@@ -92,7 +101,13 @@ def fit_thresholds(adata: AnnData, key: str, source: Source, *, n_jobs: int | No
 
 
 def impute(
-    adata: AnnData, key: str, source: Source, points: np.ndarray | None, n_neighbors: int, rng: Seed, n_jobs: int | None
+    adata: AnnData,
+    key: str,
+    source: SortingSource,
+    points: np.ndarray | None,
+    n_neighbors: int,
+    rng: Seed,
+    n_jobs: int | None,
 ) -> tuple[np.ndarray | sparse.csr_matrix, int]:
     """Return the matrix with values where FFAVES turned a gene on, and their number."""
     n_nonzero = count_nonzero(source, needed_by="pp.ffaves_impute", n_jobs=n_jobs)
@@ -112,7 +127,8 @@ def impute(
     rows = gaps.indices[known]
     columns = np.repeat(genes, np.diff(gaps.indptr))[known]
     logger.info("Filled %s entries of %s, in %s genes.", len(rows), source.name, len(genes))
-    return _replaced(source.matrix, rows, columns, filled[known]), len(rows)
+    matrix = source.matrix if isinstance(source.columns, slice) else source.matrix[:, source.columns]
+    return _replaced(matrix, rows, columns, filled[known]), len(rows)
 
 
 def _replaced(

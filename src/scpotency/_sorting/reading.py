@@ -1,6 +1,7 @@
 """Read any non-negative matrix as Entropy Sorting needs it: as bits, as scaled columns, or as masses by group."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,17 +10,19 @@ from scipy import sparse
 from .._core.blocks.block import Block
 from .._core.sorting import bits as bit_matrix
 from .._core.sorting.columns import count_by_group, scatter_rows
+from .._core.sorting.depth import Strata
 from .._core.sorting.markers import GroupMasses
 from .._core.sorting.scaled import ScaledGenes
 from .._core.sorting.tiles import BinaryGenes
-from .._matrix import Source, map_blocks, require_in_memory
+from .._matrix import map_blocks, require_in_memory
 from .._obs import Groups
 from .options import SortingOptions, Threshold
+from .source import SortingSource
 
 CONTINUOUS_SORTING = "Continuous Entropy Sorting, unlike the binary flavour,"
 
 
-def read_thresholds(source: Source, threshold: Threshold) -> np.ndarray:
+def read_thresholds(source: SortingSource, threshold: Threshold) -> np.ndarray:
     """Return, for each gene, the value above which it is on."""
     if isinstance(threshold, str):
         if threshold not in source.var.columns:
@@ -39,38 +42,51 @@ def read_thresholds(source: Source, threshold: Threshold) -> np.ndarray:
     return np.full(len(source.var), values, dtype=np.float64)
 
 
-def read_bits(source: Source, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
+def read_bits(source: SortingSource, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
     """Pack the on/off matrix block by block, from any container."""
-    bits = bit_matrix.empty(*source.matrix.shape[::-1])
+    return pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)[source.columns]
+
+
+def read_bits_and_strata(
+    source: SortingSource, thresholds: np.ndarray, batches: Groups | None, *, n_jobs: int | None
+) -> tuple[np.ndarray, Strata]:
+    """Also group the cells by batch, and by how many of all the matrix's genes are on."""
+    bits = pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)
+    return bits[source.columns], Strata(bits, source.matrix.shape[0], None if batches is None else batches.codes)
+
+
+def pack_states(matrix: Any, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
+    """Return the bits of the values above their column's threshold."""
     pack = partial(bit_matrix.pack_block, thresholds=thresholds)
-    for words, packed in map_blocks(source.matrix, pack, n_jobs=n_jobs, description="Reading"):
-        bits[:, words] |= packed
-    return bits
+    return bit_matrix.join_blocks(map_blocks(matrix, pack, n_jobs=n_jobs, description="Reading"), *matrix.shape[::-1])
 
 
 def count_above(
-    source: Source, thresholds: np.ndarray, groups: Groups | None = None, *, n_jobs: int | None
+    source: SortingSource, thresholds: np.ndarray, groups: Groups | None = None, *, n_jobs: int | None
 ) -> np.ndarray:
     """Count the cells where each gene is on, block by block: a row for each group, and a last for cells in none."""
     codes, n_groups = (None, 0) if groups is None else (groups.codes, len(groups.names))
-    counts = np.zeros((n_groups + 1, len(thresholds)), np.int64)
-    count = partial(_count_block, thresholds, codes)
+    counts = np.zeros((n_groups + 1, source.matrix.shape[1]), np.int64)
+    count = partial(_count_block, source.for_columns(thresholds), codes)
     for present, part in map_blocks(source.matrix, count, n_jobs=n_jobs, description="Counting"):
         counts[present] += part
-    return counts
+    return counts[:, source.columns]
 
 
-def count_nonzero(source: Source, *, needed_by: str, n_jobs: int | None) -> np.ndarray:
+def count_nonzero(source: SortingSource, *, needed_by: str, n_jobs: int | None) -> np.ndarray:
     """Return each gene's number of non-zero values, in a matrix whose columns are about to be held."""
     require_in_memory(source.matrix, needed_by=needed_by)
     return count_above(source, np.zeros(len(source.var)), n_jobs=n_jobs)[0]
 
 
-def read_columns(source: Source, genes: np.ndarray, n_nonzero: np.ndarray, *, n_jobs: int | None) -> sparse.csc_array:
+def read_columns(
+    source: SortingSource, genes: np.ndarray, n_nonzero: np.ndarray, *, n_jobs: int | None
+) -> sparse.csc_array:
     """Gather some columns, with no copy of the matrix in between."""
     indptr = np.concatenate([[0], n_nonzero[genes].cumsum()])
     ends = np.full(len(source.var), -1)
     ends[genes] = indptr[:-1]
+    ends = source.for_columns(ends, -1)
     cells = np.empty(indptr[-1], np.int32)
     values = np.empty(indptr[-1], np.float64 if source.matrix.dtype == np.float64 else np.float32)
     for block in map_blocks(source.matrix, lambda block: block, n_jobs=n_jobs, signed=True):
@@ -80,7 +96,7 @@ def read_columns(source: Source, genes: np.ndarray, n_nonzero: np.ndarray, *, n_
 
 
 def read_genes(
-    source: Source, mask: np.ndarray, options: SortingOptions, *, min_cells: int
+    source: SortingSource, mask: np.ndarray, options: SortingOptions, *, min_cells: int
 ) -> tuple[np.ndarray, BinaryGenes | ScaledGenes]:
     """Return the columns in `mask` that have enough cells, and those genes, ready to be scored."""
     if not options.is_binary:
@@ -92,7 +108,7 @@ def read_genes(
 
 
 def read_group_masses(
-    source: Source, groups: Groups, options: SortingOptions, *, min_cells: int
+    source: SortingSource, groups: Groups, options: SortingOptions, *, min_cells: int
 ) -> tuple[GroupMasses, np.ndarray]:
     """Return every gene's mass in each group, and which genes have enough cells to be scored."""
     n_cells = source.matrix.shape[0]
@@ -118,7 +134,7 @@ def of_all_genes(values: np.ndarray, genes: np.ndarray, n_genes: int, missing: f
 
 
 def _read_scaled(
-    source: Source, mask: np.ndarray, options: SortingOptions, min_cells: int
+    source: SortingSource, mask: np.ndarray, options: SortingOptions, min_cells: int
 ) -> tuple[np.ndarray, ScaledGenes]:
     n_nonzero = count_nonzero(source, needed_by=CONTINUOUS_SORTING, n_jobs=options.n_jobs)
     genes = np.flatnonzero(mask & (n_nonzero >= min_cells))

@@ -1,23 +1,26 @@
 """ESFW: weigh genes in all cells or within batches, and select the best."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .._core.sorting.adjusted_weights import CUTS, adjusted_weights, count_votes
 from .._core.sorting.binary_weights import binary_weights
-from .._core.sorting.bits import count_rarer, take_cells
+from .._core.sorting.bits import count_rarer, join_blocks, pack_block, take_cells
 from .._core.sorting.continuous_weights import cesfw_genes, continuous_weights
+from .._core.sorting.dependence import Dependence
+from .._core.sorting.depth import Strata
 from .._core.sorting.scaled import ScaledGenes
-from .._core.sorting.structure import has_structure
-from .._matrix import Source
 from .._obs import Groups
 from .._utils import Seed, logger, warn
 from .options import SortingOptions
 from .reading import CONTINUOUS_SORTING, count_nonzero, of_all_genes, read_bits, read_columns, read_thresholds
+from .source import SortingSource
 
-MIN_CELLS_BINARY, _MIN_CELLS_CONTINUOUS = 5, 50
+MIN_CELLS_ADJUSTED, MIN_CELLS_BINARY, _MIN_CELLS_CONTINUOUS = 3, 5, 50
 _TOP_GENES = 2000
 
 
@@ -32,8 +35,52 @@ class Weighed(NamedTuple):
 Weigher = Callable[[np.ndarray | None], Weighed | None]
 
 
+def weigh_adjusted(
+    source: SortingSource,
+    mask: np.ndarray,
+    batches: Groups | None,
+    corrections: tuple[np.ndarray, np.ndarray] | None,
+    *,
+    min_cells: int,
+    n_jobs: int | None,
+) -> Weighed | None:
+    """Weigh the genes by what they share beyond depth and batch. `corrections` are the bits turned on, and off."""
+    expression = source.expression()
+    n_cells, n_columns = source.matrix.shape
+
+    def above(limits: np.ndarray) -> np.ndarray:
+        blocks = expression.map(partial(pack_block, thresholds=limits), n_jobs=n_jobs, description="Reading")
+        return join_blocks(blocks, n_columns, n_cells)
+
+    # In single precision, so that the order of the sums, which the container sets, leaves no trace.
+    mean, variance = np.array(expression.gene_moments(n_jobs=n_jobs)[:2], np.float32).astype(np.float64)
+    strata = Strata(above(np.zeros(n_columns)), n_cells, None if batches is None else batches.codes)
+    votes, is_weighed, structured = np.zeros(len(mask)), np.zeros(len(mask), bool), False
+    for cut in CUTS:
+        bits = above(np.exp2(mean + cut * np.sqrt(variance)) - 1)[source.columns]
+        if corrections is not None:
+            turned_on, turned_off = corrections
+            bits &= ~turned_off
+            if cut == 0:  # A gene that dropped out was hardly at its highest.
+                bits |= turned_on
+        genes = np.flatnonzero(mask & (count_rarer(bits, n_cells) >= min_cells))
+        if len(genes) >= 2:
+            dependence = Dependence(bits[genes], strata, n_jobs=n_jobs)
+            votes[genes] += count_votes(dependence)
+            is_weighed[genes] = True
+            structured = structured or dependence.has_structure()
+    weights = adjusted_weights(votes, variance[source.columns])
+    return Weighed(np.where(is_weighed, weights, np.nan), structured) if is_weighed.any() else None
+
+
 def binary_weigher(
-    source: Source, mask: np.ndarray, options: SortingOptions, min_cells: int, dropout: float, n_repeats: int, rng: Seed
+    source: SortingSource,
+    mask: np.ndarray,
+    options: SortingOptions,
+    min_cells: int,
+    dropout: float,
+    n_repeats: int,
+    rng: Seed,
 ) -> Weigher:
     """Read the on/off states."""
     genes, n_jobs, generator = np.flatnonzero(mask), options.n_jobs, np.random.default_rng(rng)
@@ -45,16 +92,22 @@ def binary_weigher(
         enough = count_rarer(bits, n_cells) >= min_cells
         if enough.sum() < 2:
             return None
+        structured = Dependence(bits[enough], Strata(bits, n_cells), n_jobs=n_jobs).has_structure()
         weights = binary_weights(
             bits, n_cells, min_cells=min_cells, dropout=dropout, n_repeats=n_repeats, rng=generator, n_jobs=n_jobs
         )
-        return Weighed(of_all_genes(weights, genes, len(mask)), has_structure(bits[enough], n_cells, n_jobs=n_jobs))
+        return Weighed(of_all_genes(weights, genes, len(mask)), structured)
 
     return weigh
 
 
 def continuous_weigher(
-    source: Source, mask: np.ndarray, options: SortingOptions, min_cells: int | None, log: bool, batches: Groups | None
+    source: SortingSource,
+    mask: np.ndarray,
+    options: SortingOptions,
+    min_cells: int | None,
+    log: bool,
+    batches: Groups | None,
 ) -> Weigher:
     """Read the values."""
 
@@ -76,7 +129,8 @@ def continuous_weigher(
         if chosen.sum() < 2:
             return None
         weights = continuous_weights(scaled, chosen, flavor=options.code, n_jobs=options.n_jobs)
-        structured = has_structure(scaled.above_mean()[chosen], scaled.n_cells, n_jobs=options.n_jobs)
+        strata = Strata(scaled.detected(), scaled.n_cells)
+        structured = Dependence(scaled.above_mean()[chosen], strata, n_jobs=options.n_jobs).has_structure()
         return Weighed(of_all_genes(weights, genes, len(mask)), structured)
 
     return weigh

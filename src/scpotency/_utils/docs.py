@@ -81,10 +81,12 @@ alpha
     "sorting_matrix": """\
 layer
     The layer to read instead of `X`: `"ffaves"` for the corrected states.
+use_raw
+    Read `raw`. By default `X` is read, unless it is scaled: then a layer of counts, or `raw`.
 threshold
     Binary: a gene is on above this number, one number for each gene, or column of `var`.
 percentile
-    Other flavours: each gene is clipped at this percentile, and divided by it.""",
+    `"continuous"` and `"cesfw"`: each gene is clipped at this percentile, and divided by it.""",
     "groupby": "groupby\n    Column of `obs` with the groups.",
     "within": "within\n    Column of `obs`, such as the cell type, inside each of whose labels the test is made.",
     "sample_key": """\

@@ -29,7 +29,7 @@ def rank_genes_entropy_sort(
     ----------
     {holder}
     n_genes
-        How many genes for each group.
+        How many genes for each group, of those with a positive score.
     {gene_labels}
     {key}
     {ax_show_and_returns}
@@ -40,12 +40,14 @@ def rank_genes_entropy_sort(
     """
     check_counts(n_genes=n_genes)
     table = get.rank_genes_entropy_sort(adata, key=key)
-    genes = table.groupby("group", sort=False).head(n_genes)["gene"].unique()
+    genes = table[table["ess"] > 0].groupby("group", sort=False).head(n_genes)["gene"].unique()
+    if not len(genes):
+        raise ValueError(f"No gene of {key!r} marks a group. Rank again with larger groups, or a lower min_cells.")
     groups = table["group"].unique()
     table = table[table["gene"].isin(genes)].drop_duplicates(["gene", "group"])
     scores = table.pivot(index="gene", columns="group", values="ess").loc[genes, groups]
     scores.index = gene_labels(adata, genes, gene_symbols)
-    limit = np.nanmax(np.abs(scores.to_numpy())) or 1
+    limit = np.nanmax(np.abs(scores.to_numpy()))
     drawn = _genes_by_groups(ax, scores, "Entropy sort score", cmap="RdBu_r", vmin=-limit, vmax=limit)
     return finish(drawn, show=show, ax=ax)
 

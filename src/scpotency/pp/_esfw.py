@@ -4,40 +4,47 @@ from typing import Literal
 
 from anndata import AnnData
 
-from .._core.sorting.structure import NO_STRUCTURE
-from .._matrix import select_matrix
+from .._core.sorting.dependence import NO_STRUCTURE
 from .._obs import read_groups
 from .._results import check_key, store
 from .._sorting import (
+    MIN_CELLS_ADJUSTED,
     MIN_CELLS_BINARY,
     Mask,
     SortingOptions,
     Threshold,
     binary_weigher,
     continuous_weigher,
+    correction_bits,
     read_mask,
     select_genes,
+    sorting_source,
+    source_of_ffaves,
     source_records,
+    weigh_adjusted,
     within_batches,
 )
-from .._utils import Message, Remedy, Seed, check_between, check_counts, warn
+from .._utils import Message, Remedy, Seed, check_between, check_choice, check_counts, warn
 
-_DROPOUT, _REPEATS = 0.1, 5
+_FLAVORS = "adjusted", "binary", "continuous", "cesfw"
+_DROPOUT, _REPEATS, _PERCENTILE = 0.1, 5, 97.5
 
 
 def esfw(
     adata: AnnData,
     *,
-    flavor: Literal["binary", "continuous", "cesfw"] | None = None,
+    flavor: Literal["adjusted", "binary", "continuous", "cesfw"] | None = None,
+    original: bool = False,
     n_top_genes: int | None = None,
     layer: str | None = None,
+    use_raw: bool | None = None,
     batch_key: str | None = None,
     mask_var: Mask = None,
     min_cells: int | None = None,
     threshold: Threshold | None = None,
     dropout: float = _DROPOUT,
     n_repeats: int = _REPEATS,
-    percentile: float = 97.5,
+    percentile: float = _PERCENTILE,
     log: bool = False,
     key_added: str = "esfw",
     rng: Seed = 0,
@@ -47,31 +54,35 @@ def esfw(
     """Weigh genes by how well they sort with other genes, and select the best (ESFW).
 
     An alternative to :func:`scanpy.pp.highly_variable_genes` for any non-negative matrix, which is not changed.
-    The default flavour does best on normalised, logged values.
+    By default it takes counts or normalised logarithms alike, in memory, backed or dask. With `layer="ffaves"` it
+    weighs the values that FFAVES read, with the corrections.
 
     Parameters
     ----------
     {genes_or_peaks}
     flavor
-        `"binary"` uses on/off states (2022), and also reads backed and dask data. `"continuous"` uses scaled values
-        as ESFS does (2026), and `"cesfw"` as its forerunner did (2024). By default continuous, but binary for
-        the layer of FFAVES, and if `threshold` (0), `dropout` or `n_repeats` is changed.
+        `"adjusted"`, the default, favours variable genes that sort with others beyond what sequencing depth and batch
+        give. The others are the authors': `"binary"` uses on/off states (2022); `"continuous"` (ESFS, 2026) and
+        `"cesfw"` (2024) use scaled values, in memory. Setting `threshold` (0), `dropout` or `n_repeats` implies
+        binary, and `percentile` or `log` continuous.
+    original
+        Use the weights of the 2022 paper, which are the binary flavour, unless `flavor` names one of its successors.
     n_top_genes
         How many genes to select; by default up to 2,000. A gene without a positive weight is never selected.
     {sorting_matrix}
     batch_key
-        A column of `obs`. Genes are weighed within each batch, and a gene's weight is then its quantile among
-        the genes, averaged over cells. `"cesfw"` instead leaves out the genes that sort with a batch.
+        A column of `obs`. Genes get no weight for following the same batches. `"binary"` and `"continuous"` weigh
+        genes within each batch and average their quantiles; `"cesfw"` leaves out the genes that sort with a batch.
     {mask_var}
     min_cells
-        Binary: a gene must be on, and off, in at least so many cells (5). Otherwise it must be non-zero in more (50,
-        or a fifth of the cells if that is less).
+        A gene must be high, and low, in at least so many cells (3; binary: 5). For `"continuous"` and `"cesfw"` it
+        must be non-zero in more (50, or a fifth of the cells if that is less).
     dropout
         Binary: the share of each gene's rarer state that is removed at random, to bring out error potential.
     n_repeats
         Binary: the number of such draws.
     log
-        Other flavours: take log2(1 + value) first.
+        `"continuous"` and `"cesfw"`: take log2(1 + value) first.
     {key_prefix}
     rng
         Seed or generator for the dropout.
@@ -92,42 +103,50 @@ def esfw(
     >>> int(adata.var["esfw_selected"].sum())
     500
     """
-    source = select_matrix(adata, layer=layer)
     if flavor is None:
-        corrected = layer is not None and f"{layer}_corrections" in adata.layers
-        tuned = threshold is not None or (dropout, n_repeats) != (_DROPOUT, _REPEATS)
-        flavor = "binary" if corrected or tuned else "continuous"
-    options = SortingOptions(flavor, 0 if threshold is None else threshold, percentile, n_jobs)
+        tunes_binary = original or threshold is not None or (dropout, n_repeats) != (_DROPOUT, _REPEATS)
+        tunes_continuous = log or percentile != _PERCENTILE
+        flavor = "binary" if tunes_binary else "continuous" if tunes_continuous else "adjusted"
+    check_choice("flavor", flavor, _FLAVORS)
+    if original and flavor == "adjusted":
+        raise ValueError("The adjusted flavour is not one of the authors'. Leave out original or flavor.")
     check_counts(n_top_genes=n_top_genes, n_repeats=n_repeats)
-    check_counts(1 if options.is_binary else 0, min_cells=min_cells)
+    check_counts(1 if flavor in ("adjusted", "binary") else 0, min_cells=min_cells)
     check_between("dropout", dropout, 0, 1, allow_low=True)
+    source = sorting_source(adata, layer, use_raw)
     check_key(adata, key_added, "esfw")
     sources = source_records(adata, key_added, layer, mask_var)
     mask = read_mask(source.var, mask_var)
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
 
-    params: dict[str, object]
-    if options.is_binary:
-        min_cells = min_cells or MIN_CELLS_BINARY
-        params = {"dropout": dropout, "n_repeats": n_repeats}
-        weigh = binary_weigher(source, mask, options, min_cells, dropout, n_repeats, rng)
+    params = source.arguments
+    if flavor == "adjusted":
+        min_cells, corrections = min_cells or MIN_CELLS_ADJUSTED, None
+        if layer is not None and f"{layer}_corrections" in adata.layers:
+            source, corrections = source_of_ffaves(adata, layer), correction_bits(adata, layer, n_jobs=n_jobs)
+        found = weigh_adjusted(source, mask, batches, corrections, min_cells=min_cells, n_jobs=n_jobs)
     else:
-        params = {"percentile": percentile, "log": log}
-        weigh = continuous_weigher(source, mask, options, min_cells, log, batches)
-    found = weigh(None) if batches is None or flavor == "cesfw" else within_batches(weigh, batches)
+        options = SortingOptions(flavor, 0 if threshold is None else threshold, percentile, n_jobs)
+        if options.is_binary:
+            min_cells = min_cells or MIN_CELLS_BINARY
+            params |= {"dropout": dropout, "n_repeats": n_repeats}
+            weigh = binary_weigher(source, mask, options, min_cells, dropout, n_repeats, rng)
+        else:
+            params |= {"percentile": percentile, "log": log}
+            weigh = continuous_weigher(source, mask, options, min_cells, log, batches)
+        found = weigh(None) if batches is None or flavor == "cesfw" else within_batches(weigh, batches)
     if found is None:
-        within = " within any batch" if batches else ""
+        within = " within any batch" if batches and flavor != "adjusted" else ""
         cause = f"Fewer than two genes of {source.name} vary in enough of the {adata.n_obs:,} cells{within}."
         remedies = [Remedy("Use more cells, or lower {min_cells}.")]
-        if options.is_binary:
-            remedies += [Remedy("If hardly any value is 0, raise {threshold} or use {flavor}.", flavor="continuous")]
+        if flavor == "binary":
+            remedies += [Remedy("If hardly any value is 0, raise {threshold} or use {flavor}.", flavor="adjusted")]
         raise ValueError(Message(cause, *remedies))
     selected = select_genes(found.weights, n_top_genes)
     if selected.any() and not found.has_structure:
         warn(f"{NO_STRUCTURE} Do not rely on this selection.")
 
-    params |= {"flavor": flavor, "n_top_genes": n_top_genes, "layer": layer}
-    params |= {"batch_key": batch_key, "min_cells": min_cells}
+    params |= {"flavor": flavor, "n_top_genes": n_top_genes, "batch_key": batch_key, "min_cells": min_cells}
     results = {"has_structure": found.has_structure}
     var = {f"{key_added}_weight": found.weights, f"{key_added}_selected": selected}
     return store(adata, key_added, "esfw", params, results, columns=[batch_key], sources=sources, copy=copy, var=var)

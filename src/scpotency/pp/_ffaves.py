@@ -5,19 +5,22 @@ import pandas as pd
 from anndata import AnnData
 
 from .._cells import find_representation
+from .._core.sorting.dependence import NO_STRUCTURE
 from .._core.sorting.ffaves import Settings, correct, correctable
-from .._core.sorting.structure import NO_STRUCTURE
-from .._matrix import select_matrix
+from .._obs import read_groups
 from .._results import check_key, content_hash, params_of, store, stored
 from .._sorting import (
     Mask,
+    SortingSource,
     Threshold,
     ffaves_layers,
     fit_thresholds,
     impute,
-    read_bits,
+    read_bits_and_strata,
     read_mask,
     read_thresholds,
+    sorting_source,
+    source_of_ffaves,
     source_records,
 )
 from .._utils import Message, Remedy, Seed, check_between, check_counts, logger, warn
@@ -29,6 +32,8 @@ def ffaves(
     threshold: Threshold = 0,
     original: bool = False,
     layer: str | None = None,
+    use_raw: bool | None = None,
+    batch_key: str | None = None,
     mask_var: Mask = None,
     min_cells: int = 5,
     confidence: float = 0.99,
@@ -42,7 +47,8 @@ def ffaves(
 ) -> AnnData | None:
     """Find genes that are falsely off or falsely on in a cell, from the genes they sort with (FFAVES).
 
-    The matrix may be any non-negative one, in memory, backed or dask. It is not changed.
+    Only genes that sort together beyond what sequencing depth gives are evidence for each other. The matrix may be any
+    non-negative one, in memory, backed or dask. It is not changed.
 
     Parameters
     ----------
@@ -50,10 +56,14 @@ def ffaves(
     threshold
         A gene is on above this: a number, one number for each gene, or a column of `var`.
     original
-        Match the authors' program, which overrates pairs that sort against each other, discards its last cycle, and
-        also corrects data in which no two genes depend on each other.
+        Match the authors' program, which takes depth and chance for structure, overrates pairs that sort against
+        each other, and discards its last cycle.
     layer
         The layer to read instead of `X`.
+    use_raw
+        Read `raw`. By default `X` is read, unless it is scaled: then a layer of counts, or `raw`.
+    batch_key
+        A column of `obs`. Genes are no evidence for each other just because they follow the same batches.
     mask_var
         Only these genes give and receive corrections: a boolean array, or a column of `var`.
     min_cells
@@ -96,14 +106,17 @@ def ffaves(
     check_counts(min_cells=min_cells, max_cycles=max_cycles, cycle=cycle)
     check_between("confidence", confidence, 0, 1)
     check_between("tolerance", tolerance, 0, np.inf, allow_low=True)
-    source = select_matrix(adata, layer=layer)
+    if original and batch_key is not None:
+        raise ValueError("The authors' program knows no batches. Leave out original or batch_key.")
+    source = sorting_source(adata, layer, use_raw)
     check_key(adata, key_added, "ffaves")
     # Values imputed from the run that this one replaces would be stale at once, and this run with them.
     is_next_round = params_of(adata, layer or "", "ffaves_impute").get("ffaves_key") == key_added
     sources = [] if is_next_round else source_records(adata, key_added, layer)
     thresholds = read_thresholds(source, threshold)
     mask = read_mask(source.var, mask_var)
-    bits = read_bits(source, thresholds, n_jobs=n_jobs)
+    batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
+    bits, strata = read_bits_and_strata(source, thresholds, batches, n_jobs=n_jobs)
     genes = np.flatnonzero(mask & correctable(bits, adata.n_obs, min_cells))
     if len(genes) < 2:
         cause = (
@@ -113,7 +126,7 @@ def ffaves(
         raise ValueError(Message(cause, Remedy("Use more cells, another {threshold} or a lower {min_cells}.")))
 
     settings = Settings(confidence, tolerance, original, min_cells, max_cycles, keep_cycles)
-    run = correct(bits, genes, adata.n_obs, settings, cycle, n_jobs=n_jobs)
+    run = correct(bits, genes, strata, settings, cycle, n_jobs=n_jobs)
     if not run.has_structure:
         warn(f"{NO_STRUCTURE} {'Do not rely on these corrections' if original else 'FFAVES corrected nothing'}.")
     if not run.converged:
@@ -133,10 +146,21 @@ def ffaves(
         "n_genes": len(genes),
         "checksum": content_hash({"observed": bits, "toggled": run.toggled}),  # The fingerprint does not see layers.
     }
-    params = settings._asdict() | {"layer": layer}
+    params = settings._asdict() | source.arguments | {"batch_key": batch_key}
     layers = ffaves_layers(adata, key_added, bits, run)
     var = {f"{key_added}_cutoff": thresholds}
-    return store(adata, key_added, "ffaves", params, results, sources=sources, copy=copy, layers=layers, var=var)
+    return store(
+        adata,
+        key_added,
+        "ffaves",
+        params,
+        results,
+        columns=[batch_key],
+        sources=sources,
+        copy=copy,
+        layers=layers,
+        var=var,
+    )
 
 
 def ffaves_impute(
@@ -187,15 +211,14 @@ def ffaves_impute(
     """
     check_counts(n_neighbors=n_neighbors)
     sources = [ffaves_key, *source_records(adata, key_added, layer)]
-    layer = _layer_of_values(adata, ffaves_key, layer)
-    source = select_matrix(adata, layer=layer)
+    source = _values(adata, ffaves_key, layer)
     use_rep = None if use_rep is None else find_representation(adata, use_rep)
     points = None if use_rep is None else np.asarray(adata.obsm[use_rep], dtype=np.float32)
     if points is not None and not np.isfinite(points).all():
         raise ValueError(f"adata.obsm[{use_rep!r}] has missing or infinite values. Pass another use_rep.")
 
     imputed, n_filled = impute(adata, ffaves_key, source, points, n_neighbors, rng, n_jobs)
-    params = {"layer": layer, "n_neighbors": n_neighbors, "use_rep": use_rep, "ffaves_key": ffaves_key}
+    params = {**source.arguments, "n_neighbors": n_neighbors, "use_rep": use_rep, "ffaves_key": ffaves_key}
     values = imputed if isinstance(imputed, np.ndarray) else imputed.data
     results = {"n_filled": n_filled, "total": float(values.sum(dtype=np.float64))}  # As a checksum.
     layers = {key_added: imputed}
@@ -241,14 +264,14 @@ def ffaves_thresholds(
     >>> scp.pp.ffaves(adata, threshold="ffaves_threshold_cutoff")
     """
     sources = [ffaves_key, *source_records(adata, key_added, layer)]
-    layer = _layer_of_values(adata, ffaves_key, layer)
-    thresholds, cutoffs = fit_thresholds(adata, ffaves_key, select_matrix(adata, layer=layer), n_jobs=n_jobs)
-    params = {"layer": layer, "ffaves_key": ffaves_key}
+    source = _values(adata, ffaves_key, layer)
+    thresholds, cutoffs = fit_thresholds(adata, ffaves_key, source, n_jobs=n_jobs)
+    params = {**source.arguments, "ffaves_key": ffaves_key}
     var = {key_added: thresholds, f"{key_added}_cutoff": cutoffs}
     return store(adata, key_added, "ffaves_thresholds", params, sources=sources, copy=copy, var=var)
 
 
-def _layer_of_values(adata: AnnData, ffaves_key: str, layer: str | None) -> str | None:
-    """Return the layer, or else the one that FFAVES read. FFAVES must be current."""
-    read_by_ffaves = stored(adata, ffaves_key, "ffaves")["params"].get("layer")
-    return layer or read_by_ffaves
+def _values(adata: AnnData, ffaves_key: str, layer: str | None) -> SortingSource:
+    """Return the layer, or else the matrix that FFAVES read. FFAVES must be current."""
+    stored(adata, ffaves_key, "ffaves")
+    return source_of_ffaves(adata, ffaves_key) if layer is None else sorting_source(adata, layer, None)

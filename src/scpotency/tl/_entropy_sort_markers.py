@@ -1,6 +1,7 @@
 """Markers by entropy sort score: of each group, and of unions of groups."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -8,10 +9,18 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.markers import best_unions, distinct_markers, rank_markers
-from .._matrix import select_matrix
-from .._obs import read_groups
+from .._obs import Groups, read_groups
 from .._results import store
-from .._sorting import Mask, SortingOptions, Threshold, of_all_genes, read_group_masses, read_mask, source_records
+from .._sorting import (
+    Mask,
+    SortingOptions,
+    Threshold,
+    of_all_genes,
+    read_group_masses,
+    read_mask,
+    sorting_source,
+    source_records,
+)
 from .._utils import Seed, check_between, check_choice, check_counts, warn
 
 _FLAVORS = "binary", "continuous"
@@ -56,11 +65,10 @@ def rank_genes_entropy_sort(
     n_genes
         Keep so many genes for each group; by default all.
     {sorting_matrix}
-    use_raw
-        Read `raw`.
     {mask_var}
     min_cells
-        Groups and genes score 0 unless so many cells are in and out, or on and (if binary) off.
+        A group is left out unless so many cells are in it and outside it. A gene scores 0 unless it is on in so
+        many and, if binary, off.
     {key_added}
     {n_jobs}
     {copy}
@@ -87,28 +95,39 @@ def rank_genes_entropy_sort(
     check_choice("flavor", flavor, _FLAVORS)
     options = SortingOptions(flavor, threshold, percentile, n_jobs)
     check_counts(n_genes=n_genes, min_cells=min_cells)
-    source = select_matrix(adata, layer=layer, use_raw=use_raw)
+    names_own_genes = mask_var is not None or not isinstance(threshold, Real)
+    source = sorting_source(adata, layer, use_raw, all_of_raw=bool(use_raw) or not names_own_genes)
     sources = source_records(adata, key_added, layer, mask_var)
     labels = read_groups(adata, groupby, only=groups)
     genes = np.flatnonzero(read_mask(source.var, mask_var))
+    labels = _large_groups(labels, min_cells)
     masses, enough = read_group_masses(source, labels, options, min_cells=min_cells)
-    is_small = np.minimum(labels.sizes, adata.n_obs - labels.sizes) < min_cells
-    if is_small.any():
-        names = ", ".join(np.array(labels.names)[is_small])
-        warn(f"Groups with fewer than min_cells={min_cells} cells in or out score 0: {names}.")
 
-    scored = enough[genes] & ~is_small[:, None]
-    order, tables = rank_markers(masses.of_genes(genes), scored, n_genes, original=original)
+    order, tables = rank_markers(masses.of_genes(genes), enough[genes], n_genes, original=original)
     tables["names"] = source.var.index.to_numpy(dtype=object)[genes[order]]
     records = {
         name: np.rec.fromarrays(list(table), dtype=[(group, table.dtype) for group in labels.names])
         for name, table in tables.items()
     }
-    params = {"groupby": groupby, "reference": "rest", "method": "entropy_sort", "use_raw": bool(use_raw)}
-    params |= {"layer": layer, "corr_method": "benjamini-hochberg"}  # So far scanpy's.
+    params = {"groupby": groupby, "reference": "rest", "method": "entropy_sort", **source.arguments}
+    params |= {"corr_method": "benjamini-hochberg"}  # So far scanpy's.
     params |= {"flavor": flavor, "original": original, "min_cells": min_cells}
     kind = "rank_genes_entropy_sort"
     return store(adata, key_added, kind, params, records, columns=[groupby], sources=sources, copy=copy)
+
+
+def _large_groups(groups: Groups, min_cells: int) -> Groups:
+    """Leave out the groups with too few cells in or out. Their cells still count among the rest."""
+    is_large = np.minimum(groups.sizes, len(groups.codes) - groups.sizes) >= min_cells
+    if not is_large.any():
+        raise ValueError(
+            f"No group of {groups.column!r} has min_cells={min_cells} cells in it and as many outside. "
+            "Pass a groupby with two or more groups of that size, or lower min_cells."
+        )
+    if not is_large.all():
+        names = ", ".join(np.array(groups.names)[~is_large])
+        warn(f"Left out groups with fewer than min_cells={min_cells} cells in or out: {names}. Lower it to rank them.")
+    return groups.take(np.flatnonzero(is_large).tolist())
 
 
 def combinatorial_markers(
@@ -119,6 +138,7 @@ def combinatorial_markers(
     penalty: float = 1,
     flavor: Literal["binary", "continuous"] = "continuous",
     layer: str | None = None,
+    use_raw: bool | None = None,
     mask_var: Mask = None,
     min_cells: int = 10,
     threshold: Threshold = 0,
@@ -171,7 +191,7 @@ def combinatorial_markers(
     options = SortingOptions(flavor, threshold, percentile, n_jobs)
     check_counts(n_markers=n_markers, min_cells=min_cells)
     check_between("penalty", penalty, 0, np.inf, allow_low=True)
-    source = select_matrix(adata, layer=layer)
+    source = sorting_source(adata, layer, use_raw)
     sources = source_records(adata, key_added, layer, mask_var)
     labels = read_groups(adata, groupby)
     if len(labels.names) < 2:
@@ -203,7 +223,7 @@ def combinatorial_markers(
         f"{key_added}_selected": np.isin(np.arange(adata.n_vars), genes[chosen]),
     }
     slots = {"var": var, "varm": {key_added: of_all_genes(members, genes, adata.n_vars, False)}}
-    params = {"groupby": groupby, "penalty": penalty, "flavor": flavor, "layer": layer, "min_cells": min_cells}
+    params = {"groupby": groupby, "penalty": penalty, "flavor": flavor, "min_cells": min_cells, **source.arguments}
     results = {"groups": labels.names, "table": pd.DataFrame(table), "objective": objective}
     kind = "combinatorial_markers"
     return store(adata, key_added, kind, params, results, columns=[groupby], sources=sources, copy=copy, **slots)

@@ -3,10 +3,10 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.pairs import PairScorer, sparse_scores
-from .._matrix import select_matrix
 from .._results import store
 from .._sorting import (
     Genes,
@@ -17,9 +17,10 @@ from .._sorting import (
     of_all_genes,
     read_genes,
     read_mask,
+    sorting_source,
     source_records,
 )
-from .._utils import check_choice, check_counts
+from .._utils import check_choice, check_counts, warn
 
 _PARTNERS = 30
 _MOST_PAIRS = 5000**2
@@ -33,6 +34,7 @@ def entropy_sort_scores(
     flavor: Literal["binary", "continuous", "cesfw"] = "binary",
     sign: Literal["rarer", "expression"] | None = None,
     layer: str | None = None,
+    use_raw: bool | None = None,
     mask_var: Mask = None,
     min_cells: int = 5,
     threshold: Threshold = 0,
@@ -51,6 +53,7 @@ def entropy_sort_scores(
     {genes_or_peaks}
     genes
         Names, a boolean array, or a boolean column of `var`. Without `n_partners`, all pairs of them are scored.
+        A warning names those that have no scores, such as a gene that is on in every cell.
     n_partners
         Keep for each gene (or each of `genes`) so many others, by the size of ESS. 30 if `genes` is not given.
     flavor
@@ -87,7 +90,7 @@ def entropy_sort_scores(
     check_counts(0, min_cells=min_cells)
     sign = sign or ("expression" if flavor == "continuous" else "rarer")
     check_choice("sign", sign, ("rarer", "expression"))
-    source = select_matrix(adata, layer=layer)
+    source = sorting_source(adata, layer, use_raw)
     sources = source_records(adata, key_added, layer, mask_var)
     mask = read_mask(source.var, mask_var)
     if genes is None:
@@ -107,11 +110,28 @@ def entropy_sort_scores(
             f"No pair to score: name two or more genes, or lower min_cells={min_cells}, which {len(columns):,} genes "
             f"and {n_rows:,} of those chosen reach. If nearly all values are above 0, raise threshold."
         )
+    if genes is not None:
+        varies = (prepared.mass > 0) & (prepared.mass < adata.n_obs)
+        _report_unscored(source.var.index[wanted].difference(source.var.index[columns[varies]]), fewest_cells, options)
     scorer = PairScorer(prepared, flavor=options.code, by_expression=sign == "expression")
     scores = sparse_scores(scorer, columns, wanted, mask, n_partners, n_jobs=n_jobs)
 
-    params = {"flavor": flavor, "sign": sign, "n_partners": n_partners, "layer": layer, "min_cells": fewest_cells}
+    params = {"flavor": flavor, "sign": sign, "n_partners": n_partners, **source.arguments, "min_cells": fewest_cells}
     var = {f"{key_added}_mass": of_all_genes(prepared.mass, columns, adata.n_vars)}
     varp = {f"{key_added}_{name}": matrix for name, matrix in scores.items()}
     size = {"n_cells": adata.n_obs}
     return store(adata, key_added, "entropy_sort_scores", params, size, sources=sources, copy=copy, var=var, varp=varp)
+
+
+def _report_unscored(names: pd.Index, min_cells: int, options: SortingOptions) -> None:
+    """Name the requested genes that get no pairs."""
+    if names.empty:
+        return
+    listed = ", ".join(map(str, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+    state = "on in every cell, or in none" if options.is_binary else "the same in every cell"
+    sentences = [f"No scores for {listed}: a gene that is {state}, sorts nothing."]
+    if min_cells > 1:
+        sentences += [f"Partners are also sought only for genes that differ in min_cells={min_cells} cells."]
+    if options.is_binary:
+        sentences += ["For a gene that is always on, raise threshold or use flavor='continuous'."]
+    warn(" ".join(sentences))

@@ -6,7 +6,6 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.pairs import PairScorer, ess_matrix
-from .._matrix import select_matrix
 from .._results import store
 from .._sorting import (
     Mask,
@@ -17,6 +16,7 @@ from .._sorting import (
     of_all_genes,
     read_genes,
     read_mask,
+    sorting_source,
     source_records,
 )
 from .._utils import Seed, check_counts, integer_seed, logger, warn
@@ -33,6 +33,7 @@ def gene_modules(
     n_neighbors: int = 20,
     flavor: Literal["binary", "continuous", "cesfw"] = "continuous",
     layer: str | None = None,
+    use_raw: bool | None = None,
     threshold: Threshold = 0,
     percentile: float = 97.5,
     key_added: str = "gene_module",
@@ -79,7 +80,7 @@ def gene_modules(
     options = SortingOptions(flavor, threshold, percentile, n_jobs)
     check_counts(n_modules=n_modules)
     check_counts(2, min_size=min_size, n_neighbors=n_neighbors)
-    source = select_matrix(adata, layer=layer)
+    source = sorting_source(adata, layer, use_raw)
     if isinstance(mask_var, str) and mask_var == "esfw_selected" and mask_var not in source.var:
         raise KeyError("adata.var has no 'esfw_selected'. Run scp.pp.esfw first, or choose genes with mask_var.")
     sources = source_records(adata, key_added, layer, mask_var)
@@ -104,5 +105,5 @@ def gene_modules(
     var = {key_added: pd.Categorical.from_codes(of_all_genes(modules, genes, adata.n_vars, -1), names)}
     varm = {f"{key_added}_umap": of_all_genes(points, genes, adata.n_vars)}
     params: dict[str, object] = {"n_modules": n_modules, "min_size": min_size, "n_neighbors": n_neighbors}
-    params |= {"flavor": flavor, "layer": layer}
+    params |= {"flavor": flavor, **source.arguments}
     return store(adata, key_added, "gene_modules", params, sources=sources, copy=copy, var=var, varm=varm)

@@ -63,7 +63,7 @@ def _mean_potentials(ranked: Ranked, scores: np.ndarray, first: int, last: int) 
     for rank in range(first, last):
         gene = ranked.genes[rank]
         list_slots(ranked.bits[gene], slots)
-        found = find_partners(
+        found, _, _ = find_partners(
             ranked, rank, slots, np.bool_(True), np.bool_(False), partners, potentials, divergent_if_off
         )
         for partner in range(found):

@@ -1,5 +1,7 @@
 """On/off matrices as bits: one row of uint64 words for each gene, and one bit for each cell."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 
@@ -29,6 +31,14 @@ def pack_block(block: Block, thresholds: np.ndarray) -> tuple[slice, np.ndarray]
     words = np.zeros(((offset + block.n_rows + 63) // 64, block.n_columns), np.uint64)
     _pack(block.indptr, block.indices, block.data, thresholds, offset, words)
     return slice(first, first + len(words)), words.T
+
+
+def join_blocks(blocks: Iterable[tuple[slice, np.ndarray]], n_genes: int, n_cells: int) -> np.ndarray:
+    """Return the bits of all cells, from what `pack_block` made of each block."""
+    bits = empty(n_genes, n_cells)
+    for words, packed in blocks:
+        bits[:, words] |= packed
+    return bits
 
 
 def count_on(bits: np.ndarray) -> np.ndarray:

@@ -72,8 +72,8 @@ def sort_curve(n_cells: int, r: float, q: float, x: float) -> dict[str, Any]:
 
 
 @kernel(forceinline=True, fastmath={"contract"})
-def _x_log_x(x: float) -> float:
-    """Return x ln x to double precision, and 0 from 0 down. Unlike the C library's logarithm, this vectorises."""
+def _log(x: float) -> float:
+    """Return ln x to double precision. Unlike the C library's logarithm, this vectorises."""
     shifted = np.float64(x).view(np.int64) - _SQRT_HALF + (1023 << 52)
     exponent = np.int64(_TWO_TO_52 | (shifted >> 52 & 2047)).view(np.float64) - (2.0**52 + 1023)
     mantissa = np.int64((shifted & (2**52 - 1)) + _SQRT_HALF).view(np.float64)
@@ -82,8 +82,20 @@ def _x_log_x(x: float) -> float:
     t4 = t2 * t2
     even = 2 + t4 * (2 / 5 + t4 * (2 / 9 + t4 * (2 / 13 + t4 * (2 / 17))))
     odd = 2 / 3 + t4 * (2 / 7 + t4 * (2 / 11 + t4 * (2 / 15 + t4 * (2 / 19))))
-    product = x * (exponent * _LN_2 + t * (even + t2 * odd))
+    return exponent * _LN_2 + t * (even + t2 * odd)
+
+
+@kernel(forceinline=True, fastmath={"contract"})
+def _x_log_x(x: float) -> float:
+    product = x * _log(x)
     return product if x > 0 else 0.0
+
+
+@kernel(forceinline=True, fastmath={"contract"})
+def x_log_ratio(x: float, y: float) -> float:
+    """Return x ln(x/y), and 0 where either is not positive."""
+    product = x * _log(x / y)
+    return product if (x > 0) & (y > 0) else 0.0
 
 
 @kernel(forceinline=True)

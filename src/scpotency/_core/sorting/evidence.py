@@ -8,11 +8,13 @@ import numpy as np
 from ..._utils.threads import thread_map
 from ..jit import kernel
 from ..simd.integers import WORD_LANES, load, store
+from .depth import Strata
 from .partners import Ranked, find_partners, rank_genes, rank_ranges
 from .tiles import cell_of, list_slots, new_slots, transpose_eight
 
 _MOST_HELD = 2**24
 _GUESS = 0.6
+_BOUNDARY = 0.4  # From a gene's typical 0 to its typical 1. Chosen on the paper's simulation.
 _AT_ONCE = 32  # The innermost loop spells out four bytes.
 
 
@@ -24,13 +26,15 @@ class Flagger:
     n_cells: int
     z: float
     min_cells: int
-    original: bool
+    strata: Strata | None  # None for the authors' program
     n_jobs: int | None
     _last_cutoff: float = 0.0
 
     def __call__(self, bits: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Return the bits of the 0s (or else of the 1s) whose evidence is at least `z` times the root mean square."""
-        ranked = rank_genes(bits, counts, self.n_cells, min_cells=self.min_cells, n_jobs=self.n_jobs)
+        ranked = rank_genes(
+            bits, counts, self.n_cells, min_cells=self.min_cells, n_jobs=self.n_jobs, strata=self.strata
+        )
         eligible = max(1, len(bits) * self.n_cells - counts.sum() if self.false_negatives else counts.sum())
 
         # The cut-off only grows as genes are added, so an entry below it now can be dropped for good. Entries below
@@ -38,7 +42,7 @@ class Flagger:
         cutoff, squares, guess = 0.0, 0.0, _GUESS * self._last_cutoff
 
         def weigh(ranks: tuple[int, int]) -> tuple[float, np.ndarray, np.ndarray]:
-            return _weigh(ranked, *ranks, self.false_negatives, bool(self.original), max(cutoff, guess))
+            return _weigh(ranked, *ranks, self.false_negatives, self.strata is None, max(cutoff, guess))
 
         tasks, held, n_held, to_repeat = rank_ranges(ranked), [], 0, []
         weighed = thread_map(weigh, tasks, n_jobs=self.n_jobs, description="FFAVES step")
@@ -79,7 +83,9 @@ def _weigh(
     for rank in range(first, last):
         gene = ranked.genes[rank]
         size = list_slots(bits[gene], slots)
-        found = find_partners(ranked, rank, slots, false_negatives, original, partners, potentials, divergent_if_off)
+        found, in_ones, in_zeros = find_partners(
+            ranked, rank, slots, false_negatives, original, partners, potentials, divergent_if_off
+        )
         if found == 0:
             continue
         if false_negatives:
@@ -90,11 +96,14 @@ def _weigh(
                 store(reached, word, union ^ own)
             size = list_slots(reached, slots)
         _sum_evidence(bits, partners, potentials, divergent_if_off, found, slots[:size], evidence)
+        # The cut-off is relative, so where few genes have partners any evidence reaches it. The cell must also look
+        # like those in which the gene has the other state.
+        floor = 0.0 if original else in_zeros + _BOUNDARY * (in_ones - in_zeros)
         for entry in range(size):
             squares += evidence[entry] ** 2
             positions[np.uint64(n_kept)] = 64 * width * gene + cell_of(slots[entry])
             kept[np.uint64(n_kept)] = evidence[entry]
-            n_kept += (evidence[entry] >= cutoff) & (evidence[entry] > 0)
+            n_kept += (evidence[entry] >= cutoff) & (evidence[entry] > floor)
     return squares, positions[:n_kept].copy(), kept[:n_kept].copy()
 
 

@@ -12,8 +12,9 @@ from scipy.special import ndtri
 
 from ..._utils.threads import progress
 from .bits import count_on, orient, to_csr
+from .dependence import Dependence
+from .depth import Strata
 from .evidence import Flagger
-from .structure import has_structure
 
 CORRECTED, FALSE_POSITIVE, FALSE_NEGATIVE, RETRACTED, CARRIED = 1, 2, 4, 8, 16
 
@@ -61,7 +62,7 @@ def correctable(bits: np.ndarray, n_cells: int, min_cells: int) -> np.ndarray:
 
 
 def correct(
-    bits: np.ndarray, genes: np.ndarray, n_cells: int, settings: Settings, cycle: int | None, *, n_jobs: int | None
+    bits: np.ndarray, genes: np.ndarray, strata: Strata, settings: Settings, cycle: int | None, *, n_jobs: int | None
 ) -> Run:
     """Correct some `genes` until convergence, and at least up to the `cycle` to return."""
 
@@ -70,12 +71,13 @@ def correct(
         whole[genes] = part
         return whole
 
-    structured = has_structure(bits[genes], n_cells, n_jobs=n_jobs)
+    n_cells = strata.n_cells
+    structured = Dependence(bits[genes], strata, n_jobs=n_jobs).has_structure()
     if not (structured or settings.original):
         # The cut-off is relative to the evidence there is, so in noise alone it would pass chance as errors.
         settings = settings._replace(min_cells=n_cells)
     most_cycles = max(settings.max_cycles, cycle or 1)
-    cycles = islice(_cycles(bits[genes], n_cells, settings, n_jobs), most_cycles)
+    cycles = islice(_cycles(bits[genes], strata, settings, n_jobs), most_cycles)
 
     # The oldest is returned: the authors' program discards its last cycle.
     candidates: deque[tuple[np.ndarray, int]] = deque(maxlen=2 if settings.original and cycle is None else 1)
@@ -104,12 +106,13 @@ def correct(
 
 
 def _cycles(
-    observed: np.ndarray, n_cells: int, settings: Settings, n_jobs: int | None
+    observed: np.ndarray, strata: Strata, settings: Settings, n_jobs: int | None
 ) -> Iterator[dict[int, np.ndarray]]:
     """Yield each cycle's sets of entries under their flags, without end. `observed` is oriented in place."""
+    n_cells = strata.n_cells
     z = float(ndtri((1 + settings.confidence) / 2))
     steps = [
-        Flagger(false_negatives, n_cells, z, settings.min_cells, settings.original, n_jobs)
+        Flagger(false_negatives, n_cells, z, settings.min_cells, None if settings.original else strata, n_jobs)
         for false_negatives in (False, True, False)
     ]
     orient(observed, n_cells)

@@ -55,7 +55,7 @@ def rank_markers(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Return each group's genes, best first, and their statistics under scanpy's names, all as groups x genes.
 
-    Pairs outside the mask `scored` score 0.
+    Genes outside the mask `scored` score 0.
     """
     n_cells, sizes = groups.n_cells, groups.sizes[:, None]
     is_binary = groups.flavor == BINARY

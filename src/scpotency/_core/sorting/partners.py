@@ -10,6 +10,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from ..jit import kernel
+from .dependence import expected_overlap, information, may_reach, needed_information
+from .depth import Strata
 from .tiles import TILE_GENES, build_tiles, count_overlaps
 
 _ROUNDING = 1e-13
@@ -23,13 +25,29 @@ class Ranked(NamedTuple):
     counts: np.ndarray  # by rank
     tiles: np.ndarray  # by rank
     n_log_n: np.ndarray  # for 0 to N cells, in bits
+    profiles: np.ndarray  # by rank: what depth and batch add to overlaps
+    least: float  # the information beyond that which a partner needs; with 0, as in the paper, none is tested
 
 
-def rank_genes(bits: np.ndarray, counts: np.ndarray, n_cells: int, *, min_cells: int, n_jobs: int | None) -> Ranked:
-    """Sort oriented genes by their counts."""
+def rank_genes(
+    bits: np.ndarray,
+    counts: np.ndarray,
+    n_cells: int,
+    *,
+    min_cells: int,
+    n_jobs: int | None,
+    strata: Strata | None = None,
+) -> Ranked:
+    """Sort oriented genes by their counts. With `strata`, partners must depend on each other beyond them."""
     genes = np.argsort(counts, kind="stable")[np.count_nonzero(counts < min_cells) :]
     cells = np.arange(n_cells + 1.0)
-    return Ranked(bits, genes, counts[genes], build_tiles(bits, genes, n_jobs=n_jobs), xlogy(cells, cells) / np.log(2))
+    n_log_n = xlogy(cells, cells) / np.log(2)
+    tiles = build_tiles(bits, genes, n_jobs=n_jobs)
+    if strata is None:
+        return Ranked(bits, genes, counts[genes], tiles, n_log_n, np.empty((len(genes), 0)), 0.0)
+    return Ranked(
+        bits, genes, counts[genes], tiles, n_log_n, strata.profiles(bits)[genes], needed_information(len(bits))
+    )
 
 
 def rank_ranges(ranked: Ranked) -> list[tuple[int, int]]:
@@ -48,8 +66,10 @@ def find_partners(
     partners: np.ndarray,
     potentials: np.ndarray,
     divergent_if_off: np.ndarray,
-) -> int:
-    """Write a gene's partners, their EP and which of their states is divergent, and return their number.
+) -> tuple[int, float, float]:
+    """Write a gene's partners, their EP and which of their states is divergent.
+
+    Return their number, and the mean evidence that they give in the gene's 1s and in its 0s.
 
     `as_query` asks for the rarer genes that sort with it: evidence of false negatives. Otherwise the partners are
     the commoner genes that sort with it and all that sort against it: evidence of false positives.
@@ -60,7 +80,7 @@ def find_partners(
     candidates = np.empty(TILE_GENES, np.int64)
     promising = np.empty(TILE_GENES, np.uint8)
     promising_words = promising.view(np.uint64)
-    found = 0
+    found, in_ones, in_zeros = 0, 0.0, 0.0
     for tile in range(len(tiles)):
         first = tile * TILE_GENES
         size = min(TILE_GENES, len(counts) - first)
@@ -74,7 +94,8 @@ def find_partners(
             other, both = np.float64(np.int32(counts[np.uint64(first + lane)])), np.float64(overlaps[lane])
             rarer = min(np.float64(own), other)
             sorts_with = (rarer - both < share_with * rarer) & ((other < own) == as_query)
-            promising[lane] = (sorts_with | (both <= most_against)) & (both > 0)
+            beyond_chance = may_reach(n, own, other, both, own * other / n, ranked.least)
+            promising[lane] = (sorts_with | (both <= most_against)) & (both > 0) & beyond_chance
         n_candidates = 0
         for word in range(TILE_GENES // 8):
             if promising_words[word]:
@@ -94,8 +115,23 @@ def find_partners(
             potentials[np.uint64(found)] = potential
             divergent_if_off[np.uint64(found)] = positive and not as_query
             counts_here = (other < own) == as_query if positive else not as_query
-            found += (potential > _ROUNDING) & (d > 0) & counts_here
-    return found
+            is_partner = (potential > _ROUNDING) & (d > 0) & counts_here
+            if ranked.least and is_partner:
+                is_partner = _beyond_depth(ranked.profiles, rank, first + lane, n, own, other, both) > ranked.least
+            found += is_partner
+            weight, is_off = potential if is_partner else 0.0, positive and not as_query
+            in_ones += weight * (own - both if is_off else both)
+            in_zeros += weight * (n - own - other + both if is_off else other - both)
+    return found, in_ones / own, in_zeros / (n - own)
+
+
+@kernel(forceinline=True, fastmath={"reassoc", "contract"})
+def _beyond_depth(profiles: np.ndarray, first: int, second: int, n: float, a: float, b: float, overlap: float) -> float:
+    """Return the information that two ranks share beyond their strata."""
+    added = 0.0
+    for stratum in range(profiles.shape[1]):
+        added += profiles[np.uint64(first), stratum] * profiles[np.uint64(second), stratum]
+    return information(n, a, b, overlap, expected_overlap(n, a, b, overlap, added))
 
 
 @kernel

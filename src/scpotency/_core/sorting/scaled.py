@@ -37,8 +37,15 @@ class ScaledGenes:
 
     def above_mean(self) -> np.ndarray:
         """Return the bits of the cells in which each gene is above its mean."""
+        return self._above(self.mass * _ONE / self.n_cells)
+
+    def detected(self) -> np.ndarray:
+        """Return the bits of the cells in which each gene is above 0."""
+        return self._above(np.zeros(len(self.mass)))
+
+    def _above(self, limits: np.ndarray) -> np.ndarray:
         bits = empty(len(self.mass), self.n_cells)
-        _above(self._indptr, self._cells, self._values, self.mass * _ONE / self.n_cells, bits)
+        _above(self._indptr, self._cells, self._values, limits, bits)
         return bits
 
     def group_sums(self, codes: np.ndarray, n_groups: int) -> np.ndarray:

@@ -45,7 +45,7 @@ class BinaryGenes:
 
     def overlaps(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the cells where both are on, for `genes` against all: twice, as continuous genes have two."""
-        counts = _all_overlaps(self._bits, genes, self._tiles)[:, : len(self.mass)].astype(np.float64)
+        counts = all_overlaps(self._bits, genes, self._tiles)[:, : len(self.mass)].astype(np.float64)
         return counts, counts
 
 
@@ -165,7 +165,8 @@ def _fill_tiles(bits: np.ndarray, genes: np.ndarray, tiles: np.ndarray) -> None:
 
 
 @kernel
-def _all_overlaps(bits: np.ndarray, genes: np.ndarray, tiles: np.ndarray) -> np.ndarray:
+def all_overlaps(bits: np.ndarray, genes: np.ndarray, tiles: np.ndarray) -> np.ndarray:
+    """Return the cells that each of `genes` shares with each lane of the tiles."""
     counts = np.empty((len(genes), len(tiles), TILE_GENES), np.int32)
     slots, scratch = new_slots(bits), np.empty(2 * TILE_GENES, np.uint8)
     for row in range(len(genes)):

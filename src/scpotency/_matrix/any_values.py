@@ -1,0 +1,43 @@
+"""Matrices for methods that take any non-negative values, ATAC peaks and on/off states among them."""
+
+from contextlib import suppress
+
+import numpy as np
+from anndata import AnnData
+
+from .choice import choose_matrix
+from .containers import sample_rows
+from .expression import Expression
+from .scale import LARGEST_LOG, Scale, UnreadableError, infer_scale
+from .source import Source, layer_names, select_matrix
+
+_TARGET_SUM = 1e4
+
+
+def choose_unscaled(adata: AnnData) -> Source:
+    """Return `X`, unless it is empty or scaled gene by gene: then the counts or `raw` that a score would read."""
+    if isinstance(adata, AnnData) and adata.X is None:
+        return choose_matrix(adata, layer=None, use_raw=None, stated=None).source
+    source = select_matrix(adata)
+    if adata.raw is None and not layer_names(adata):
+        return source
+    is_marked = {"mean", "std"} <= set(source.var.columns)  # By sc.pp.scale, which need not centre.
+    if is_marked or (sample_rows(source.matrix).data < 0).any():
+        with suppress(ValueError):  # With nothing better, reading X will tell whether it serves.
+            return choose_matrix(adata, layer=None, use_raw=None, stated=None).source
+    return source
+
+
+def as_expression(source: Source) -> Expression:
+    """Read all columns. Linear values and logged counts are normalised; other logarithms and small values are kept."""
+    sample = sample_rows(source.matrix)
+    scale = Scale(None if sample.data.max(initial=0) > LARGEST_LOG else np.e)
+    if sample.nnz and ((sample.data > 0) & np.isfinite(sample.data)).all():  # Reading the blocks names bad values.
+        with suppress(UnreadableError):
+            scale = infer_scale(sample, source.name, recorded_base=None, marked_scaled=False)
+    needs_normalising = scale.base is None or _are_whole(scale.base**sample.data)
+    return Expression(source, scale, np.ones(len(source.var), bool), _TARGET_SUM if needs_normalising else None)
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return np.allclose(values, np.rint(values), rtol=1e-5)
