@@ -58,7 +58,8 @@ def one_set(name: str, cells: AnnData) -> dict[str, object]:
         row[f"{short} order"] = round(adata.obs[score].corr(ranks, "spearman"), 2)
         row[f"{short} verdict"] = verdict(adata, score)
     row["root"] = root_label(adata)
-    row["ranks above"] = ranks[ranks > ranks[adata.obs["label"] == row["root"]].max()].nunique()
+    root_rank = ranks[adata.obs["label"] == row["root"]].max()
+    row["ranks above"] = np.nan if np.isnan(root_rank) else ranks[ranks > root_rank].nunique()
     mature = np.flatnonzero(adata.obs["level"] == 0)
     if len(mature) >= 10:
         sample = np.random.default_rng(0).permutation(mature)[:1000]
