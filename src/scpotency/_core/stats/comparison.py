@@ -94,15 +94,18 @@ class SampleComparisons:
         fits = fit_levels(designs, values)
         if self._by_rank:  # Ranks count all samples alike, so the difference beside them does too.
             fits = [Fit(design, _EQUAL_WEIGHTS) for design in designs]
-        beyond_depth = []
+        beyond_depth, inflations = [], []
         estimates = moderated_estimates(fits, values)
         for (level, replicates), fit, own, estimate in zip(compared, fits, values, estimates, strict=True):
-            row = self._test(level.study, replicates, fit, estimate, alternative)
+            from_slopes = np.square(fit.coefficients @ replicates.from_units @ level.study.errors_within).sum()
+            row = self._test(level.study, replicates, fit, estimate.with_error(from_slopes), alternative)
             rows[level.position] |= row
             beyond_depth.append(own - row["depth_effect"] * replicates.in_group)
+            inflations += [1 + from_slopes / estimate.variance] if estimate.variance > 0 else []
         interaction = interaction_test(fits, values)
         if any(row.get("depth_effect") for row in rows.values()):
             interaction = _weaker(interaction, interaction_test(fits, beyond_depth))
+        interaction = interaction._replace(f=interaction.f / np.mean(inflations or 1))  # Each level has its own slopes.
 
         if not self._by_rank:
             return Outcome("paired linear model by sample" if paired else "linear model by sample", rows, interaction)
@@ -112,10 +115,8 @@ class SampleComparisons:
     def _test(
         self, study: BySample, replicates: Replicates, fit: Fit, estimate: Estimate, alternative: Alternative
     ) -> Row:
-        of_units = fit.coefficients @ replicates.from_units
-        estimate = estimate.with_error(np.square(of_units @ study.errors_within).sum())
         log_depth, bias = map(replicates.values, study.depth.T)
-        effect = depth_effect(fit.estimate(log_depth), fit.coefficients @ bias)
+        effect = depth_effect(fit.estimate(log_depth), fit.estimate(bias).difference)
         tails = partial(study.rank_tails, replicates) if self._by_rank else None
         own, other = study.sample_means(replicates)
         return finding(estimate, effect, alternative, tails) | {

@@ -49,12 +49,13 @@ class Decomposition:
         self._unit_means = stratum_means(scores, units.of_cell)
         residual_df = len(scores) - len(units.sizes)
         squares = np.square(scores - self._unit_means[units.of_cell]).sum()
-        self._cell_variance = squares / residual_df if residual_df else scores.var()
+        self._cell_variance = squares / max(residual_df, 1) or scores.var()
 
         strata = Units(units.of_cell, levels).of_cell
         log_depth, bias = depth_columns(depth, scores, strata).T
         self._log_depth, self._bias = self._by_level(log_depth), self._by_level(bias)
-        in_class = (classes[:, None] == np.arange(classes.max() + 1)).astype(np.float32)
+        with_none = sparse.csr_array((np.ones(len(classes)), classes + 1, np.arange(len(classes) + 1)))
+        in_class = with_none[:, 1:]
         self.class_shares = stratum_means(in_class, units.of_cell)
         self._class_slopes = depth_slopes(log_depth, in_class, strata)
 
@@ -85,7 +86,7 @@ class Decomposition:
         return Decomposed(parts, classes, split)
 
     def _test_class(self, replicates: Replicates, shares: np.ndarray, effect: float) -> Row:
-        cell_variance = np.average(shares * (1 - shares), weights=self._units.sizes)
+        cell_variance = np.average(shares * (1 - shares), weights=self._units.sizes) or shares.var()
         fit = self._fit(replicates, shares, cell_variance)
         unit_weights = fit.coefficients @ replicates.from_units
         own, other = _side_weights(unit_weights) @ shares

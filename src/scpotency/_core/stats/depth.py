@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from .adjustment import stratum_means
 from .estimates import Estimate
@@ -58,7 +59,7 @@ def depth_columns(depth: Depth | None, scores: np.ndarray, strata: np.ndarray) -
     return np.column_stack([depth.log_depth, bias])
 
 
-def depth_slopes(log_depth: np.ndarray, values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+def depth_slopes(log_depth: np.ndarray, values: np.ndarray | sparse.csr_array, strata: np.ndarray) -> np.ndarray:
     """Bound the slope of values, or of each column of them, on depth, from their regression within strata."""
     centred = log_depth - stratum_means(log_depth, strata)[strata]
     scatter = centred @ centred

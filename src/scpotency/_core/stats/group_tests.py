@@ -122,7 +122,7 @@ class BySample:
         refuse_confounding(between, stratum_means(of_samples, self.units.groups))
 
         self._of_samples = of_samples
-        self._cell_variance = within.residual_variance if within.degrees_of_freedom else scores.var()
+        self._cell_variance = within.residual_variance or scores.var()
         self.errors_within = unit_covariates @ within.error
         self._errors = np.hstack([self.errors_within, of_samples @ between.error])
         self._df = max(1, (between if between.varies.any() else within).degrees_of_freedom)

@@ -4,14 +4,13 @@ The mean of n cells has the variance σ²(λ + 1/n), where σ² is the variance 
 samples. λ only sets the weights: the size of the error comes from the residuals, as in any weighted regression.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import linalg
 
-from .adjustment import stratum_means
-from .estimates import Estimate, FTest
+from .estimates import Estimate, FTest, welch_anova
 from .moderated_t import fit_variance_prior
 from .replicates import Replicates
 
@@ -50,25 +49,25 @@ class Fit:
     def __init__(self, design: Design, ratio: float) -> None:
         self.design = design
         self.weights = design.weights(ratio)
-        self._root = np.sqrt(self.weights)
-        nuisance = _basis(self._root[:, None] * design.nuisance, self._root)
-        tested = _residuals(nuisance, self._root * design.in_group)
+        self.root_weights = np.sqrt(self.weights)
+        nuisance = _basis(self.root_weights[:, None] * design.nuisance, self.root_weights)
+        tested = _residuals(nuisance, self.root_weights * design.in_group)
         length = np.linalg.norm(tested)
-        self.is_estimable = bool(length > _ROUNDING * self._root.max(initial=0))
+        self.is_estimable = bool(length > _ROUNDING * self.root_weights.max(initial=0))
         tested = tested / length if self.is_estimable else np.zeros_like(tested)
-        self._basis = np.column_stack([nuisance, tested])
-        self.df = len(tested) - self._basis.shape[1] if self.is_estimable else 0
+        self.basis = np.column_stack([nuisance, tested]) if self.is_estimable else nuisance
+        self.df = len(tested) - self.basis.shape[1] if self.is_estimable else 0
         self.unscaled_variance = length**-2.0 if self.is_estimable else np.nan
-        self.coefficients = self._root * tested * np.sqrt(self.unscaled_variance)  # Times the values: the difference.
+        self.coefficients = self.root_weights * tested * np.sqrt(self.unscaled_variance)  # Of the rows' values.
 
     @property
     def leverages(self) -> np.ndarray:
-        return np.square(self._basis).sum(axis=1)
+        return np.square(self.basis).sum(axis=1)
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """Return the residuals, each times the root of its weight."""
-        weighted = self._root * values
-        residuals = _residuals(self._basis, weighted)
+        weighted = self.root_weights * values
+        residuals = _residuals(self.basis, weighted)
         return residuals * (np.abs(residuals).max() > _NO_DIFFERENCE * np.abs(weighted).max())
 
     def estimate(self, values: np.ndarray) -> Estimate:
@@ -80,6 +79,8 @@ class Fit:
         if not self.df:
             return Estimate(difference)
         residual_variance = np.square(self.residuals(values)).sum() / self.df
+        if difference and not residual_variance:  # Samples that agree exactly still have the error of their cells.
+            residual_variance = 1.0
         return Estimate(difference, residual_variance * self.unscaled_variance, self.df)
 
 
@@ -124,35 +125,49 @@ def interaction_test(fits: list[Fit], values: list[np.ndarray]) -> FTest:
 
     This is the F-test of a split-plot design, with Huynh and Feldt's correction of its degrees of freedom.
     """
-    usable = [level for level, fit in enumerate(fits) if fit.df]
-    if len(usable) < 2:
-        return FTest(len(usable))
-    designs = [fits[level].design for level in usable]
-    stacked = np.concatenate([values[level] for level in usable])
-    _, samples = np.unique(np.concatenate([design.ids for design in designs]), return_inverse=True)
-    nuisance = linalg.block_diag(*(design.nuisance for design in designs))
-    effects = linalg.block_diag(*(design.in_group[:, None] for design in designs))
-    full = np.hstack([nuisance, effects])
-
-    def regress(terms: np.ndarray, ratio: float) -> tuple[np.ndarray, np.ndarray, int]:
-        return _within_samples(stacked, terms, np.concatenate([design.weights(ratio) for design in designs]), samples)
-
-    residuals, leverages, df = regress(full, 0)
-    sizes = 1 / np.concatenate([design.inverse_sizes for design in designs])
-    ratio = _variance_ratio(residuals @ residuals, df, (1 - leverages) @ sizes)
-    residuals, _, df = regress(full, ratio)
-    null_residuals, _, null_df = regress(nuisance, ratio)
-    df_levels = null_df - df
-    if min(df, df_levels) < 1 or not residuals.any():
-        return FTest(len(usable))
-    gain = max(0, null_residuals @ null_residuals - residuals @ residuals)
-    f = (gain / df_levels) / (residuals @ residuals / df)
-
+    values = [own for fit, own in zip(fits, values, strict=True) if fit.df]
+    fits = [fit for fit in fits if fit.df]
+    if len(fits) < 2:
+        return FTest(len(fits))
+    designs = [fit.design for fit in fits]
     ids = [design.ids for design in designs]
-    by_level = np.split(residuals, np.cumsum([len(own) for own in ids])[:-1])
-    n_independent = _independent_levels(ids, by_level, max(fits[level].df for level in usable))
-    sphericity = min(1, n_independent / df_levels)
-    return FTest(len(usable), f, sphericity * df_levels, sphericity * df)
+    if len(np.unique(np.concatenate(ids))) == sum(map(len, ids)):  # Sorted samples, each of one level.
+        return welch_anova([fit.estimate(own) for fit, own in zip(fits, values, strict=True)])
+
+    residuals, df = _with_sample_intercepts([Fit(design, 0) for design in designs], values)
+    mean_size = np.mean(1 / np.concatenate([design.inverse_sizes for design in designs]))
+    ratio = _variance_ratio(_sum_of_squares(residuals), df, df * mean_size)
+    full = [Fit(design, ratio) for design in designs]
+    null = [Fit(replace(design, in_group=0 * design.in_group), ratio) for design in designs]
+    residuals, df = _with_sample_intercepts(full, values)
+    null_residuals, null_df = _with_sample_intercepts(null, values)
+    squares, null_squares = _sum_of_squares(residuals), _sum_of_squares(null_residuals)
+    df_levels = null_df - df
+    unexplained = sum(np.square(fit.residuals(own)).sum() for fit, own in zip(full, values, strict=True))
+    if min(df, df_levels) < 1 or squares <= _NO_DIFFERENCE * unexplained:
+        return FTest(len(fits))
+    f = (max(0, null_squares - squares) / df_levels) / (squares / df)
+    sphericity = min(1, _independent_levels(ids, residuals, max(fit.df for fit in fits)) / df_levels)
+    return FTest(len(fits), f, sphericity * df_levels, sphericity * df)
+
+
+def _with_sample_intercepts(fits: list[Fit], values: list[np.ndarray]) -> tuple[list[np.ndarray], int]:
+    """Add intercepts that all levels share. Return each level's weighted residuals, and their degrees of freedom."""
+    samples = np.unique(np.concatenate([fit.design.ids for fit in fits]))
+    places = [np.searchsorted(samples, fit.design.ids) for fit in fits]
+    scatter, moments = np.zeros((len(samples), len(samples))), np.zeros(len(samples))
+    for fit, own, place in zip(fits, values, places, strict=True):
+        explained = fit.root_weights[:, None] * fit.basis
+        scatter[np.ix_(place, place)] += np.diag(fit.weights) - explained @ explained.T
+        moments[place] += fit.root_weights * fit.residuals(own)
+    inverse, rank = linalg.pinvh(scatter, rtol=_NO_DIFFERENCE, return_rank=True)
+    intercepts = inverse @ moments
+    residuals = [fit.residuals(own - intercepts[place]) for fit, own, place in zip(fits, values, places, strict=True)]
+    return residuals, sum(len(fit.basis) - fit.basis.shape[1] for fit in fits) - rank
+
+
+def _sum_of_squares(residuals: list[np.ndarray]) -> float:
+    return float(sum(own @ own for own in residuals))
 
 
 def _variance_ratio(squares: float, df: float, information: float) -> float:
@@ -176,21 +191,6 @@ def _independent_levels(ids: list[np.ndarray], residuals: list[np.ndarray], df: 
         return 1.0
     unbiased = ((df + 1) * observed - 2) / max(df - observed, _ROUNDING)
     return float(np.clip(unbiased, 1, len(ids)))
-
-
-def _within_samples(
-    values: np.ndarray, terms: np.ndarray, weights: np.ndarray, samples: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Regress with an intercept for each sample. Return weighted residuals, leverages and degrees of freedom."""
-    root = np.sqrt(weights)
-    shares = weights / np.bincount(samples, weights)[samples]
-    columns = np.column_stack([values, terms])
-    means = stratum_means(shares[:, None] * columns, samples) * np.bincount(samples)[:, None]
-    centred = root[:, None] * (columns - means[samples])
-    basis = _basis(centred[:, 1:], root)
-    residuals = _residuals(basis, centred[:, 0])
-    residuals *= np.abs(residuals).max() > _NO_DIFFERENCE * np.abs(root * values).max()
-    return residuals, shares + np.square(basis).sum(axis=1), len(values) - len(means) - basis.shape[1]
 
 
 def _basis(weighted_terms: np.ndarray, root_weights: np.ndarray) -> np.ndarray:
