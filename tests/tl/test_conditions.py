@@ -222,7 +222,7 @@ def test_a_covariate_that_separates_the_groups_in_one_type_costs_only_that_type(
 
 @pytest.mark.parametrize("run", [compare, decompose])
 def test_one_donor_in_each_condition_is_no_evidence(run):
-    adata = balanced(shift=6)
+    adata = balanced(n_types=1, shift=3)
     adata = adata[adata.obs["donor"] % 4 == 0].copy()
     with pytest.warns(UserWarning, match="'donor' has too few samples .* sample_key=False"):
         table = run(adata)
