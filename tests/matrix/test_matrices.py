@@ -415,3 +415,54 @@ def test_a_few_cells_of_logged_tpm_among_counts_are_refused(cells, fpkm):
     logged = LOGS["log2"](rescaled(fpkm.X[:5], 1e6))
     with pytest.raises(ValueError, match="mixes scales"):
         score(holding(sparse.vstack([cells.X, logged], format="csr"), cells))
+
+
+def normalise_and_log(adata, total):
+    sc.pp.normalize_total(adata, target_sum=total)
+    adata.X = adata.X.log1p()
+    adata.uns["log1p"] = {"base": None}
+
+
+@pytest.mark.parametrize("total", [None, 1e4, 1e6])
+@pytest.mark.parametrize("units", ["counts", "deep counts", "fpkm"])
+def test_normalising_twice_is_refused_or_gives_way_to_the_counts(cells, fpkm, units, total):
+    adata = fpkm if units == "fpkm" else cells
+    if units == "deep counts":  # As reads are: one of them is next to nothing.
+        adata.X.data = np.where(adata.X.data > 3, adata.X.data**2 * 50, adata.X.data)
+    counts, expected = adata.X.copy(), score(adata)
+    normalise_and_log(adata, total)
+    once = adata.copy()
+    sc.pp.normalize_total(once, target_sum=total)
+    with pytest.raises(ValueError, match="logged and then normalised"):
+        score(once)
+    normalise_and_log(adata, total)
+    with pytest.raises(ValueError, match="logged twice"):
+        score(adata)
+    adata.layers["counts"] = counts
+    np.testing.assert_array_equal(score(adata), expected)
+
+
+def split_by_sample(cells, padding):
+    """The layers of a merged Seurat 5 object, each padded to the whole object's shape."""
+    sample = np.arange(cells.n_obs) % 3
+    layers = {f"counts.{i + 1}": np.where((sample == i)[:, None], cells.X.toarray(), padding) for i in range(3)}
+    layers |= {name.replace("counts", "data"): np.log1p(layer) for name, layer in layers.items()}
+    return anndata.AnnData(obs=cells.obs, var=cells.var, layers=layers)
+
+
+@pytest.mark.parametrize("padding", [0, np.nan])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csc_matrix])
+def test_the_split_layers_of_seurat_are_joined(cells, expected, padding, container):
+    adata = split_by_sample(cells, padding)
+    adata.layers = {name: container(layer) for name, layer in adata.layers.items()}
+    np.testing.assert_allclose(score(adata), expected, atol=1e-7)
+    assert read_as(adata) == ("layers['counts.*']", "linear")
+    np.testing.assert_allclose(score(adata, layer="data"), expected, atol=1e-5)
+    adata.X = -cells.X
+    np.testing.assert_allclose(score(adata), expected, atol=1e-7)
+
+
+def test_layers_that_overlap_are_not_added_up(cells):
+    adata = anndata.AnnData(obs=cells.obs, var=cells.var, layers={"counts.old": cells.X, "counts.new": cells.X})
+    with pytest.raises(ValueError, match=r"same cells and genes.*layer="):
+        score(adata)

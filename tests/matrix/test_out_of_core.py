@@ -6,12 +6,14 @@ from functools import partial
 from operator import attrgetter
 
 import anndata
+import h5py
 import numpy as np
 import pytest
 from scipy import sparse
 
 import scpotency as scp
-from scpotency._matrix import containers, dask_chunks
+from scpotency._core.blocks.block import Block
+from scpotency._matrix import containers
 from scpotency._matrix.blocks import as_block, map_blocks
 from scpotency._matrix.containers import require_in_memory
 from scpotency._utils.threads import thread_map
@@ -50,7 +52,7 @@ def small_reads(monkeypatch):
     """Make a few hundred cells take the paths of a million."""
     for name in ("BLOCK_VALUES", "_SCAN_VALUES", "_DISK_SCAN_VALUES"):
         monkeypatch.setattr(containers, name, 2**17 if name == "BLOCK_VALUES" else 2**18)
-    monkeypatch.setattr(dask_chunks, "_TALL_CHUNK", 200)
+    monkeypatch.setattr(containers, "TALL_CHUNK", 200)
 
 
 @pytest.mark.parametrize("layout", FORMATS)
@@ -80,6 +82,24 @@ def test_raw_and_subsets_on_disk(scored, tmp_path, opened):
 def test_dask_chunks(scored, layout, chunks):
     matrix = da.from_array(FORMATS[layout](scored.X), chunks=chunks, asarray=False)
     assert_same_scores(bare(matrix, scored), scored)
+
+
+@pytest.mark.parametrize("opened", [partial(anndata.read_h5ad, backed="r"), anndata.experimental.read_lazy])
+def test_a_matrix_stored_by_columns_is_read_once(scored, tmp_path, small_reads, monkeypatch, opened):
+    bare(scored.X.tocsc(), scored).write_h5ad(tmp_path / "cells.h5ad")
+    matrix = opened(tmp_path / "cells.h5ad").X
+    read, values_read = h5py.Dataset.__getitem__, []
+
+    def counted(dataset, *arguments, **options):
+        values = read(dataset, *arguments, **options)
+        values_read.append(np.size(values) * (dataset.name == "/X/data"))
+        return values
+
+    monkeypatch.setattr(h5py.Dataset, "__getitem__", counted)
+    blocks = list(map_blocks(matrix, Block.to_csr, n_jobs=2))
+    assert len(blocks) > 3
+    assert (sparse.vstack(blocks) != scored.X).nnz == 0
+    assert sum(values_read) == scored.X.nnz
 
 
 def test_a_function_that_cannot_stream_estimates_the_size():
@@ -165,3 +185,10 @@ def test_a_backed_subset_asks_for_a_copy(scored, tmp_path):
     bare(scored.X, scored).write_h5ad(tmp_path / "cells.h5ad")
     with pytest.raises(ValueError, match="copy=True"):
         scp.tl.ccat(anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")[:20])
+
+
+def test_split_layers_on_disk(scored, tmp_path):
+    is_first = (np.arange(scored.n_obs) < 100)[:, None]
+    layers = {"data.1": scored.X.multiply(is_first).tocsr(), "data.2": scored.X.multiply(~is_first).tocsr()}
+    anndata.AnnData(obs=scored.obs[["label"]], var=scored.var, layers=layers).write_h5ad(tmp_path / "split.h5ad")
+    assert_same_scores(anndata.experimental.read_lazy(tmp_path / "split.h5ad"), scored)

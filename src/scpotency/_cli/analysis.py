@@ -60,6 +60,8 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
 
 
 def _bring_near(adata: AnnData, name: str, workspace: Workspace) -> AnnData:
+    if name not in matrices_of(adata):  # It was joined from Seurat's split layers.
+        return adata
     matrix = workspace.quick_to_read(matrices_of(adata)[name])
     if is_stored(matrix):
         logger.info("%s stays on disk, and is read in blocks.", name)

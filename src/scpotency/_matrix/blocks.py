@@ -10,8 +10,17 @@ from scipy import sparse
 
 from .._core.blocks.block import Block
 from .._core.blocks.rows import compress_dense, has_repeats
-from .._utils import Message, thread_map
-from .containers import is_dask, read_rows, rows_per_block, rows_per_read
+from .._utils import InPython, Message, thread_map
+from .by_columns import spilled_rows
+from .containers import (
+    column_strips,
+    is_dask,
+    is_stored_by_columns,
+    read_rows,
+    rows_per_block,
+    rows_per_read,
+    rows_per_scan,
+)
 from .source import NAME_ANOTHER_MATRIX
 
 T = TypeVar("T")
@@ -33,6 +42,8 @@ def map_blocks(
     if not signed:
         function = partial(_checked, function)
     work = partial(_map_slab, function)
+    if is_stored_by_columns(matrix):
+        return _map_by_columns(matrix, work, n_jobs, description)
     if is_dask(matrix):
         from .dask_chunks import map_chunks
 
@@ -47,6 +58,20 @@ def map_blocks(
         return work(read_rows(matrix, slice(start, stop)), start)
 
     return chain.from_iterable(thread_map(run, range(0, n_rows, step), n_jobs=n_jobs, description=description))
+
+
+def _map_by_columns(
+    matrix: Any, work: Callable[[Any, int], list[T]], n_jobs: int | None, description: str | None
+) -> Iterator[T]:
+    with spilled_rows(column_strips(matrix)) as spilled:
+        n_rows = matrix.shape[0]
+        step = rows_per_scan(n_rows, spilled.n_values)
+
+        def run(start: int) -> list[T]:
+            return work(spilled.read(slice(start, min(start + step, n_rows))), start)
+
+        for results in thread_map(run, range(0, n_rows, step), n_jobs=n_jobs, description=description):
+            yield from results
 
 
 def _map_slab(function: Callable[[Block], T], slab: Any, start: int) -> list[T]:
@@ -106,4 +131,5 @@ def describe_bad_value(subject: str, value: float) -> Message:
         return Message(cause, *NAME_ANOTHER_MATRIX)
     kind = "missing values (NaN)" if np.isnan(value) else "infinite values"
     remedy = "Remove those genes or cells, or set the values to 0 where nothing was detected."
-    return Message(f"{subject} has {kind}.", remedy)
+    joined = [InPython("If data sets were joined, join them with join='inner'.")] if np.isnan(value) else []
+    return Message(f"{subject} has {kind}.", remedy, *joined)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import sparse
 
 from .._utils import Message, Remedy, in_memory, message_of
 from .blocks import describe_bad_value
 from .containers import sample_rows
 from .features import is_gene
 from .scale import Scale, UnreadableError, infer_scale
-from .source import NAME_ANOTHER_MATRIX, Source, layer_names, select_matrix
+from .source import NAME_ANOTHER_MATRIX, Source, has_layer, select_matrix
 
 _COUNT_LAYERS = ("counts", "raw_counts", "count")
 _VARIABLE_FLAG = re.compile(r"highly_variable_genes|.*[._]variable")  # Of scVelo, scanpy and Seurat.
@@ -27,6 +28,7 @@ class Choice:
     source: Source
     scale: Scale
     is_gene: np.ndarray
+    sample: sparse.csr_array  # Of `sample_rows`, with all columns.
     detected: float  # Genes in an average cell.
 
 
@@ -76,7 +78,7 @@ def _candidates(adata: AnnData, layer: str | None, use_raw: bool | None) -> Iter
     raw_first = adata.raw is not None and _raw_is_fuller(adata)
     if raw_first:
         yield select_matrix(adata, use_raw=True)
-    layers = [name for name in _COUNT_LAYERS if name in layer_names(adata)]
+    layers = [name for name in _COUNT_LAYERS if has_layer(adata, name)]
     try:
         yield select_matrix(adata)
     except ValueError:
@@ -106,16 +108,15 @@ def _inspect(adata: AnnData, source: Source, stated: Scale | None, *, named: boo
     genes = is_gene(source.var)
     if not genes.any():
         raise UnreadableError(Message(f"{source.name} has no gene expression features.", "Use the RNA counts."))
-    sample = sample_rows(source.matrix)
-    if not genes.all():
-        sample = sample[:, genes]
+    rows = sample_rows(source.matrix)
+    sample = rows if genes.all() else rows[:, genes]
     lowest = -np.inf if stated is not None and stated.pseudocount < 1 else 0
     for bad in (sample.data < lowest, ~np.isfinite(sample.data)):
         if bad.any():
             raise UnreadableError(describe_bad_value(source.name, sample.data[bad][0]))
     detected = sample.nnz / sample.shape[0]
     if stated is not None and named:
-        return Choice(source, stated, genes, detected)
+        return Choice(source, stated, genes, rows, detected)
 
     marked = source.name == "X" and {"mean", "std"} <= set(source.var.columns)
     try:
@@ -127,4 +128,4 @@ def _inspect(adata: AnnData, source: Source, stated: Scale | None, *, named: boo
     if stated is not None and scale.base != stated.base:  # The user was describing another matrix.
         cause = f"{source.name} is {scale.name}, not {stated.name} as stated."
         raise UnreadableError(Message(cause, Remedy("To use it, leave out {scale}.")))
-    return Choice(source, stated or scale, genes, detected)
+    return Choice(source, stated or scale, genes, rows, detected)

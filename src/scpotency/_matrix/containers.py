@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _MOST_ROWS = 1024
 # Where rows can only be had by scanning all columns, take many at a time.
 _SCAN_VALUES = 2**22
 _DISK_SCAN_VALUES = 2**24
+TALL_CHUNK = 20_000  # Rows. A taller dask chunk is cut up.
 _SAMPLE_CELLS = 256
 _SAMPLE_RUNS = 8
 
@@ -45,7 +47,16 @@ def stored_values(matrix: Any) -> int:
 
 def rows_holding(values: int, matrix: Any) -> int:
     """Return how many rows store about so many values, in whole tiles."""
-    return max(1, values * matrix.shape[0] // max(1, stored_values(matrix)) // LANES) * LANES
+    return _rows_holding(values, matrix.shape[0], stored_values(matrix))
+
+
+def rows_per_scan(n_rows: int, n_values: int) -> int:
+    """Return how many rows to gather from strips of columns at once."""
+    return _rows_holding(_SCAN_VALUES, n_rows, n_values)
+
+
+def _rows_holding(values: int, n_rows: int, n_values: int) -> int:
+    return max(1, values * n_rows // max(1, n_values) // LANES) * LANES
 
 
 def rows_per_block(matrix: Any) -> int:
@@ -66,12 +77,27 @@ def rows_per_read(matrix: Any) -> int:
     return rows_per_block(matrix)
 
 
+def is_stored_by_columns(matrix: Any) -> bool:
+    """Tell a matrix on disk of which any rows cost a scan of the whole, and that is too large to read at once."""
+    if is_dask(matrix):  # `read_lazy` cuts CSC by columns alone.
+        return matrix.numblocks[0] == 1 and matrix.numblocks[1] > 1 and matrix.shape[0] > TALL_CHUNK
+    return isinstance(matrix, CSCDataset) and stored_values(matrix) > _SCAN_VALUES
+
+
+def column_strips(matrix: Any) -> Iterator[Any]:
+    """Yield a matrix that is stored by columns from left to right."""
+    if is_dask(matrix):
+        return (strip.compute() for strip in matrix.blocks.ravel())
+    indptr = matrix.group["indptr"][...]
+    cuts = np.searchsorted(indptr, np.arange(_SCAN_VALUES, indptr[-1], _SCAN_VALUES))
+    bounds = np.unique([0, *cuts, matrix.shape[1]]).tolist()
+    return (matrix[:, left:right] for left, right in pairwise(bounds))
+
+
 def read_rows(matrix: Any, rows: slice | np.ndarray) -> Any:
     """Return the rows as a dense array or a CSR matrix. An index array must be sorted."""
     if isinstance(matrix, CSCDataset):  # anndata would load the whole matrix to slice its rows.
-        width = max(1, _SCAN_VALUES * matrix.shape[1] // max(1, stored_values(matrix)))
-        strips: Iterator[Any] = (matrix[:, left : left + width] for left in range(0, matrix.shape[1], width))
-        part = sparse.hstack([strip[rows] for strip in strips])
+        part = sparse.hstack([strip[rows] for strip in column_strips(matrix)])
     elif _is_csc(matrix) and isinstance(rows, slice) and matrix.has_sorted_indices:
         indptr, positions = rows_of_sorted_columns(matrix.indptr, matrix.indices, rows.start, rows.stop)
         parts = matrix.data[positions], matrix.indices[positions] - rows.start, indptr.astype(np.int32)

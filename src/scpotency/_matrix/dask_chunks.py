@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .._utils import progress, thread_count
-from .containers import rows_per_read
+from . import containers
 
 T = TypeVar("T")
 
@@ -18,7 +18,6 @@ T = TypeVar("T")
 # results are held at once.
 _WAVES = 10
 _LONGEST_WAVE = 128
-_TALL_CHUNK = 20_000
 
 
 def map_chunks(
@@ -31,8 +30,8 @@ def map_chunks(
 
 def _slabs(matrix: Any) -> list[tuple[list[Any], int]]:
     """List each chunk of rows as its delayed pieces, left to right, and its first row."""
-    if max(matrix.chunks[0]) > _TALL_CHUNK:  # CSC on disk is chunked by columns alone.
-        matrix = matrix.rechunk({0: rows_per_read(matrix)})
+    if max(matrix.chunks[0]) > containers.TALL_CHUNK:
+        matrix = matrix.rechunk({0: containers.rows_per_read(matrix)})
     starts = np.cumsum([0, *matrix.chunks[0][:-1]]).tolist()
     return [(list(pieces), start) for pieces, start in zip(matrix.to_delayed(), starts, strict=True)]
 

@@ -20,6 +20,9 @@ _LEVEL_TOLERANCE = 0.05  # In counts: allows for rounding, and for UMI counts co
 _EXACT = 1e-5  # A misfit that single precision explains.
 _TOTAL_TOLERANCE = 1e-3
 _CLEAR_LEAD = 3
+# A cell's top gene has some 8 times the value of its 100th or more in real data, and 2 or 3 times in their logarithms.
+_FLAT_RANK, _FLAT_RATIO = 100, 4
+_FEWEST_FOR_SHAPE = 200
 
 
 class UnreadableError(ValueError):
@@ -70,7 +73,9 @@ def infer_scale(sample: sparse.csr_array, name: str, *, recorded_base: float | N
     if best is not None and (bases[best] is not None or too_large or not steps_are_decimals):
         # The correction for collisions bends the count levels, which a wrong base can straighten.
         surer = None if too_large or typical[best] < _EXACT else _of_equal_totals(cells, bases, has_zeros=has_zeros)
-        return Scale(bases[best if surer is None else surer], from_counts=True)
+        scale = Scale(bases[best if surer is None else surer], from_counts=True)
+        # In deep cells one count is so small that its logarithm nearly keeps the levels.
+        return scale if typical[best] < _EXACT else _unless_still_logged(scale, cells, name)
 
     if marked_scaled or _has_unit_variances(sample):
         remedy = Remedy("If it is not scaled, state {scale}.")
@@ -78,20 +83,46 @@ def infer_scale(sample: sparse.csr_array, name: str, *, recorded_base: float | N
     if count_like and best is None and np.median(_count_level_misfits([cell**2 for cell in cells], [None])) < _EXACT:
         raise UnreadableError(f"{name} holds square roots.")
     if too_large:
-        return Scale(None)
+        was_normalised = has_zeros and _spread_of_totals(cells, None, round_only=False) < _TOTAL_TOLERANCE
+        return _unless_still_logged(Scale(None), cells, name) if was_normalised else Scale(None)
     by_totals = _of_equal_totals(cells, bases, has_zeros=has_zeros)
     if by_totals is not None:
-        return Scale(bases[by_totals])
+        return _unless_still_logged(Scale(bases[by_totals]), cells, name)
     # Repeated values that no base turns into counts were changed by more than one logarithm.
     # Values that crowd around whole numbers are corrected counts, and the record is about another matrix.
     nearly_whole = np.median(np.abs(values - np.maximum(1, np.rint(values)))) < 0.1
     if recorded_base is not None and best is None and (rounded or not count_like) and not nearly_whole:
-        return Scale(recorded_base)
+        return _unless_still_logged(Scale(recorded_base), cells, name)
     cause = (
         f"{name} has values up to {values.max():.3g} that do not show whether they are logarithms, nor in which base."
     )
     remedy = Remedy("State it with {scale} (linear, log1p, log2 or log10), and {pseudocount} if that was not 1.")
     raise UnreadableError(Message(cause, remedy))
+
+
+def _unless_still_logged(scale: Scale, cells: list[np.ndarray], name: str) -> Scale:
+    """Refuse values that have the shape of logarithms once `scale` is undone."""
+    large = [cell for cell in cells[:: max(1, len(cells) // 32)] if len(cell) >= _FEWEST_FOR_SHAPE]
+    linear = [np.sort(_undo(cell, scale.base)) for cell in large]
+    n_logged = sum(_is_flat(cell) or _has_shrinking_steps(cell) for cell in linear)
+    if n_logged <= 0.7 * len(linear):
+        return scale
+    steps = "logged and then normalised" if scale.base is None else "logged twice"
+    cause = f"{name} looks {steps}, as when the normalisation was run again."
+    anyway = Remedy("If it was not, state {scale}.", scale=scale.name)
+    raise UnreadableError(Message(cause, "Start again from the counts.", *NAME_ANOTHER_MATRIX, anyway))
+
+
+def _is_flat(ascending: np.ndarray) -> bool:
+    """Tell a cell without the few very high genes that expression has."""
+    return ascending[-1] < _FLAT_RATIO * ascending[-_FLAT_RANK]
+
+
+def _has_shrinking_steps(ascending: np.ndarray) -> bool:
+    """Tell a cell whose lowest count levels lie ever closer, as the logarithms of 1, 2 and 3 do."""
+    distinct, repeats = np.unique(ascending, return_counts=True)
+    steps = np.diff(distinct[repeats >= _LEVEL_REPEATS][:3], prepend=0)
+    return len(steps) == 3 and bool(np.all(steps[1:] < (1 - _EXACT) * steps[:-1]))
 
 
 def _undo(values: np.ndarray, base: float | None) -> np.ndarray:

@@ -7,7 +7,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._utils import InPython, Message, Remedy, in_memory
+from .split_layers import join_layers, parts_of
 
+_SEURAT_LAYERS = ("counts", "data")
 # Two sentences, as a command may have only one of the options.
 NAME_ANOTHER_MATRIX = (
     Remedy("Name a layer of counts or normalised expression with {layer}."),
@@ -36,12 +38,11 @@ def select_matrix(adata: AnnData, *, layer: str | None = None, use_raw: bool | N
             raise ValueError(Message("The data have no raw matrix.", remedy))
         source = Source(adata.raw.X, _raw_var(in_memory(adata.raw.var), in_memory(adata.var)), "raw")
     elif layer is not None:
-        if layer not in adata.layers:
-            known = ", ".join(layer_names(adata)) or "none"
-            raise KeyError(f"The data have no layer {layer!r}. Their layers are: {known}.")
-        source = Source(adata.layers[layer], in_memory(adata.var), f"layers[{layer!r}]")
+        source = _layer(adata, layer)
     else:
-        source = Source(adata.X, in_memory(adata.var), "X")
+        matrix = _main_matrix(adata)
+        split = [name for name in _SEURAT_LAYERS if parts_of(name, layer_names(adata))]
+        source = _layer(adata, split[0]) if matrix is None and split else Source(matrix, in_memory(adata.var), "X")
     if source.matrix is None:
         raise ValueError(Message("X is empty.", *NAME_ANOTHER_MATRIX))
     if 0 in source.matrix.shape:
@@ -50,6 +51,28 @@ def select_matrix(adata: AnnData, *, layer: str | None = None, use_raw: bool | N
         cause = f"{source.name} holds {source.matrix.dtype}, not numbers."
         raise TypeError(Message(cause, InPython("Convert it, for example with .astype('float32').")))
     return source
+
+
+def _main_matrix(adata: AnnData) -> Any:
+    try:
+        return adata.X
+    except KeyError:  # anndata 0.12 looks for it in the file, even if none was stored.
+        return None
+
+
+def _layer(adata: AnnData, name: str) -> Source:
+    if not has_layer(adata, name):
+        known = ", ".join(layer_names(adata)) or "none"
+        raise KeyError(f"The data have no layer {name!r}. Their layers are: {known}.")
+    if name in adata.layers:
+        return Source(adata.layers[name], in_memory(adata.var), f"layers[{name!r}]")
+    parts = {part: adata.layers[part] for part in parts_of(name, layer_names(adata))}
+    return Source(join_layers(parts), in_memory(adata.var), f"layers['{name}.*']")
+
+
+def has_layer(adata: AnnData, name: str) -> bool:
+    """Tell whether the layer is there, whole or in Seurat's parts."""
+    return name in adata.layers or bool(parts_of(name, layer_names(adata)))
 
 
 def _raw_var(raw: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
