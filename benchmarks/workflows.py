@@ -71,6 +71,7 @@ def every_set():
         if path.stem.startswith("bulk"):
             continue
         adata = anndata.read_h5ad(path)
+        scp.tl.signalling_entropy(adata, min_genes=0)  # Two sets have no ribosomal genes.
         scent = cpu_seconds(partial(scp.tl.scent, adata))
         lineage = f"{len(scp.get.landmarks(adata))} | {len(scp.get.landmark_graph(adata))}"
         landscent = cpu_seconds(partial(scp.tl.landscent, adata))

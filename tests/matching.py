@@ -14,4 +14,6 @@ def match_gene_sets(var, sets):
 
 
 def match_network(var, network="consensus", min_genes=5000, **options):
-    return matching.match_network(var, network, min_genes, GeneOptions(**options))
+    matched, _ = matching.place_on_network(var, network, GeneOptions(**options))
+    matching.require_enough_genes(var, matched, min_genes, 0)
+    return matched

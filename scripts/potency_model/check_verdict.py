@@ -51,7 +51,7 @@ def root_label(adata: AnnData, score: str = "potency") -> str:
 def one_set(name: str, cells: AnnData) -> dict[str, object]:
     adata = scored(cells, name)
     ranks = adata.obs["potency_rank"]
-    scp.tl.signalling_entropy(adata)
+    scp.tl.signalling_entropy(adata, min_genes=0)  # Two sets have no ribosomal genes.
     scp.tl.potency_states(adata, score="potency")
     row: dict[str, object] = {"set": name, "states": adata.obs["potency_state"].nunique()}
     for score, short in {"potency": "potency", "signalling_entropy": "SR"}.items():

@@ -37,8 +37,8 @@ def half_thinned(adata):
 
 def all_scores(adata):
     adata = adata.copy()
-    scp.tl.signalling_entropy(adata, key_added="SR")
-    scp.tl.ccat(adata, key_added="CCAT")
+    scp.tl.signalling_entropy(adata, min_genes=0, key_added="SR")  # Two sets have no ribosomal genes.
+    scp.tl.ccat(adata, min_genes=0, key_added="CCAT")
     scp.tl.expression_entropy(adata, key_added="Entropy")
     adata.obs["Genes"] = np.asarray((adata.X > 0).sum(axis=1)).ravel()
     return adata.obs[["SR", "CCAT", "Entropy", "Genes"]].copy()

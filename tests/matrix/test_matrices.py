@@ -69,9 +69,11 @@ def test_every_form_of_counts_scores_alike(cells, expected, rescaling, log):
 
 
 @pytest.mark.parametrize("name", SINGLE_CELL)
+@pytest.mark.filterwarnings("ignore:.*ribosomal")
 def test_real_data_scores_alike_in_every_form(real_data, name):
     adata = real_data(name)
-    expected = score(adata)[:30]
+    options = {"min_genes": 0} if name == "cortex_camp" else {}  # It has no ribosomal genes.
+    expected = score(adata, **options)[:30]
     assert ((expected > 0.3) & (expected < 1)).all()
     linear = sparse.csr_matrix((adata.X if adata.raw is None else adata.raw.X)[:30])
     forms = [log(rescaled(linear, total)) for log in LOGS.values() for total in (1e4, 1e6)]
@@ -79,7 +81,9 @@ def test_real_data_scores_alike_in_every_form(real_data, name):
     if name != "myoblast_trapnell":  # Logged FPKM does not show its base.
         forms += [log(linear) for log in LOGS.values()]
     for form in forms:
-        np.testing.assert_allclose(score(holding(form, adata if adata.raw is None else adata.raw)), expected, atol=1e-4)
+        np.testing.assert_allclose(
+            score(holding(form, adata if adata.raw is None else adata.raw), **options), expected, atol=1e-4
+        )
 
 
 @pytest.mark.parametrize("decimals", [4, 12])

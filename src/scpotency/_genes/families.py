@@ -22,12 +22,13 @@ def family_columns(var: pd.DataFrame, family: str, options: GeneOptions) -> np.n
     found = _fits(var.index, family)
     with suppress(OrganismError):  # Without a table, the names themselves are all there is.
         genes = map_genes(var, options)
-        found |= _fits(genes.symbols, family) | np.isin(genes.entrez, _human_members(family))
+        found |= _fits(genes.symbols, family) | np.isin(genes.entrez, human_members(family))
     return found
 
 
 @cache
-def _human_members(family: str) -> np.ndarray:
+def human_members(family: str) -> np.ndarray:
+    """Return the Entrez IDs of the family."""
     table = gene_table("human")
     return table.entrez[_fits(table.symbols, family) & (table.entrez > 0)]
 

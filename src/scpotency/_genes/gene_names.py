@@ -21,7 +21,8 @@ class GeneNames:
         self._options = options
 
     @cached_property
-    def _map(self) -> GeneMap | None:
+    def mapped(self) -> GeneMap | None:
+        """What each column stands for, unless the organism is unknown."""
         try:
             return map_genes(self.var, self._options)
         except OrganismError:
@@ -29,12 +30,12 @@ class GeneNames:
 
     @property
     def organism_found(self) -> str:
-        return self._map.organism if self._map else UNKNOWN_ORGANISM
+        return self.mapped.organism if self.mapped else UNKNOWN_ORGANISM
 
     @property
     def entrez(self) -> np.ndarray:
         """Each column's human Entrez ID, or -1."""
-        return self._map.entrez if self._map else np.full(len(self.var), -1)
+        return self.mapped.entrez if self.mapped else np.full(len(self.var), -1)
 
     @property
     def identity(self) -> np.ndarray:
@@ -44,7 +45,9 @@ class GeneNames:
     def table(self) -> pd.DataFrame:
         """Return each column's name in `var`, readable symbol and human Entrez ID."""
         names = self.var.index.astype(str).to_numpy(dtype=object)
-        return pd.DataFrame({"gene": names, "symbol": self._map.symbols if self._map else names, "entrez": self.entrez})
+        return pd.DataFrame(
+            {"gene": names, "symbol": self.mapped.symbols if self.mapped else names, "entrez": self.entrez}
+        )
 
     def match(self, gene_sets: GeneSets) -> dict[str, np.ndarray]:
         """Return each set's columns."""

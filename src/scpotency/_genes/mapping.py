@@ -1,6 +1,7 @@
 """Map a data set's features to human genes."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._matrix import is_gene
-from .._utils import Message, Remedy, warn
+from .._utils import InPython, Message, Remedy, warn
 from ..datasets._gene_tables import gene_table
 from ..datasets._organisms import ORGANISMS
 from .lookup import How, Matches, look_up, no_matches
@@ -24,6 +25,7 @@ _ID_COLUMN = re.compile(
     r"|(gene_?)?(ensembl|ensg|entrez|ncbi)_?(gene)?_?(ids?)?|accession"
 )
 _ENOUGH = 0.1  # The share of features that the usual places must identify, or else every column is tried.
+_FEWEST_TRANSPOSED, _SAMPLED_NAMES = 100, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,8 @@ def map_genes(var: pd.DataFrame, options: GeneOptions) -> GeneMap:
         gene_map, detected = _map_sources(sources, genes.tobytes(), chosen, hint)
         if (gene_map.entrez >= 0).sum() >= _ENOUGH * genes.sum():
             break
+    else:
+        _refuse_transposed(var.index, options.cell_names)
     if chosen and detected not in (None, chosen):
         cause = f"The genes look like {detected} genes, but are read as {chosen} genes."
         warn(Message(cause, Remedy("If that is not meant, leave out {organism}.")))
@@ -86,6 +90,21 @@ def map_genes(var: pd.DataFrame, options: GeneOptions) -> GeneMap:
         )
         warn(Message(cause, PASS_ORTHOLOGS))
     return gene_map
+
+
+def _refuse_transposed(features: pd.Index, cell_names: pd.Index | None) -> None:
+    """Raise if the cells bear the names of genes. It is asked only where the features do not."""
+    if cell_names is None or len(cell_names) < _FEWEST_TRANSPOSED:
+        return
+    sample = pd.DataFrame(index=cell_names[:: len(cell_names) // _SAMPLED_NAMES + 1])
+    with suppress(OrganismError):
+        entrez = map_genes(sample, GeneOptions()).entrez
+        if len(np.unique(entrez[entrez >= 0])) > 2 * _ENOUGH * len(entrez):
+            cause = (
+                f"The data seem to be transposed: their rows are named like genes ({cell_names[0]!r}, ...) and their "
+                f"columns are not ({features[0]!r}, ...). The rows must be the cells."
+            )
+            raise ValueError(Message(cause, InPython("Pass adata.T, or set adata = adata.T first.")))
 
 
 def count_matches(report: pd.DataFrame) -> pd.DataFrame:

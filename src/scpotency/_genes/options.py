@@ -18,17 +18,19 @@ Orthologs: TypeAlias = (
 
 @dataclass(frozen=True, eq=False)
 class GeneOptions:
-    """The public arguments of the same names, and the organism that the object itself states."""
+    """The public arguments of the same names, and what the object itself tells."""
 
     organism: str = "auto"
     gene_symbols: str | None = None
     orthologs: Orthologs | None = None
     stated_organism: str | None = None
+    cell_names: pd.Index | None = None
 
     @classmethod
     def of(cls, adata: AnnData, organism: str, gene_symbols: str | None, orthologs: Orthologs | None) -> Self:
-        stated = stated_organism(adata) if isinstance(adata, AnnData) else None  # The reader refuses other types.
-        return cls(organism, gene_symbols, orthologs, stated)
+        if not isinstance(adata, AnnData):  # The reader refuses it.
+            return cls(organism, gene_symbols, orthologs)
+        return cls(organism, gene_symbols, orthologs, stated_organism(adata), adata.obs_names)
 
     @property
     def arguments(self) -> dict[str, Any]:

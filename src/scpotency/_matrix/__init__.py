@@ -4,7 +4,7 @@ from .any_values import as_expression, choose_unscaled
 from .blocks import as_block, map_blocks
 from .choice import refuse_variable_genes
 from .chosen_genes import gene_columns, gene_mask, map_logs, sample_cells
-from .containers import require_in_memory
+from .containers import require_in_memory, wider_sample
 from .expression import Expression, read_expression
 from .features import is_gene
 from .options import MatrixOptions, ProfileScale, TargetSum

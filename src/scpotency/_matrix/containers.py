@@ -21,6 +21,7 @@ _DISK_SCAN_VALUES = 2**24
 TALL_CHUNK = 20_000  # Rows. A taller dask chunk is cut up.
 _SAMPLE_CELLS = 256
 _SAMPLE_RUNS = 8
+_RUN_LENGTH, _ROWS_PER_RUN, _MOST_RUNS = 6, 600, 128  # The wider sample: one row in a hundred, up to a limit.
 
 
 def is_dask(matrix: Any) -> bool:
@@ -113,14 +114,49 @@ def read_rows(matrix: Any, rows: slice | np.ndarray) -> Any:
 
 def sample_rows(matrix: Any) -> sparse.csr_array:
     """Return a few hundred rows from all over the matrix, as float64 without repeated or zero entries."""
+    return _read_sample(matrix, _sampled_rows(matrix))
+
+
+def wider_sample(matrix: Any, sample: sparse.csr_array, batches: list[np.ndarray]) -> list[sparse.csr_array]:
+    """Return the result of `sample_rows`, and more rows: of small batches, and from all over a matrix of many cells.
+
+    Each of `batches` has a code for every row.
+    """
+    n_rows = matrix.shape[0]
+    sampled = _sampled_rows(matrix)
+    wanted = [_rows_of_small_batches(codes, sampled) for codes in batches]
+    n_runs = min(n_rows // _ROWS_PER_RUN, _MOST_RUNS)
+    is_costly = is_dask(matrix) or isinstance(matrix, CSCDataset) or _is_csc(matrix)  # Each would be a whole pass.
+    if not is_costly and (n_runs * _RUN_LENGTH > _SAMPLE_CELLS or not is_in_memory(matrix)):
+        wanted.append(_runs(n_rows, max(n_runs, _SAMPLE_CELLS // _RUN_LENGTH), min(_RUN_LENGTH, n_rows)))
+    rows = np.setdiff1d(np.concatenate([sampled, *wanted]), sampled)
+    return [sample, _read_sample(matrix, rows)] if len(rows) else [sample]
+
+
+def _rows_of_small_batches(codes: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    codes = codes + 1  # Cells without a label are a batch too.
+    sizes = np.bincount(codes)
+    n_sampled = np.bincount(codes[sampled], minlength=len(sizes))
+    missed = np.flatnonzero(n_sampled < np.minimum(sizes, _RUN_LENGTH))
+    largest = missed[np.argsort(-sizes[missed], kind="stable")[:_MOST_RUNS]]
+    return np.concatenate([sampled[:0], *(np.flatnonzero(codes == code)[:_RUN_LENGTH] for code in largest)])
+
+
+def _sampled_rows(matrix: Any) -> np.ndarray:
     n_rows = matrix.shape[0]
     if n_rows <= _SAMPLE_CELLS:
-        rows = np.arange(n_rows)
-    else:
-        # On disk each place costs a whole chunk.
-        runs = _SAMPLE_CELLS if is_in_memory(matrix) else _SAMPLE_RUNS
-        length = _SAMPLE_CELLS // runs
-        rows = np.unique(np.linspace(0, n_rows - length, runs).astype(int)[:, None] + np.arange(length))
+        return np.arange(n_rows)
+    n_runs = _SAMPLE_CELLS if is_in_memory(matrix) else _SAMPLE_RUNS  # On disk each place costs a whole chunk.
+    return _runs(n_rows, n_runs, _SAMPLE_CELLS // n_runs)
+
+
+def _runs(n_rows: int, n_runs: int, length: int) -> np.ndarray:
+    """Return evenly spread runs of consecutive rows."""
+    starts = np.linspace(0, n_rows - length, n_runs).astype(int)
+    return np.unique(starts[:, None] + np.arange(length))
+
+
+def _read_sample(matrix: Any, rows: np.ndarray) -> sparse.csr_array:
     sample = sparse.csr_array(read_rows(matrix, rows).astype(np.float64))
     sample.sum_duplicates()
     sample.eliminate_zeros()

@@ -35,6 +35,9 @@ class Expression:
     scale: Scale
     is_gene: np.ndarray
     target_sum: float | None
+    sample: sparse.csr_array  # The stored values of a few hundred cells.
+    target_rule: str | None = None  # "max" or "median", where `target_sum` comes from the cells' totals.
+    n_left_out: int = 0
 
     @property
     def var(self) -> pd.DataFrame:
@@ -51,6 +54,7 @@ class Expression:
             "scale": self.scale.name,
             "pseudocount": None if self.scale.base is None else self.scale.pseudocount,
             "target_sum": self.target_sum,
+            **({"genes_left_out": self.n_left_out} if self.n_left_out else {}),
         }
 
     def map(
@@ -61,6 +65,11 @@ class Expression:
         work = partial(_apply, function, genes, self.scale, self.target_sum)
         # Values are checked once other features are gone: antibody values are often centred.
         return map_blocks(self.source.matrix, work, n_jobs=n_jobs, description=description, signed=True)
+
+    def without(self, is_left_out: np.ndarray) -> "Expression":
+        """Return the same cells as if these columns were no genes."""
+        fewer = replace(self, is_gene=self.is_gene & ~is_left_out, n_left_out=int(is_left_out.sum()))
+        return _with_target_sum(fewer)
 
     def log_matrix(
         self, columns: np.ndarray, cells: np.ndarray | None = None, *, n_jobs: int | None = None
@@ -87,10 +96,17 @@ def read_expression(adata: AnnData, options: MatrixOptions) -> Expression:
     stated = None if options.scale == "auto" else stated_scale(options.scale, options.pseudocount)
     choice = choose_matrix(adata, layer=options.layer, use_raw=options.use_raw, stated=stated)
     target_sum = options.target_sum
-    expression = Expression(choice.source, choice.scale, choice.is_gene, None)
+    expression = Expression(choice.source, choice.scale, choice.is_gene, None, choice.sample)
     if isinstance(target_sum, str):
-        totals = np.concatenate(list(expression.map(attrgetter("totals"), description="Library sizes")))
-        target_sum = float(getattr(np, target_sum)(totals[totals > 0])) if totals.any() else None
+        return _with_target_sum(replace(expression, target_rule=target_sum))
+    return replace(expression, target_sum=target_sum)
+
+
+def _with_target_sum(expression: Expression) -> Expression:
+    if expression.target_rule is None:
+        return expression
+    totals = np.concatenate(list(expression.map(attrgetter("totals"), description="Library sizes")))
+    target_sum = float(getattr(np, expression.target_rule)(totals[totals > 0])) if totals.any() else None
     return replace(expression, target_sum=target_sum)
 
 

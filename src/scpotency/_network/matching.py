@@ -33,6 +33,10 @@ class Subnetwork:
         position = is_measured.cumsum(dtype=np.int32) - np.int32(1)
         return cls(network, np.flatnonzero(is_measured), np.where(node_of_column < 0, -1, position[node_of_column]))
 
+    def in_whole_network(self, is_kept: np.ndarray) -> np.ndarray:
+        """Return each column's position in the whole network, or -1 where it is not kept."""
+        return np.where(is_kept, self.nodes[self.node_of_column], -1)
+
     @cached_property
     def upper(self) -> sparse.csr_array:
         """Each edge once."""
@@ -66,18 +70,22 @@ class MatchedNetwork:
         """The largest connected component of the shared genes."""
         return _largest_component(self.shared)
 
+    def without(self, is_left_out: np.ndarray) -> "MatchedNetwork":
+        """Return the network as the other columns see it."""
+        is_kept = (self.shared.node_of_column >= 0) & ~is_left_out
+        shared = _shared(self.shared.network, self.shared.in_whole_network(is_kept).astype(np.int32).tobytes())
+        return MatchedNetwork(shared, self.provenance | {"genes_matched": len(shared.nodes)})
 
-def match_network(var: pd.DataFrame, network: NetworkInput, min_genes: int, options: GeneOptions) -> MatchedNetwork:
-    """Find the genes that the data and a network share, and refuse too few."""
-    matched, _ = place_on_network(var, network, options)
+
+def require_enough_genes(var: pd.DataFrame, matched: MatchedNetwork, min_genes: int, n_left_out: int) -> None:
+    """Refuse data that share too few genes with the network."""
     n_nodes, n_shared = len(matched.shared.network.ids), len(matched.shared.nodes)
     is_small = n_nodes < min_genes and _is_users(matched.shared.network)
     required = 2 if is_small else max(min_genes, 2)
     if n_shared < required:
-        raise ValueError(_too_few(var, matched, required))
+        raise ValueError(_too_few_in_all(n_shared, required) if n_left_out else _too_few(var, matched, required))
     if is_small and n_shared < n_nodes / 2:
         warn(f"The data have only {n_shared:,} of the network's {n_nodes:,} genes.")
-    return matched
 
 
 def place_on_network(var: pd.DataFrame, network: NetworkInput, options: GeneOptions) -> tuple[MatchedNetwork, GeneMap]:
@@ -124,7 +132,15 @@ def _largest_component(shared: Subnetwork) -> Subnetwork:
     _, labels = connected_components(shared.upper, directed=False)
     in_largest = labels == np.bincount(labels).argmax()
     is_kept = (shared.node_of_column >= 0) & in_largest[shared.node_of_column]
-    return Subnetwork.of(shared.network, np.where(is_kept, shared.nodes[shared.node_of_column], -1))
+    return Subnetwork.of(shared.network, shared.in_whole_network(is_kept))
+
+
+def _too_few_in_all(n_shared: int, required: int) -> Message:
+    cause = (
+        f"The data were joined from sets with different genes. Only {n_shared:,} genes of the network are measured "
+        f"in all cells, and {required:,} are needed."
+    )
+    return Message(cause, "Score each data set by itself.", Remedy("To score so few genes, lower {min_genes}."))
 
 
 def _too_few(var: pd.DataFrame, matched: MatchedNetwork, required: int) -> Message:

@@ -13,8 +13,8 @@ from .._core.blocks.block import Block
 from .._core.blocks.nodes import NodeMap
 from .._core.scores.potency import MIN_COVERAGE, Model, Scores, coverage, score
 from .._core.scores.smoothing import content_keys
-from .._genes import GeneNames, GeneOptions, map_genes
-from .._matrix import Expression, MatrixOptions, read_expression, refuse_variable_genes
+from .._genes import GeneNames, GeneOptions, map_genes, measured_in_all, read_genes
+from .._matrix import Expression, MatrixOptions, refuse_variable_genes
 from ..datasets._organisms import ORGANISMS
 from ..datasets._potency_model import MODEL_VERSION, potency_model
 
@@ -64,16 +64,23 @@ class OnModel:
 
 
 def read_on_model(
-    adata: AnnData, matrix_options: MatrixOptions, gene_options: GeneOptions, n_jobs: int | None
+    adata: AnnData,
+    matrix_options: MatrixOptions,
+    gene_options: GeneOptions,
+    n_jobs: int | None,
+    *,
+    batch_key: str | None = None,
 ) -> OnModel:
     """Choose the matrix, and find the model's genes in it."""
-    expression = read_expression(adata, matrix_options)
+    expression = read_genes(adata, matrix_options, gene_options)
     if not matrix_options.names_matrix:
         refuse_variable_genes(expression.source)
     model = potency_model()
     mapped = map_genes(expression.var, gene_options)
     gene_of_column = pd.Index(model.entrez).get_indexer(pd.Index(mapped.entrez))
-    data = OnModel(expression, model, NodeMap(gene_of_column, len(model.entrez)), mapped.organism, n_jobs)
+    measured = measured_in_all(adata, expression, mapped, batch_key=batch_key, n_jobs=n_jobs)
+    genes = NodeMap(np.where(measured.is_left_out, -1, gene_of_column), len(model.entrez))
+    data = OnModel(measured.expression, model, genes, mapped.organism, n_jobs)
     n_measured = int(data.is_measured.sum())
     if n_measured < _FEWEST_GENES:
         raise GeneNames(expression.var, gene_options).too_few("genes that potency weighs", n_measured, _FEWEST_GENES)

@@ -39,7 +39,7 @@ network
     `"consensus"` or `"string"` (embedded), `"pc2012"` or `"pc2016"` (the papers', downloaded once), an edge
     table or file, or a labelled adjacency matrix. Direction and weights are not used.
 min_genes
-    Refuse data that shares fewer genes with the network.""",
+    Refuse data that shares fewer genes with the network. A lower value also admits data without ribosomal genes.""",
     "matrix": """\
 layer
     The layer to read. By default `X`, or the counts in a layer or in `raw` where `X` does not suit.
@@ -59,6 +59,10 @@ gene_symbols
     The column of `var` that holds gene identifiers, if not found by itself.
 orthologs
     Your own table from the data's genes to human genes, for any other organism.""",
+    "joined_batches": """\
+batch_key
+    Column of `obs` with the data sets that were joined. Genes that one of them did not measure are left out of all
+    cells with or without it; it makes sure that a small batch is looked at too.""",
     "score": """\
 score
     A numeric column of `obs`. By default the score of the stored states, else `"potency"`, else

@@ -5,8 +5,8 @@ from functools import partial
 from anndata import AnnData
 
 from .._core.scores.cell_scores import set_entropy, share_entropy
-from .._genes import GeneOptions, GeneSets, Orthologs, match_gene_sets
-from .._matrix import MatrixOptions, ScaleName, read_expression, refuse_variable_genes
+from .._genes import GeneNames, GeneOptions, GeneSets, Orthologs, match_gene_sets, measured_in_all, read_genes
+from .._matrix import MatrixOptions, ScaleName, refuse_variable_genes
 from ._cell_score import score_cells, store_score
 
 
@@ -50,17 +50,21 @@ def expression_entropy(
     >>> scp.tl.expression_entropy(adata, gene_sets="hallmark", key_added="hallmark_entropy")
     """
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
-    expression = read_expression(adata, matrix_options)
+    gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
+    expression = read_genes(adata, matrix_options, gene_options)
     if not matrix_options.names_matrix:
         refuse_variable_genes(expression.source)
+    mapped = GeneNames(expression.var, gene_options).mapped
+    if mapped is not None:
+        expression = measured_in_all(adata, expression, mapped, batch_key=None, n_jobs=n_jobs).expression
     params = {**expression.provenance, "target_sum": None}  # Shares do not depend on it.
     if gene_sets is None:
         n_outcomes = params["genes_matched"] = int(expression.is_gene.sum())
         kernel = partial(share_entropy, n_outcomes)
     else:
-        gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
         sets = match_gene_sets(expression.var, gene_sets, gene_options)
-        members = [columns for columns in sets.values() if len(columns)]
+        measured = [columns[expression.is_gene[columns]] for columns in sets.values()]
+        members = [columns for columns in measured if len(columns)]
         n_outcomes = params["gene_sets_matched"] = len(members)
         params["genes_matched"] = len(set().union(*members))
         kernel = set_entropy(members, len(expression.var))

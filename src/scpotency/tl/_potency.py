@@ -28,6 +28,7 @@ def potency(
     organism: str = "auto",
     gene_symbols: str | None = None,
     orthologs: Orthologs | None = None,
+    batch_key: str | None = None,
     key_added: str = "potency",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -50,6 +51,7 @@ def potency(
         Of the graph that is built: by default 30, or a quarter of the cells if that is fewer.
     {matrix}
     {genes}
+    {joined_batches}
     {key_prefix}
     {n_jobs}
     {copy}
@@ -79,7 +81,7 @@ def potency(
         raise ValueError("neighbors_key= names a stored graph, and n_neighbors= asks for a new one. Pass only one.")
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
-    data = read_on_model(adata, matrix_options, gene_options, n_jobs)
+    data = read_on_model(adata, matrix_options, gene_options, n_jobs, batch_key=batch_key)
     graph = None if neighbors_key is None else weighted_graph(adata, neighbors_key)
 
     scores, keys = data.score()

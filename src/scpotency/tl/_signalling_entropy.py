@@ -22,6 +22,7 @@ def signalling_entropy(
     gene_symbols: str | None = None,
     orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
+    batch_key: str | None = None,
     key_added: str = "signalling_entropy",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -40,6 +41,7 @@ def signalling_entropy(
     {matrix}
     {target_sum}
     {genes}
+    {joined_batches}
     {key_added}
     {n_jobs}
     {copy}
@@ -56,7 +58,8 @@ def signalling_entropy(
     """
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
-    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options, batch_key=batch_key, n_jobs=n_jobs)
+    data.require_ribosome("signalling entropy", min_genes)
     walk = data.walk()
     scores = score_cells(data.expression, walk.signalling_entropy, n_jobs=n_jobs)
     params = {**data.provenance, "component_genes": len(walk.degree_of_slot), "max_entropy_rate": walk.log_eigenvalue}
@@ -76,6 +79,7 @@ def ccat(
     gene_symbols: str | None = None,
     orthologs: Orthologs | None = None,
     min_genes: int = MIN_GENES,
+    batch_key: str | None = None,
     key_added: str = "ccat",
     n_jobs: int | None = None,
     copy: bool = False,
@@ -91,6 +95,7 @@ def ccat(
     {matrix}
     {target_sum}
     {genes}
+    {joined_batches}
     {key_added}
     {n_jobs}
     {copy}
@@ -107,7 +112,8 @@ def ccat(
     """
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
-    data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
+    data = read_on_network(adata, network, min_genes, matrix_options, gene_options, batch_key=batch_key, n_jobs=n_jobs)
+    data.require_ribosome("CCAT", min_genes)
     shared = data.network.shared
     kernel = degree_correlation(shared.node_of_column, shared.full_degree.astype(float))
     scores = score_cells(data.expression, kernel, n_jobs=n_jobs)

@@ -1,0 +1,177 @@
+"""Expression on the genes that every cell measured: an outer join fills the others with zeros."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from .._core.blocks.gaps import Detections, Signature, count_detections, find_suspects
+from .._matrix import Expression, MatrixOptions, read_expression, wider_sample
+from .._results import obs_column
+from .._utils import InPython, Message, in_memory, warn
+from ..datasets._potency_model import housekeeping_genes, potency_model
+from .families import RIBOSOMAL, human_members
+from .mapping import GeneMap, map_genes
+from .options import GeneOptions
+from .organism import OrganismError
+
+_BATCH_COLUMN = re.compile(r"(batch|sample|data_?set|study|library|donor)(_?id)?|orig.ident", re.IGNORECASE)
+_BREADTH_RANKS = (0, 2000, 5000, 9000)  # In a typical cell. They bound the classes that follow the housekeeping genes.
+_SEARCHED_GENES = 256
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A readable matrix, without the genes that some of its cells did not measure."""
+
+    expression: Expression
+    is_left_out: np.ndarray  # Of the columns.
+    ribosomal_share: float  # Of the ribosomal protein genes that the data would show if they measured them.
+
+
+def read_genes(adata: AnnData, matrix_options: MatrixOptions, gene_options: GeneOptions) -> Expression:
+    """Read expression. A transposed object shows no scale, and its error should name the real cause."""
+    try:
+        return read_expression(adata, matrix_options)
+    except ValueError:
+        with suppress(OrganismError, KeyError):
+            map_genes(in_memory(adata.var), gene_options)
+        raise
+
+
+def measured_in_all(
+    adata: AnnData, expression: Expression, mapped: GeneMap, *, batch_key: str | None, n_jobs: int | None
+) -> Measured:
+    """Leave out the genes that are zero in some cells only because data sets were joined."""
+    genes = _Genes(mapped)
+    batches = _batches(adata, batch_key)
+    is_left_out = np.zeros(len(expression.var), dtype=bool)
+    values = genes.housekeeping_values(wider_sample(expression.source.matrix, expression.sample, batches))
+    group_sizes = []
+    # Leaving out one data set's missing genes can bring another's to light.
+    while groups := _joined_groups(expression, genes, values, is_left_out, n_jobs):
+        for n_cells, lacks in groups:
+            group_sizes.append(n_cells)
+            is_left_out |= lacks
+        values[:, genes.housekeeping_of_column[is_left_out].indices] = 0
+    if group_sizes:
+        expression = expression.without(is_left_out)
+        _warn_of_join(expression, genes, is_left_out, max(group_sizes))
+    return Measured(expression, is_left_out, _ribosomal_share(values))
+
+
+class _Genes:
+    """The columns of a matrix as genes, which several columns may name, and how widely each is expressed."""
+
+    def __init__(self, mapped: GeneMap) -> None:
+        self.mapped = mapped
+        housekeeping = _housekeeping_genes()
+        self.housekeeping_position = housekeeping.get_indexer(pd.Index(mapped.entrez))
+        self.housekeeping_of_column = _indicator(self.housekeeping_position, len(housekeeping))
+
+    def housekeeping_values(self, samples: list[sparse.csr_array]) -> np.ndarray:
+        """Return cells × housekeeping genes."""
+        return np.vstack([(rows @ self.housekeeping_of_column).toarray() for rows in samples])
+
+    @cached_property
+    def of_column(self) -> np.ndarray:
+        """Each column's gene. Paralogues with one human orthologue are apart, as are columns that no table knows."""
+        row, entrez = self.mapped.row.astype(np.int64), self.mapped.entrez.astype(np.int64)
+        # An old symbol that borrowed a human gene goes with that gene's orthologue.
+        row_of_entrez = pd.Series(row, index=entrez)[(row >= 0) & (entrez >= 0)].groupby(level=0).first()
+        row = np.where(row >= 0, row, row_of_entrez.reindex(entrez, fill_value=-1))
+        others = np.where(entrez >= 0, len(row) + entrez, np.arange(len(row)))
+        return pd.factorize(np.where(row >= 0, row, -1 - others))[0]
+
+    @cached_property
+    def breadth(self) -> np.ndarray:
+        """Each gene's class: 0 for the housekeeping genes, and highest for those that a typical cell lacks."""
+        rank = _by_typical_share().get_indexer(pd.Index(self.mapped.entrez))
+        of_column = np.where(rank < 0, len(_BREADTH_RANKS) + 1, np.digitize(rank, _BREADTH_RANKS))
+        of_column[self.housekeeping_position >= 0] = 0
+        breadth = np.empty(self.of_column.max() + 1, dtype=int)
+        breadth[self.of_column] = of_column
+        return breadth
+
+
+def _joined_groups(
+    expression: Expression, genes: _Genes, values: np.ndarray, is_left_out: np.ndarray, n_jobs: int | None
+) -> list[tuple[int, np.ndarray]]:
+    """Return each group's size and unmeasured columns. All cells are read only if the sample raises a suspicion."""
+    n_detected = np.count_nonzero(values, axis=0)
+    shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
+    level = shares.sum(axis=0) / np.maximum(n_detected, 1)  # Among the cells that have it, so a join does not lower it.
+    searched = np.argsort(-level * (n_detected > 2), kind="stable")[:_SEARCHED_GENES]
+    suspects = find_suspects(values[:, searched] > 0)
+    if not suspects:
+        return []
+
+    housekeeping = np.flatnonzero(genes.breadth == 0)
+
+    def confirmed(signatures: list[Signature]) -> list[Detections]:
+        count = partial(count_detections, signatures)
+        counts = sum(expression.map(count, n_jobs=n_jobs, description="Checking genes"), np.zeros((1, 1), np.int64))
+        *sizes, n_cells = counts[:, -1].tolist()
+        *insides, overall = (np.bincount(genes.of_column, row * ~is_left_out) for row in counts[:, :-1])
+        found = (Detections(inside, overall - inside, n, n_cells - n) for inside, n in zip(insides, sizes, strict=True))
+        return [group for group in found if group.shows_join(housekeeping)]
+
+    searched_of_column = pd.Index(searched).get_indexer(
+        pd.Index(np.where(is_left_out, -1, genes.housekeeping_position))
+    )
+    groups = confirmed([signature.on(searched_of_column) for signature in suspects])
+    if groups:  # Counted again by what all cells show, the result no longer depends on the sample.
+        groups = confirmed([group.signature(housekeeping).on(genes.of_column) for group in groups])
+    found = [(group.n_inside, group.unmeasured(housekeeping, genes.breadth)[genes.of_column]) for group in groups]
+    return [(n_cells, lacks) for n_cells, lacks in found if (lacks & ~is_left_out).any()]
+
+
+def _warn_of_join(expression: Expression, genes: _Genes, is_left_out: np.ndarray, n_cells: int) -> None:
+    columns = np.flatnonzero(is_left_out)
+    examples = genes.mapped.symbols[columns[np.argsort(genes.breadth[genes.of_column[columns]], kind="stable")[:3]]]
+    cause = (
+        f"{len(columns):,} genes ({', '.join(examples)}, ...) are zero throughout a group of cells ({n_cells:,} of "
+        f"{expression.n_cells:,}) and expressed in the others, as after an outer join of data sets. So that the cells "
+        "compare, all are scored without these genes."
+    )
+    warn(Message(cause, InPython("To choose the genes yourself, join with anndata.concat(..., join='inner').")))
+
+
+def _ribosomal_share(values: np.ndarray) -> float:
+    """Compare with the other housekeeping genes, of which a few shallow cells do not show all either."""
+    is_seen = values.any(axis=0)
+    is_ribosomal = _housekeeping_genes().isin(human_members(RIBOSOMAL))
+    return float(is_seen[is_ribosomal].mean() / max(is_seen[~is_ribosomal].mean(), 1e-9))
+
+
+def _batches(adata: AnnData, batch_key: str | None) -> list[np.ndarray]:
+    """Return the codes of the named column, or of those whose names suggest batches."""
+    suggested = [name for name in adata.obs.columns if _BATCH_COLUMN.fullmatch(str(name))]
+    names = suggested if batch_key is None else [batch_key]
+    return [pd.factorize(obs_column(adata, name, argument="batch_key"))[0] for name in names]
+
+
+def _indicator(position: np.ndarray, width: int) -> sparse.csr_array:
+    """Return a matrix with a 1 at each row's position, unless that is -1."""
+    is_placed = position >= 0
+    indptr = np.append(0, is_placed.cumsum()).astype(np.int32)
+    return sparse.csr_array(
+        (np.ones(indptr[-1], np.float32), position[is_placed].astype(np.int32), indptr), (len(position), width)
+    )
+
+
+@cache
+def _by_typical_share() -> pd.Index:
+    model = potency_model()
+    return pd.Index(model.entrez[np.argsort(-model.typical_shares, kind="stable")])
+
+
+@cache
+def _housekeeping_genes() -> pd.Index:
+    """Add the ribosomal protein genes, which the model omits."""
+    return pd.Index(np.union1d(housekeeping_genes(), human_members(RIBOSOMAL)))

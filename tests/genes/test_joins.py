@@ -1,0 +1,163 @@
+"""Outer joins, probe panels and transposed objects are not scored as if they were sound."""
+
+import warnings
+
+import anndata
+import numpy as np
+import pytest
+from scipy import sparse
+
+import scpotency as scp
+from scpotency._genes import GeneOptions, map_genes
+from scpotency.datasets._gene_tables import gene_table
+
+SCORES = ["potency", "signalling_entropy", "ccat", "expression_entropy"]
+OUTER_JOIN = "as after an outer join"
+
+
+@pytest.fixture(scope="module")
+def cells():
+    adata = scp.datasets.intestine()
+    # Genes so rare that a part of the cells lacks them by chance cannot be told from unmeasured ones.
+    is_common = np.asarray((adata.X > 0).mean(axis=0)).ravel() > 0.04
+    return anndata.AnnData(sparse.csr_matrix(adata.X, dtype=np.float32), var=adata.var[[]])[:, is_common].copy()
+
+
+def is_ribosomal(adata):
+    return adata.var_names.str.fullmatch(r"Rp[ls]\d+[axy]?\d?l?\d?|Rplp\d|Rpsa|Fau")
+
+
+def parts_of(cells, rng, *missing_shares):
+    """Random parts of the cells: one with all genes, and others that each lack a share of their own."""
+    part = rng.integers(len(missing_shares) + 1, size=cells.n_obs)
+    return [cells[part == i][:, rng.random(cells.n_vars) >= share] for i, share in enumerate([0, *missing_shares])]
+
+
+def joined(parts, join):
+    adata = anndata.concat(parts, join=join)
+    return adata[np.random.default_rng(0).permutation(adata.n_obs)].copy()
+
+
+def score(adata, name, **options):
+    options |= {"potency": {"n_steps": 0}, "expression_entropy": {}}.get(name, {"min_genes": 1000})
+    getattr(scp.tl, name)(adata, **options)
+    return adata.obs[name].to_numpy()
+
+
+def assert_scored_as_inner_join(parts, name, **options):
+    outer, inner = joined(parts, "outer"), joined(parts, "inner")
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        found = score(outer, name, **options)
+    expected = score(inner, name, **options)
+    np.testing.assert_allclose(found, expected, atol=0.1 * expected.std())
+    assert abs(np.mean(found - expected)) < 0.01 * expected.std()
+    assert outer.uns[name]["params"]["genes_left_out"] == pytest.approx(outer.n_vars - inner.n_vars, rel=0.02)
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_a_shuffled_outer_join_scores_as_the_inner_join(cells, name):
+    assert_scored_as_inner_join(parts_of(cells, np.random.default_rng(0), 0.15), name)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("ignore:No classes")
+def test_several_data_sets_with_genes_of_their_own(cells, seed):
+    rng = np.random.default_rng(seed)
+    assert_scored_as_inner_join(parts_of(cells, rng, *rng.uniform(0.08, 0.25, 2)), "potency")
+
+
+def test_the_largest_library_is_found_on_the_genes_that_stay(cells):
+    assert_scored_as_inner_join(parts_of(cells, np.random.default_rng(0), 0.15), "ccat", target_sum="max")
+
+
+def test_halves_with_symbols_and_with_ensembl_ids_score_as_one(cells):
+    id_of_row = {row: name for name, row in gene_table("mouse").lookup("ensembl").items()}
+    rows = map_genes(cells.var, GeneOptions()).row
+    is_named = np.isin(rows, list(id_of_row)) & (np.bincount(rows + 1)[rows + 1] == 1)
+    whole = cells[:, is_named].copy()
+    renamed = whole[1::2].copy()
+    renamed.var_names = [id_of_row[row] for row in rows[is_named]]
+    outer = anndata.concat([whole[::2], renamed], join="outer")[whole.obs_names].copy()
+    np.testing.assert_allclose(score(outer, "potency"), score(whole, "potency"), atol=1e-6)
+
+    # Names that no table knows are as good as missing.
+    renamed.var_names = [name if i % 7 else f"novel{i}" for i, name in enumerate(renamed.var_names)]
+    outer = anndata.concat([whole[::2], renamed], join="outer")[whole.obs_names].copy()
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        found = score(outer, "potency")
+    np.testing.assert_allclose(found, score(whole[:, np.arange(whole.n_vars) % 7 > 0].copy(), "potency"), atol=3e-3)
+
+
+@pytest.mark.parametrize(("column", "options"), [("batch", {}), ("run", {"batch_key": "run"})])
+def test_a_batch_too_small_for_the_sample_is_found_by_its_label(cells, column, options):
+    many = cells[np.arange(4000) % cells.n_obs]
+    few = cells[:20, np.arange(cells.n_vars) % 5 > 0]
+    with warnings.catch_warnings(action="ignore"):  # The cells' names repeat.
+        adata = anndata.concat([many, few], join="outer", label=column)
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        score(adata, "ccat", **options)
+
+
+def test_a_join_on_disk(cells, tmp_path):
+    outer = anndata.concat(parts_of(cells, np.random.default_rng(0), 0.15), join="outer")
+    outer.write_h5ad(tmp_path / "joined.h5ad")
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        found, expected = (score(each, "ccat") for each in (anndata.read_h5ad(tmp_path / "joined.h5ad", "r"), outer))
+    np.testing.assert_allclose(found, expected, atol=1e-7)
+
+
+@pytest.mark.filterwarnings(f"ignore:.*{OUTER_JOIN}")
+def test_too_few_genes_in_all_cells_are_refused(cells):
+    with pytest.raises(ValueError, match="joined from sets with different genes"):
+        scp.tl.ccat(joined(parts_of(cells, np.random.default_rng(0), 0.6), "outer"))
+
+
+def test_shallow_cells_are_no_join(cells):
+    thinned = cells[1::2].copy()
+    thinned.X.data = np.random.default_rng(0).binomial(thinned.X.data.astype(int), 0.1).astype(np.float32)
+    adata = joined([cells[::2], thinned], "outer")
+    score(adata, "ccat")
+    assert "genes_left_out" not in adata.uns["ccat"]["params"]
+
+
+@pytest.mark.parametrize("other", ["epidermis_joost", "marrow_baccin", "embryo_deng"])
+@pytest.mark.filterwarnings("ignore:.*not unique")
+def test_other_tissues_are_no_join(cells, real_data, other):
+    tissue = real_data(other)
+    adata = joined([cells, tissue[:, ~tissue.var_names.duplicated()]], "inner")
+    score(adata, "ccat")
+    assert "genes_left_out" not in adata.uns["ccat"]["params"]
+
+
+@pytest.mark.parametrize("form", ["absent", "zero", "absent from half of the cells"])
+@pytest.mark.parametrize("function", [scp.tl.signalling_entropy, scp.tl.ccat])
+@pytest.mark.filterwarnings(f"ignore:.*{OUTER_JOIN}")
+def test_network_scores_refuse_a_panel_without_ribosomal_genes(cells, function, form):
+    panel = cells[:, ~is_ribosomal(cells)].copy()
+    if form != "absent":
+        panel = anndata.concat([cells[: 0 if form == "zero" else 300], panel[300:]], join="outer")
+    with pytest.raises(ValueError, match=r"ribosomal protein genes.*tl\.potency.*min_genes=0"):
+        function(panel)
+    assert not panel.uns
+    with pytest.warns(UserWarning, match="ribosomal protein genes"):
+        function(panel, min_genes=0)
+
+
+def test_potency_is_the_same_without_ribosomal_genes(cells):
+    outer = joined([cells[::2], cells[1::2, ~is_ribosomal(cells)]], "outer")[cells.obs_names].copy()
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        found = score(outer, "potency")
+    np.testing.assert_allclose(found, score(cells.copy(), "potency"), atol=0.01)
+
+
+@pytest.mark.parametrize("name", [*SCORES, "cell_cycle_scores"])
+def test_a_transposed_object_is_told_to_turn(cells, name):
+    with pytest.raises(ValueError, match=r"transposed.*adata\.T"):
+        getattr(scp.tl, name)(cells.T)
+
+
+def test_a_transposed_object_of_logarithms_is_told_to_turn(cells):
+    logs = cells.copy()
+    logs.X = sparse.csr_matrix(logs.X.multiply(1e4 / logs.X.sum(axis=1))).log1p()
+    with pytest.raises(ValueError, match=r"transposed.*adata\.T"):
+        scp.tl.potency(logs.T)
