@@ -78,6 +78,7 @@ def measure(name):
     steps = known_steps(name, adata.obs)
     with mock.patch("scpotency._potency.on_model.potency_model", return_value=model_without(name)):
         scp.tl.potency(adata)  # Stored, it also judges the runs on signalling entropy.
+    scp.tl.signalling_entropy(adata, min_genes=0)  # Two sets have no ribosomal genes.
     for run, options in RUNS.items():
         edges = labelled_edges(adata, options)
         verdicts = [judge(*edge, steps) for edge in edges]

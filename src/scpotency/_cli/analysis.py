@@ -41,7 +41,7 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
     left_out, is_near = {}, False
     for name, own_options in _OWN_OPTIONS.items():
         try:
-            getattr(tl, name)(adata, **given(*_MATRIX, *_GENES, *own_options))
+            getattr(tl, name)(adata, **given(*_MATRIX, *_GENES, "batch_key", *own_options))
         except ValueError as error:  # Not all genes and networks suit every score.
             if name == score or (name == "signalling_entropy" and given(*_NETWORK)):
                 raise

@@ -41,7 +41,7 @@ class OnNetwork:
         instead = InPython("scp.tl.potency does not use these genes."), OnCommandLine("Use {score}.", score="potency")
         if min_genes >= MIN_GENES:
             raise ValueError(
-                Message(cause, *instead, Remedy("To score the cells anyway, pass {min_genes}.", min_genes=0))
+                Message(cause, *instead, Remedy("To have this score anyway, compute it with {min_genes}.", min_genes=0))
             )
         warn(Message(cause, *instead))
 
