@@ -144,7 +144,7 @@ def _warn_of_join(expression: Expression, genes: _Genes, is_left_out: np.ndarray
 
 def _ribosomal_share(values: np.ndarray) -> float:
     """Compare with the other housekeeping genes, of which a few shallow cells do not show all either."""
-    is_seen = values.any(axis=0)
+    is_seen = values.sum(axis=0) > 0
     is_ribosomal = _housekeeping_genes().isin(human_members(RIBOSOMAL))
     return float(is_seen[is_ribosomal].mean() / max(is_seen[~is_ribosomal].mean(), 1e-9))
 

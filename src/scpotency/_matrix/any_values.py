@@ -36,7 +36,8 @@ def as_expression(source: Source) -> Expression:
         with suppress(UnreadableError):
             scale = infer_scale(sample, source.name, recorded_base=None, marked_scaled=False)
     needs_normalising = scale.base is None or _are_whole(scale.base**sample.data)
-    return Expression(source, scale, np.ones(len(source.var), bool), _TARGET_SUM if needs_normalising else None)
+    target_sum = _TARGET_SUM if needs_normalising else None
+    return Expression(source, scale, np.ones(len(source.var), bool), target_sum, sample)
 
 
 def _are_whole(values: np.ndarray) -> bool:

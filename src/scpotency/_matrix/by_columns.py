@@ -39,8 +39,8 @@ class SpilledRows:
         self._strips = []
         self.n_values = 0
         for strip in map(sparse.csr_array, strips):
-            arrays = (self._append(array) for array in (strip.indptr, strip.indices, strip.data))
-            self._strips.append(_Strip(*arrays, n_columns=strip.shape[1]))  # type: ignore[misc]
+            indptr, indices, data = map(self._append, (strip.indptr, strip.indices, strip.data))
+            self._strips.append(_Strip(indptr, indices, data, strip.shape[1]))
             self.n_values += strip.nnz
 
     def read(self, rows: slice) -> sparse.csr_array:
