@@ -73,6 +73,7 @@ def docs(session):
 def tutorials(session):
     """Execute the tutorials, and store their output in place."""
     _install(session, "tutorials")
+    session.install("-e", ".[cellrank]")
     notebooks = session.posargs or sorted(map(str, ROOT.glob("tutorials/*.ipynb")))
     no_timestamps = "--ExecutePreprocessor.record_timing=False"
     session.run("jupyter", "nbconvert", "--to", "notebook", "--execute", "--inplace", no_timestamps, *notebooks)
@@ -91,7 +92,7 @@ def benchmarks(session):
 def ecosystem(session):
     """Drive CellRank with our results, and open the command line's output in CELLxGENE Annotate."""
     _install(session)
-    session.install("cellrank>=2", "uv")
+    session.install("-e", ".[cellrank]", "uv")
     session.run("pytest", "tests/test_ecosystem.py")
     program = shutil.which("scpotency", path=session.bin)
     session.run("uv", "run", "--python", "3.11", "--script", "scripts/check_cellxgene.py", program)

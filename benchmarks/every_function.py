@@ -12,6 +12,7 @@ import threading
 import time
 import warnings
 from functools import partial
+from importlib.util import find_spec
 from itertools import chain
 
 import anndata
@@ -56,6 +57,7 @@ STEPS = {
     "tl.landmark_graph": {},
     "tl.potency_root": {},
     "tl.potency_pseudotime": {},
+    "tl.potency_kernel": {},
     "tl.scent": {},
     "tl.landscent": {},
     "pp.ffaves": {},
@@ -68,6 +70,7 @@ STEPS = {
     "tl.combinatorial_markers": BY_LABEL,
 }
 VIEW_OPTIONS = {
+    "gene_trends": {"genes": ["Sox9", "Spp1", "Chga"]},
     "entropy_sort_curve": {"gene": "Sox9", "partner": "Spp1"},
     "esfw_accuracy": {"truth": "esfw_selected"},
     "ffaves_accuracy": {"truth": "ffaves"},
@@ -123,6 +126,8 @@ def our_steps(counts):
         yield "read", partial(scp.read, f"{folder}/counts.h5ad")
     holders = {}  # Each workflow keeps an object of its own, as it would replace the other's results.
     for name, options in STEPS.items():
+        if name == "tl.potency_kernel" and not find_spec("cellrank"):
+            continue
         fresh = anndata.AnnData(adata.X, obs=adata.obs[["label"]], var=adata.var[[]])
         step = getattr(getattr(scp, name[:2]), name[3:])
         if name in ("tl.scent", "tl.landscent"):  # Timed from nothing, as a user would run them.

@@ -67,3 +67,11 @@ def test_the_users_graph_decides_and_a_cell_without_links_is_peripheral():
     adata.obsp["mine"] = sparse.csr_matrix(one_way)
     adata.uns["other"] = {"connectivities_key": "mine"}
     assert clusters(adata, neighbors_key="other").tolist() == [*["C1", "C2"] * 10, "peripheral"]
+
+
+def test_a_graph_left_over_from_before_subsetting_is_not_trusted():
+    adata = cell_types([100, 100, 100])
+    scp.tl.coexpression_clusters(adata)
+    del adata.uns["neighbors"]["params"]["added_by"]  # Now it is the user's.
+    subset = adata[::6].copy()
+    assert adjusted_rand_score(clusters(subset), subset.obs["kind"]) == 1

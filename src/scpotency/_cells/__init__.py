@@ -17,3 +17,4 @@ from .quality import (
     stored_doublets,
 )
 from .space import EMBEDDED_CELLS, CellSpace
+from .trends import Trends

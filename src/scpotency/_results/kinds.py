@@ -31,7 +31,7 @@ KINDS = {
         "tl",
         """combinatorial_markers compare_potency enrichment explain_potency landmark_graph network_permutation_test
         potency_diagnostics potency_heterogeneity rank_genes_entropy rank_genes_entropy_sort rank_genes_potency
-        regulated_heterogeneity signature_survival signature_test decompose_potency""",
+        potency_kernel regulated_heterogeneity signature_survival signature_test decompose_potency""",
         survives_subsetting=False,
     ),
 }

@@ -91,6 +91,21 @@ threshold
     Binary: a gene is on above this number, one number for each gene, or column of `var`.
 percentile
     `"continuous"` and `"cesfw"`: each gene is clipped at this percentile, and divided by it.""",
+    "trends": """\
+genes
+    One gene or several, by their names in the data or by their symbols.
+score
+    The column of `obs` to follow, such as `"dpt_pseudotime"`. By default the score of the stored states, else
+    `"potency"`. Cells without a value are left out.
+groupby
+    Fit a curve to each group in this column of `obs`.
+fates
+    Fit a curve to each fate, weighing cells by their probabilities in this entry of `obsm`. CellRank's is
+    `"lineages_fwd"`.
+bandwidth
+    How far the smoothing reaches, as a share of the whole range.
+gene_symbols
+    The column of `var` that holds the genes' symbols, if not found by itself.""",
     "groupby": "groupby\n    Column of `obs` with the groups.",
     "within": "within\n    Column of `obs`, such as the cell type, inside each of whose labels the test is made.",
     "sample_key": """\

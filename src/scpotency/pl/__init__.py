@@ -10,6 +10,7 @@ from ._esfw import esfw, esfw_accuracy
 from ._ffaves import ffaves, ffaves_accuracy, ffaves_impute, ffaves_thresholds
 from ._gene_modules import gene_modules
 from ._gene_scores import cell_cycle_scores, pluripotency_score, score_signature
+from ._gene_trends import gene_trends
 from ._landmark_graph import landmark_graph
 from ._landmarks import landmark_heatmap, landmarks
 from ._local_entropy import local_entropy
@@ -44,6 +45,7 @@ __all__ = [
     "ffaves_impute",
     "ffaves_thresholds",
     "gene_modules",
+    "gene_trends",
     "landmark_graph",
     "landmark_heatmap",
     "landmarks",

@@ -14,6 +14,7 @@ from ._local_entropy import local_entropy
 from ._network_permutation_test import network_permutation_test
 from ._potency import explain_potency, potency
 from ._potency_diagnostics import potency_diagnostics
+from ._potency_kernel import potency_kernel
 from ._potency_states import potency_heterogeneity, potency_states
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
 from ._regulated_heterogeneity import regulated_heterogeneity
@@ -43,6 +44,7 @@ __all__ = [
     "potency",
     "potency_diagnostics",
     "potency_heterogeneity",
+    "potency_kernel",
     "potency_pseudotime",
     "potency_root",
     "potency_signature",

@@ -23,6 +23,15 @@ def between_groups(graph: sparse.csr_array, labels: np.ndarray) -> sparse.csr_ar
     return sparse.csr_array(members.T.tocsr() @ (graph @ members))
 
 
+def filled_from_neighbors(graph: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """Replace each NaN by the weighted mean of the cell's neighbours, or by the median if these have no value."""
+    is_known = ~np.isnan(values)
+    weights = graph @ is_known.astype(float)
+    means = np.full(len(values), np.nanmedian(values))
+    np.divide(graph @ np.nan_to_num(values), weights, out=means, where=weights > 0)
+    return np.where(is_known, values, means)
+
+
 def strongest_links(graph: sparse.csr_array) -> sparse.csr_array:
     """Keep each of n cells' √n strongest links: among few cells, the others reach beyond the cell's own type."""
     return _pruned(graph, isqrt(graph.shape[0]), mutual=False)
