@@ -99,6 +99,11 @@ FOLDERS = {
     "Parse": parse,
     "names that say nothing": lambda t: {"a.mtx.gz": mtx(t.T), "b.txt.gz": lines(t.index), "c": lines(t.columns)},
     "names that mislead": lambda t: {"a.mtx": mtx(t), "cells.txt": lines(t.index), "genes.txt": lines(t.columns)},
+    "measurements before the barcodes": lambda t: (
+        parse(t)
+        | {"cell_metadata.csv": t.sum().rename_axis("bc").reset_index(name="reads").iloc[:, ::-1].to_csv(index=False)}
+    ),
+    "a title above the genes": lambda t: starsolo(t) | {"features.tsv": "My genes\t\n" + lines(ids(t), t.index)},
     "R": lambda t: {
         "counts.mtx": mtx(t),
         "rownames.csv": '"","x"\n' + lines([f'"{n + 1}"' for n in range(len(t))], t.index, separator=","),
@@ -258,6 +263,21 @@ def test_a_long_table_with_two_measures_asks_for_one(counts, read_text):
     assert_holds_in_any_order(read_text(text, expression=["exons"]), counts)
 
 
+def test_a_column_of_gene_types_is_not_taken_for_cells(counts, read_text):
+    with pytest.raises(ValueError, match="one column of numbers"):
+        read_text(
+            "gene,biotype,count\n" + lines(counts.index, ["coding", "lncRNA"] * 30, counts.sum(axis=1), separator=",")
+        )
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_table_may_come_through_a_pipe(counts, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(counts.to_csv, tmp_path / "pipe")
+        assert_holds(scp.read(tmp_path / "pipe"), counts)
+
+
 def htseq(table, *attributes):
     tallies = "".join(
         f"{name}{chr(9) * len(attributes)}\t{n}\n" for name, n in (("__no_feature", 70), ("__ambiguous", 8))
@@ -270,7 +290,8 @@ def test_htseq_files(with_attribute, counts, read, tmp_path):
     table = counts.sort_index(axis=1)
     attributes = [ids(table)] * with_attribute
     files = htseq(table, *attributes) | htseq(table.iloc[::-1, :1], *attributes) | {"README.txt": "Counts of cells.\n"}
-    folder = write(tmp_path / "counts", files)
+    last = f"{table.columns[-1]}.htseq.txt"
+    folder = write(tmp_path / "counts", files | {last: files[last].replace("\n", "\t\n")})
     with pytest.warns(UserWarning, match="left out: README.txt"):
         adata = read(folder)
     assert_holds(adata, table)
@@ -369,6 +390,19 @@ def test_such_a_title_among_genes_is_an_annotation(counts, read_text):
     assert list(adata.obs.columns) == ["Day", "Total"]
 
 
+def test_such_a_sample_may_come_first_and_the_genes_last(counts, read_text):
+    table = counts.set_axis(["END", *counts.columns[1:]], axis=1)
+    assert_holds(read_text(table.assign(gene=table.index).to_csv(index=False)), table)
+
+
+def test_points_among_counts_may_group_thousands(counts, read_text):
+    long = as_long(counts * 101)
+    text = long.assign(count=long["count"].map("{:,}".format).str.replace(",", ".")).to_csv(sep="\t", index=False)
+    with pytest.raises(ValueError, match="decimal="):
+        read_text(text)
+    assert_holds_in_any_order(read_text(text, decimal=","), counts * 101)
+
+
 def test_just_two_samples_called_start_and_end(counts, read_text):
     table = counts.iloc[:, :2].set_axis(["Start", "End"], axis=1)
     assert_holds(read_text(table.to_csv()), table)
@@ -405,6 +439,9 @@ def test_counts_are_joined_only_to_counts_of_the_same_genes(counts, tmp_path):
     for name, message in (("ids.csv", "share only 0"), ("logs.h5ad", "different scales"), ("counts.csv", "twice")):
         with pytest.raises(ValueError, match=message):
             scp.read([tmp_path / "counts.csv", tmp_path / name])
+    write_seuratdisk(as_cells(counts[::-1]), tmp_path / "others_scaled.h5ad")
+    with pytest.warns(UserWarning, match="raw of scaled, raw of others_scaled"):
+        assert scp.read([tmp_path / "scaled.h5ad", tmp_path / "others_scaled.h5ad"]).shape == (24, len(counts))
     with pytest.warns(UserWarning, match="X of a, raw of b"):
         adata = scp.read({"a": tmp_path / "counts.csv", "b": tmp_path / "scaled.h5ad"})
     assert_holds(adata, pd.concat([counts.add_prefix("a_"), counts.add_prefix("b_")], axis=1))

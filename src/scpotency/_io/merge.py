@@ -18,12 +18,12 @@ _SUFFIXES = ("", "_probabilities", "_se", "_selected", "_weight")  # Of the entr
 def add_results(original: AnnData, analysed: AnnData) -> None:
     """Copy what is new or changed into `original`, whose own entries of those names get a prefix."""
     records = [key for key in analysed.uns if kind_of(original, key)]
-    outputs = {key + end for key in records if not _same(original.uns[key], analysed.uns[key]) for end in _SUFFIXES}
+    outputs = {key + end for key in records if not is_same(original.uns[key], analysed.uns[key]) for end in _SUFFIXES}
     changed = [  # All are found first, as `analysed` also holds the prefixed entries that are about to move.
         (slot, name, value)
         for slot in SLOTS
         for name, value in getattr(analysed, slot).items()
-        if name in outputs or name not in getattr(original, slot) or not _same(getattr(original, slot)[name], value)
+        if name in outputs or name not in getattr(original, slot) or not is_same(getattr(original, slot)[name], value)
     ]
     moved = [(slot, old) for slot, name, new in changed for old in put(getattr(original, slot), name, new, always=True)]
     new_names = {name: _PREFIX + name for _, name in moved}
@@ -37,21 +37,21 @@ def add_results(original: AnnData, analysed: AnnData) -> None:
 
 def put(entries: Any, name: str, value: Any, *, always: bool = False) -> list[str]:
     """Set an entry, and return the names of those that had to make way. An equal one does so only if `always`."""
-    if name in entries and not always and _same(entries[name], value):
+    if name in entries and not always and is_same(entries[name], value):
         return []
     moved = [name, *put(entries, _PREFIX + name, entries[name], always=always)] if name in entries else []
     entries[name] = value.array if isinstance(value, pd.Series) else value
     return moved
 
 
-def _same(old: Any, new: Any) -> bool:
+def is_same(old: Any, new: Any) -> bool:
     """Compare by content: a result that an earlier run already gave is not kept twice."""
     if old is new:
         return True
     if isinstance(old, Mapping) and isinstance(new, Mapping):
-        return old.keys() == new.keys() and all(_same(old[key], new[key]) for key in old)
+        return old.keys() == new.keys() and all(is_same(old[key], new[key]) for key in old)
     if isinstance(old, pd.DataFrame) and isinstance(new, pd.DataFrame):
-        return _same(dict(old.items()), dict(new.items()))
+        return is_same(dict(old.items()), dict(new.items()))
     if isinstance(old, pd.Series) and isinstance(new, pd.Series) and old.array.equals(new.array):
         return True
     old, new = np.asarray(old, dtype=object), np.asarray(new, dtype=object)

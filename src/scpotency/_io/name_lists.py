@@ -1,5 +1,6 @@
 """Find the genes and cells of a Matrix Market file among the files beside it, by their lengths and contents."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ _SUFFIXES = (".tsv", ".txt", ".csv", ".tab", "")
 _LONGEST_LINE = 10_000  # Letters. Longer lines are those of a table of counts.
 _SAMPLE = 1000
 _USUAL_WORDS = {"features": "genes", "genes": "genes", "barcodes": "cells"}
+_NAME_TITLE = r"|(?:cell|barcode|bc|gene|feature)s?[._ ]?(?:ids?|names?|index|barcodes?|wells)?"
 _ID_TITLES = {"gene_id", "gene_ids", "id", "ensembl_id", "feature_id"}
 _SYMBOL_TITLES = {
     "gene_name",
@@ -59,7 +61,7 @@ class NameList:
 
     @cached_property
     def columns(self) -> list[tuple[str, list[str]]]:
-        """The titles and fields, beginning with the first column that can name the rows. Empty if none can."""
+        """The titles and fields, beginning with the column that names the rows. Empty if none can."""
         lines = self.file.lines[-self.length :]
         text = "".join(lines)
         if self.separator in text or '"' in text:
@@ -68,11 +70,12 @@ class NameList:
         else:
             fields = [list(map(str.strip, lines))]
         header = split(self.file.lines[0], self.separator) if self.has_header else []
-        titles = ([""] * len(fields) + header[: len(fields)])[-len(fields) :]  # R leaves out the first.
-        columns = [column for column in zip(titles, fields, strict=True) if any(column[1])]
+        if len(header) != len(fields):  # R leaves out the first title. With fewer still, the line is no header.
+            header = ["", *header] if len(header) == len(fields) - 1 else [""] * len(fields)
+        columns = [column for column in zip(header, fields, strict=True) if any(column[1])]
         if len(columns) > 1 and not columns[0][0] and is_counter(columns[0][1]):  # R numbers the rows.
             del columns[0]
-        first = next((column for column in columns if _are_names(column[1])), None)
+        first = max((column for column in columns if _are_names(column[1])), key=_fitness, default=None)
         return [first, *(column for column in columns if column is not first)] if first else []
 
     @cached_property
@@ -104,19 +107,21 @@ class NameList:
     def as_genes(self, decimal: str | None) -> pd.DataFrame:
         """Name the genes by their symbols, and call the other columns as scanpy does."""
         columns = self._all_columns()
-        if self.has_header:
-            titles = [title.lower().replace(".", "_").replace(" ", "_") for title, _ in columns]
-            symbols = next((number for number, title in enumerate(titles) if title in _SYMBOL_TITLES), 0)
-            titles = [
-                "gene_ids" if plain in _ID_TITLES else title for plain, (title, _) in zip(titles, columns, strict=True)
-            ]
-        else:
+        titles = [title for title, _ in columns]
+        plain = [re.sub("[. ]", "_", title.lower()) for title in titles]
+        symbols = next((number for number, title in enumerate(plain) if title in _SYMBOL_TITLES), None)
+        if symbols is None and not all(titles):  # Cell Ranger's order.
             has_both = len(columns) > 1 and _are_names(columns[1][1])
-            symbols = int(has_both and not axis_of_pattern(pd.Index(columns[1][1])))
+            symbols = int(has_both)
             titles = ["gene_ids"] * (1 + has_both) + ["feature_types"]
             titles += [f"column_{number + 1}" for number in range(len(titles), len(columns))]
+        else:
+            titles = [
+                "gene_ids" if word in _ID_TITLES or not word else title
+                for word, title in zip(plain, titles, strict=True)
+            ]
         others = [(title, values) for title, (_, values) in zip(titles, columns, strict=False)]
-        _, names = others.pop(symbols)
+        _, names = others.pop(symbols or 0)
         names = [name or first for name, first in zip(names, self.names, strict=True)]
         return annotation_table(names, others, self, decimal)
 
@@ -235,6 +240,13 @@ def _separator(first: str, last: str) -> str:
     if '" "' in last and "\t" not in last:
         return " "
     return next((mark for mark in "\t;," if mark in first and mark in last), "\t")
+
+
+def _fitness(column: tuple[str, list[str]]) -> tuple[bool, bool]:
+    """Prefer barcodes and identifiers, and then a title that speaks of cells or genes, to a column of measurements."""
+    title, fields = column
+    is_titled = bool(re.fullmatch(_NAME_TITLE, title, re.IGNORECASE))
+    return bool(axis_of_pattern(pd.Index(fields[:_SAMPLE]))), is_titled
 
 
 def _are_names(fields: list[str]) -> bool:

@@ -102,6 +102,9 @@ def _read_format(path: Path, workspace: Workspace, options: ReadOptions) -> tupl
     suffix = format_suffix(path)
     if path.is_dir():
         return (_read_zarr(path), _CELLS) if is_zarr(path) else _read_folder(path, workspace, options)
+    if not path.is_file():  # A pipe can be read only once.
+        path = _unpacked(path, workspace)
+        suffix = format_suffix(path)
     if suffix == ".mtx":
         return read_mtx(path, workspace, options), _DROPLETS
     if suffix == ".zip" and (folder := _unzipped_matrix(path, workspace)):
@@ -160,9 +163,10 @@ def _refuse_modalities(root: Mapping[str, object], path: Path) -> None:
 
 
 def _unpacked(path: Path, workspace: Workspace) -> Path:
-    if path.suffix.lower() not in COMPRESSED:
+    is_compressed = path.suffix.lower() in COMPRESSED
+    if path.is_file() and not is_compressed:
         return path
-    unpacked = workspace.new_folder() / path.stem
+    unpacked = workspace.new_folder() / (path.stem if is_compressed else path.name)
     with open_bytes(path) as source, naming_full_disk(workspace.folder.parent), unpacked.open("wb") as target:
         shutil.copyfileobj(source, target)
     return unpacked

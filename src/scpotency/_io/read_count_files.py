@@ -38,14 +38,15 @@ def is_count_file(path: Path) -> bool:
             rows = [table.fields(line) for line in table.head[:50] if not table.is_comment(line)]
     except ValueError:
         return False
-    columns = list(zip(*rows, strict=True))
+    columns = list(zip(*rows, strict=True))[: _filled_width(rows)]
+    titles = table.header[: len(columns)]
     is_numeric = [2 * sum(map(is_number, fields)) > len(fields) for fields in columns]
-    others = [title for title, numeric in zip(table.header[1:-1], is_numeric[1:-1], strict=False) if numeric]
-    if not rows or not is_numeric[-1] or not all(map(is_annotation, others)):
+    others = [title for title, numeric in zip(titles[1:-1], is_numeric[1:-1], strict=False) if numeric]
+    if len(columns) < 2 or not is_numeric[-1] or not all(map(is_annotation, others)):
         return False
     # A long table may begin with all the genes of its first cell.
     is_long = len(columns) == 3 and len(set(columns[1])) == 1 and bool(columns[1][0])
-    lists_cells = not is_number(table.header[-1]) and "cells" in map(axis_of_title, table.header[:-1])
+    lists_cells = not is_number(titles[-1]) and "cells" in map(axis_of_title, titles[:-1])
     return len(set(columns[0])) == len(rows) and not is_long and not lists_cells
 
 
@@ -77,24 +78,30 @@ def read_count_files(paths: Sequence[Path], workspace: Workspace, options: ReadO
 
 def _read_counts(path: Path, options: ReadOptions) -> _Counts:
     with open_table(path, needs_header=False) as table:
-        width = len(table.header)
         lines = [line for line in table.head if not table.is_comment(line)]
-    numbers = Numbers.of(table, lines, np.arange(width) == width - 1, options.decimal)
-    has_header = not is_number(table.header[-1]) or is_annotation(table.header[0])
+    width = _filled_width([table.fields(line) for line in lines[:50]])
+    numbers = Numbers.of(table, lines, np.arange(len(table.header)) == width - 1, options.decimal)
+    has_header = not is_number(table.header[width - 1]) or is_annotation(table.header[0])
     chunks = list(read_chunks(path, table, table.header_line + has_header, _CHUNK_LINES))
     fields = pd.concat(chunks)
     names = pd.Index(fields[0].to_numpy(dtype=object), dtype=object)
     values = pd.Series(np.concatenate([numbers.column(chunk[width - 1]) for chunk in chunks]), names)
     is_tally = names.to_numpy().astype(f"U{len(_TALLY)}") == _TALLY
-    labels = fields.iloc[:, 1:-1].set_axis(names)
-    labels.columns = table.header[1:-1] if has_header else [f"column_{number}" for number in range(2, width)]
+    labels = fields.iloc[:, 1 : width - 1].set_axis(names)
+    labels.columns = table.header[1 : width - 1] if has_header else [f"column_{number}" for number in range(2, width)]
     return _Counts(values[~is_tally], labels[~is_tally], values[is_tally].rename(lambda name: name.strip("_")))
 
 
+def _filled_width(rows: list[list[str]]) -> int:
+    """Count the columns, without empty ones at the end."""
+    return max((number + 1 for row in rows for number, text in enumerate(row) if text), default=0)
+
+
 def _in_order(values: pd.Series, genes: pd.Index, files: str) -> pd.Series:
-    if len(values) != len(genes) or not values.index.is_unique or not values.index.isin(genes).all():
+    odd = values.index.symmetric_difference(genes).union(values.index[values.index.duplicated()])
+    if len(odd):
         raise ValueError(
-            f"{files} list different genes ({len(values):,} and {len(genes):,}). "
+            f"{files} list different genes ({len(values):,} and {len(genes):,}), such as {odd[0]!r}. "
             "Check that both are complete, and were counted with the same annotation."
         )
     return values[genes]

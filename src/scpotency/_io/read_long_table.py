@@ -77,7 +77,7 @@ def long_layout(path: Path, options: ReadOptions) -> Layout | None:
                 Message(cause, Remedy("Name the counts, as with {expression}.", expression=table.header[values[0]]))
             )
     labels = [number for number in columns if number not in numeric]
-    if len(numeric) == 1 and len(labels) == 2 and any(2 * len(set(columns[number])) <= len(rows) for number in labels):
+    if len(numeric) == 1 and len(labels) == 2 and any(len(set(columns[number])) < len(rows) for number in labels):
         return Layout(table, labels[0], labels[1], numeric[0], is_titled=False)
     return None
 
@@ -128,6 +128,10 @@ def read_long_table(path: Path, layout: Layout, workspace: Workspace, options: R
     is_right_way = layout.is_titled or tell_genes(var, obs, titles[layout.gene])
     if is_right_way is None:
         raise ValueError(f"Cannot tell which column of {path.name} has the genes. Title them 'gene' and 'cell'.")
+    if not layout.is_titled and n_values <= max(matrix.shape):  # No gene has a second line.
+        raise ValueError(
+            f"{path.name} has one column of numbers, for one sample. Give a matrix, or a file for each cell."
+        )
     if is_right_way:
         return AnnData(matrix, obs=obs, var=var)
     transposed = workspace.transposed(matrix)

@@ -63,24 +63,31 @@ def read_table(path: Path, workspace: Workspace, options: ReadOptions) -> AnnDat
 
 def _samples_among_columns(table: TextTable, options: ReadOptions) -> list[str]:
     """Find columns that have an annotation's title and yet are samples, by the first lines."""
-    # The first column names the rows, whatever its title.
-    titles = table.header[1:]
-    doubtful = [title for title in titles if may_be_sample(title) and title not in options.annotations]
-    if not doubtful or options.genes_in == "columns":
+    header = table.header
+    if options.genes_in == "columns" or not any(map(may_be_sample, header)):
         return []
     rows = [table.fields(line) for line in table.head if not table.is_comment(line)]
-    fields = np.array([row for row in rows if not is_annotation(row[0])], dtype=object)
-    if not len(fields):
+    if not rows:
         return []
-    row_names, column_names = pd.DataFrame(index=fields[:, 0]), pd.DataFrame(index=titles)
-    if options.genes_in is None and tell_genes(row_names, column_names, table.header[0]) is False:
+    # The first column of text names the rows, or else the first of all.
+    name_column = next((number for number, text in enumerate(rows[-1]) if text and not is_number(text)), 0)
+    rows = [row for row in rows if not is_annotation(row[name_column])] or rows
+    fields = np.array(rows, dtype=object)
+    titles = header[:name_column] + header[name_column + 1 :]
+    doubtful = [title for title in titles if may_be_sample(title) and title not in options.annotations]
+    if not doubtful:
         return []
-    values = rough_numbers(fields[:, 1:])
-    is_sample = np.array([not is_annotation(title) and title not in options.annotations for title in titles])
+    row_names, column_names = pd.DataFrame(index=fields[:, name_column]), pd.DataFrame(index=titles)
+    if options.genes_in is None and tell_genes(row_names, column_names, header[name_column]) is False:
+        return []
+    values = rough_numbers(np.delete(fields, name_column, axis=1))
+    is_sample = np.array(
+        [title != "" and not is_annotation(title) and title not in options.annotations for title in titles]
+    )
     is_sample &= np.isfinite(values).mean(axis=0) > 0.5
     totals = np.nansum(values[:, is_sample], axis=1)
     candidates = {title: values[:, titles.index(title)] for title in doubtful}
-    return samples_among(candidates, table.header, totals, int(is_sample.sum()))
+    return samples_among(candidates, header, totals, int(is_sample.sum()))
 
 
 class _Reader:

@@ -10,12 +10,13 @@ from scipy import sparse
 
 from .._matrix import MatrixOptions, read_expression
 from .._utils import in_memory, logger, warn
-from .merge import put
+from .merge import is_same, put
 from .sample_names import SAMPLE, in_sample
 from .stores import layer_name, layers_of, matrices_of
 from .workspace import Matrix, Workspace
 
 _OF_GENES = r"(?i)(?:^|[._ ])(?:ids?|names?|symbols?|(?:bio)?types?|genome|accession|features)$"
+_OF_THE_DATA = ("log1p", "organism", "organism_ontology_term_id")  # Entries of uns that say how to read it.
 _LEAST_SHARED = 0.5  # Of the shortest list of genes. With fewer, the samples name their genes differently.
 
 
@@ -45,7 +46,11 @@ def join_samples(samples: Mapping[str, AnnData], complete: Collection[str], work
     left_out |= {slot for adata in adatas for slot in ("obsm", "varm", "obsp", "varp", "uns") if getattr(adata, slot)}
     if left_out:
         logger.info("Left out, as they hold for single samples only: %s.", ", ".join(sorted(left_out)))
-    parts: dict[str, Any] = {}
+    first_uns = {key: adatas[0].uns[key] for key in _OF_THE_DATA if key in adatas[0].uns}
+    uns = {
+        key: value for key, value in first_uns.items() if all(is_same(value, adata.uns.get(key)) for adata in adatas)
+    }
+    parts: dict[str, Any] = {"uns": uns}
     if "raw" in shared:
         raw_var, raw = joined([adata.raw.var for adata in adatas], {"X": shared.pop("raw")})
         parts["raw"] = {**raw, "var": raw_var}
@@ -65,11 +70,15 @@ def _with_like_matrices(samples: Mapping[str, AnnData]) -> Mapping[str, AnnData]
         listed = ", ".join(f"{name} is {scale}" for scale, name in scales.items())
         raise ValueError(f"The inputs are on different scales: {listed}. Give the counts of each.")
     sources = {name: expression.source for name, expression in found.items()}
-    if len({source.name for source in sources.values()}) == 1:
+    places = {source.name for source in sources.values()}
+    if len(places) == 1 and places != {"raw"}:  # Beside raw, X has each sample's own variable genes.
         return samples
     listed = ", ".join(f"{source.name} of {name}" for name, source in sources.items())
-    warn(f"The inputs hold their expression in different places. Only these are joined: {listed}.")
-    return {name: AnnData(source.matrix, obs=samples[name].obs, var=source.var) for name, source in sources.items()}
+    warn(f"Only the matrices that hold all the expression are joined, as X: {listed}.")
+    return {
+        name: AnnData(source.matrix, obs=samples[name].obs, var=source.var, uns=samples[name].uns)
+        for name, source in sources.items()
+    }
 
 
 def _shared_genes(

@@ -182,7 +182,7 @@ def _stripe(pile: Matrix, extents: list[tuple[int, int]], start: int, stop: int)
 
 
 def _stacked(blocks: list[sparse.csr_matrix]) -> sparse.csr_matrix:
-    """Join blocks as wide as the last, letting go of each in turn: `sparse.vstack` would hold the matrix twice."""
+    """Join blocks that may grow wider, which `sparse.vstack` refuses."""
     indptr = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks)]).cumsum()
     shape = (len(indptr) - 1, blocks[-1].shape[1])
     data = np.empty(indptr[-1], np.result_type(*{block.dtype for block in blocks}))

@@ -68,12 +68,16 @@ class Numbers:
         names = list(compress(table.header, is_value))
         if stated:
             return cls(table.name, names, stated)
-        doubts = []
+        doubts, has_counts = [], False
         for line in lines:
-            texts = [text for text in dict.fromkeys(compress(table.fields(line), is_value)) if not text.isdecimal()]
+            spellings = dict.fromkeys(compress(table.fields(line), is_value))
+            texts = [text for text in spellings if not text.isdecimal()]
+            has_counts = has_counts or any(text.isdecimal() and len(text) == 3 for text in spellings)
             if mark := decimal_mark(texts):
                 return cls(table.name, names, mark)
-            doubts += [(line.number, text) for text in texts if is_doubtful(text, table.separator)][:1]
+            doubts += [(line.number, text) for text in texts if is_doubtful(text, ";")][:1]
+        if not has_counts:  # Among counts such as 707, 1.234 is in doubt whatever the separator.
+            doubts = [(number, text) for number, text in doubts if is_doubtful(text, table.separator)]
         if doubts:
             number, text = doubts[0]
             raise ValueError(ambiguous(f"Line {number} of {table.name}", text))

@@ -150,9 +150,12 @@ def _naming_ragged_lines(table: TextTable) -> Iterator[None]:
         raise ValueError(f"{table.name} is not a table: {error} Give every line the same columns.") from error
 
 
-def _stripped(column: pd.Series) -> pd.Categorical:
+def _stripped(column: pd.Series) -> pd.api.extensions.ExtensionArray:
     spellings = column.cat.categories.tolist()
-    codes, texts = pd.factorize(np.array([text.strip() for text in spellings], dtype=object))
+    stripped = list(map(str.strip, spellings))
+    if stripped == spellings:
+        return column.array
+    codes, texts = pd.factorize(np.array(stripped, dtype=object))
     return pd.Categorical.from_codes(codes[column.cat.codes], pd.Index(texts, dtype=object), validate=False)
 
 
