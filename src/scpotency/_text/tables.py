@@ -105,12 +105,12 @@ def read_chunks(path: Path, table: TextTable, first_line: int, n_lines: int) -> 
     """Yield a narrow table's rows as categories of text, indexed by their lines. Comments are left out."""
     width = len(table.header)
     # pandas cuts short a chunk's first line if it is too long, so a spare column has to show that.
-    options = {"names": range(width + 1), "dtype": "category", "skip_blank_lines": False, "low_memory": False}
+    options = {"names": range(width + 1), "dtype": object, "skip_blank_lines": False, "low_memory": False}
     with open_text(path) as file, _naming_ragged_lines(table):
         for chunk in _read_csv(file, table, first_line, chunksize=n_lines, **options):
             chunk.index += first_line
             for column in chunk:
-                chunk[column] = _stripped(chunk[column])
+                chunk[column] = _as_categories(chunk[column])
             is_note = _begins_with(chunk[0], ("#", "`", "\x1a"))
             is_filled = (chunk != "").any(axis=1)
             rows = chunk[is_filled & ~is_note]
@@ -150,13 +150,11 @@ def _naming_ragged_lines(table: TextTable) -> Iterator[None]:
         raise ValueError(f"{table.name} is not a table: {error} Give every line the same columns.") from error
 
 
-def _stripped(column: pd.Series) -> pd.api.extensions.ExtensionArray:
-    spellings = column.cat.categories.tolist()
-    stripped = list(map(str.strip, spellings))
-    if stripped == spellings:
-        return column.array
-    codes, texts = pd.factorize(np.array(stripped, dtype=object))
-    return pd.Categorical.from_codes(codes[column.cat.codes], pd.Index(texts, dtype=object), validate=False)
+def _as_categories(column: pd.Series) -> pd.Categorical:
+    """Keep the text as it is but for space around it. Asked for categories, newer pandas would read 007 as 7."""
+    codes, spellings = pd.factorize(column.to_numpy())
+    merged, texts = pd.factorize(np.array(list(map(str.strip, spellings)), dtype=object))
+    return pd.Categorical.from_codes(merged[codes], pd.Index(texts, dtype=object), validate=False)
 
 
 def _begins_with(column: pd.Series, marks: tuple[str, ...]) -> np.ndarray:
