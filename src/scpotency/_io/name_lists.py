@@ -126,7 +126,7 @@ class NameList:
         return annotation_table(names, others, self, decimal)
 
     def _all_columns(self) -> list[tuple[str, list[str]]]:
-        return self.columns + [(extra.file.own_words[-1], extra.columns[0][1]) for extra in self.extras]
+        return self.columns + [(words_of(bare_name(extra.file.path))[-1], extra.columns[0][1]) for extra in self.extras]
 
 
 def find_names(matrix: Path, shape: tuple[int, int], options: ReadOptions) -> tuple[NameList, NameList, bool]:
