@@ -82,20 +82,27 @@ def beyond_depth(on, strata):
     return special.rel_entr(tables[0], tables[1].clip(min=1e-300)).sum(axis=0)
 
 
-def adjusted_weights(logs, *, batches=None, k=3, turned_on=False, turned_off=False):
+def adjusted_weights(logs, *, batches=None, k=3, n_gained=0):
     """The default ESFW, from log2 values."""
     strata, n = strata_of(logs > 0, batches), len(logs)
     votes, weighed = np.zeros(logs.shape[1]), np.zeros(logs.shape[1], bool)
     mean, sd = logs.mean(axis=0), logs.std(axis=0, ddof=1)
-    for high in ((logs > mean) | turned_on, logs > mean + sd):
-        high &= np.logical_not(turned_off)
+    for high in (logs > mean, logs > mean + sd):
         genes = np.minimum(high.sum(axis=0), n - high.sum(axis=0)) >= k
         nats = n * stats.bernoulli.entropy(high[:, genes].mean(axis=0))
         ess = (beyond_depth(high[:, genes], strata) - 7).clip(min=0) / np.maximum.outer(nats, nats)
         np.fill_diagonal(ess, 0)
         votes[genes] += (ess**2 / (0.01 + (ess**2).sum(axis=1, keepdims=True))).sum(axis=0)
         weighed |= genes
-    return np.where(weighed, sd**2 * votes**0.75, np.nan)
+
+    between = 0 if batches is None else stratum_means(logs, np.asarray(batches)).var(axis=0, ddof=1)
+    growth = 1 + n_gained / (logs > 0).sum(axis=0)
+    mean, variance = growth * mean, growth * (sd**2 + mean**2) - (growth * mean) ** 2
+    order, width = np.argsort(mean), min(201, len(mean))
+    padded = np.pad(variance[order], width // 2, "symmetric")
+    typical = np.array([np.sort(padded[rank : rank + width])[width // 2] for rank in order.argsort()])
+    within = variance - between
+    return np.where(weighed, votes**0.75 * within * (within / typical) ** 2 * within / variance, np.nan)
 
 
 def flags(w, *, false_negatives, strata, k, z):

@@ -96,8 +96,8 @@ def test_adjusted_weights_follow_their_definition(shape, batch_key):
     corrected = plainly.ffaves(adata.X > 0, batches=batches, max_cycles=3)[-1]
     np.testing.assert_array_equal(adata.layers["ffaves"].toarray(), corrected)
     scp.pp.esfw(adata, layer="ffaves", batch_key=batch_key)
-    changes = {"turned_on": corrected & (adata.X == 0), "turned_off": ~corrected & (adata.X > 0)}
-    expected = plainly.adjusted_weights(logs, batches=batches, **changes)
+    n_gained = corrected.sum(axis=0) - (adata.X > 0).sum(axis=0)
+    expected = plainly.adjusted_weights(logs, batches=batches, n_gained=n_gained)
     np.testing.assert_allclose(adata.var["esfw_weight"], expected, rtol=1e-4)
 
 

@@ -1,7 +1,7 @@
 """Matrices, options and stored results as Entropy Sorting needs them."""
 
+from .adjusted import MIN_CELLS_ADJUSTED, weigh_adjusted
 from .corrections import (
-    correction_bits,
     ffaves_behind,
     ffaves_layers,
     fit_thresholds,
@@ -16,12 +16,4 @@ from .options import Genes, Mask, SortingOptions, Threshold, gene_positions, rea
 from .pairs import stored_pairs
 from .reading import of_all_genes, read_bits_and_strata, read_genes, read_group_masses, read_thresholds
 from .source import SortingSource, sorting_source, source_of_ffaves
-from .weights import (
-    MIN_CELLS_ADJUSTED,
-    MIN_CELLS_BINARY,
-    binary_weigher,
-    continuous_weigher,
-    select_genes,
-    weigh_adjusted,
-    within_batches,
-)
+from .weights import MIN_CELLS_BINARY, binary_weigher, continuous_weigher, select_genes, within_batches

@@ -14,7 +14,7 @@ from .._core.sorting.imputation import fill_values, state_components
 from .._matrix import layer_names
 from .._results import StaleResultError, kind_of, stored
 from .._utils import Seed, loaded, logger, warn
-from .reading import count_nonzero, pack_states, read_columns
+from .reading import count_nonzero, read_columns
 from .source import SortingSource
 
 
@@ -50,12 +50,6 @@ def read_corrections(adata: AnnData, key: str, cycle: int | None = None) -> tupl
     toggled = sparse_layer(adata, f"{key}_cycle_{cycle}").astype(np.int8)
     toggled.data &= CORRECTED
     return observed, toggled - 2 * toggled.multiply(observed)
-
-
-def correction_bits(adata: AnnData, key: str, *, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Return the bits of the entries that were turned on, and of those turned off."""
-    corrections, zeros = sparse_layer(adata, f"{key}_corrections"), np.zeros(adata.n_vars)
-    return pack_states(corrections > 0, zeros, n_jobs=n_jobs), pack_states(corrections < 0, zeros, n_jobs=n_jobs)
 
 
 def ffaves_behind(adata: AnnData, key: str, kind: str, ffaves_key: str | None = None) -> str:

@@ -1,15 +1,13 @@
-"""ESFW: weigh genes in all cells or within batches, and select the best."""
+"""ESFW: weigh genes by the authors' flavours, in all cells or within batches, and select the best."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._core.sorting.adjusted_weights import CUTS, adjusted_weights, count_votes
 from .._core.sorting.binary_weights import binary_weights
-from .._core.sorting.bits import count_rarer, join_blocks, pack_block, take_cells
+from .._core.sorting.bits import count_rarer, take_cells
 from .._core.sorting.continuous_weights import cesfw_genes, continuous_weights
 from .._core.sorting.dependence import Dependence
 from .._core.sorting.depth import Strata
@@ -20,7 +18,7 @@ from .options import SortingOptions
 from .reading import CONTINUOUS_SORTING, count_nonzero, of_all_genes, read_bits, read_columns, read_thresholds
 from .source import SortingSource
 
-MIN_CELLS_ADJUSTED, MIN_CELLS_BINARY, _MIN_CELLS_CONTINUOUS = 3, 5, 50
+MIN_CELLS_BINARY, _MIN_CELLS_CONTINUOUS = 5, 50
 _TOP_GENES = 2000
 
 
@@ -33,44 +31,6 @@ class Weighed(NamedTuple):
 
 # Weighs the genes in some cells (all for None), or returns None where fewer than two genes have enough cells.
 Weigher = Callable[[np.ndarray | None], Weighed | None]
-
-
-def weigh_adjusted(
-    source: SortingSource,
-    mask: np.ndarray,
-    batches: Groups | None,
-    corrections: tuple[np.ndarray, np.ndarray] | None,
-    *,
-    min_cells: int,
-    n_jobs: int | None,
-) -> Weighed | None:
-    """Weigh the genes by what they share beyond depth and batch. `corrections` are the bits turned on, and off."""
-    expression = source.expression()
-    n_cells, n_columns = source.matrix.shape
-
-    def above(limits: np.ndarray) -> np.ndarray:
-        blocks = expression.map(partial(pack_block, thresholds=limits), n_jobs=n_jobs, description="Reading")
-        return join_blocks(blocks, n_columns, n_cells)
-
-    # In single precision, so that the order of the sums, which the container sets, leaves no trace.
-    mean, variance = np.array(expression.gene_moments(n_jobs=n_jobs)[:2], np.float32).astype(np.float64)
-    strata = Strata(above(np.zeros(n_columns)), n_cells, None if batches is None else batches.codes)
-    votes, is_weighed, structured = np.zeros(len(mask)), np.zeros(len(mask), bool), False
-    for cut in CUTS:
-        bits = above(np.exp2(mean + cut * np.sqrt(variance)) - 1)[source.columns]
-        if corrections is not None:
-            turned_on, turned_off = corrections
-            bits &= ~turned_off
-            if cut == 0:  # A gene that dropped out was hardly at its highest.
-                bits |= turned_on
-        genes = np.flatnonzero(mask & (count_rarer(bits, n_cells) >= min_cells))
-        if len(genes) >= 2:
-            dependence = Dependence(bits[genes], strata, n_jobs=n_jobs)
-            votes[genes] += count_votes(dependence)
-            is_weighed[genes] = True
-            structured = structured or dependence.has_structure()
-    weights = adjusted_weights(votes, variance[source.columns])
-    return Weighed(np.where(is_weighed, weights, np.nan), structured) if is_weighed.any() else None
 
 
 def binary_weigher(

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from anndata import AnnData
 
 from .._core.sorting.dependence import NO_STRUCTURE
@@ -15,12 +16,12 @@ from .._sorting import (
     Threshold,
     binary_weigher,
     continuous_weigher,
-    correction_bits,
     read_mask,
     select_genes,
     sorting_source,
     source_of_ffaves,
     source_records,
+    sparse_layer,
     weigh_adjusted,
     within_batches,
 )
@@ -55,7 +56,7 @@ def esfw(
 
     An alternative to :func:`scanpy.pp.highly_variable_genes` for any non-negative matrix, which is not changed.
     By default it takes counts or normalised logarithms alike, in memory, backed or dask. With `layer="ffaves"` it
-    weighs the values that FFAVES read, with the corrections.
+    weighs the values that FFAVES read, and the corrections count in each gene's variance.
 
     Parameters
     ----------
@@ -121,10 +122,11 @@ def esfw(
 
     params = source.arguments
     if flavor == "adjusted":
-        min_cells, corrections = min_cells or MIN_CELLS_ADJUSTED, None
+        min_cells, n_gained = min_cells or MIN_CELLS_ADJUSTED, np.zeros(adata.n_vars)
         if layer is not None and f"{layer}_corrections" in adata.layers:
-            source, corrections = source_of_ffaves(adata, layer), correction_bits(adata, layer, n_jobs=n_jobs)
-        found = weigh_adjusted(source, mask, batches, corrections, min_cells=min_cells, n_jobs=n_jobs)
+            source = source_of_ffaves(adata, layer)
+            n_gained += sparse_layer(adata, f"{layer}_corrections").sum(axis=0)
+        found = weigh_adjusted(source, mask, batches, n_gained, min_cells=min_cells, n_jobs=n_jobs)
     else:
         options = SortingOptions(flavor, 0 if threshold is None else threshold, percentile, n_jobs)
         if options.is_binary:

@@ -5,6 +5,7 @@ theirs many ways, so a gene gets no more for being in a large module than in a s
 """
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ..jit import kernel
 from .dependence import Dependence
@@ -14,7 +15,8 @@ CUTS = 0, 1  # Standard deviations above a gene's mean. The second finds small g
 
 _LEAST_INFORMATION = 7.0  # nats, which chance gives one pair in 5,000
 _ABSTENTION = 0.1**2  # What a gene keeps back: as much as it gives a partner with an ESS of 0.1.
-_VOTE_POWER = 0.75  # Chosen on the development sets of benchmarks/gene_selection.py.
+_GENES_IN_TREND = 201
+_VOTE_POWER, _EXCESS_POWER = 0.75, 2  # Chosen on the development sets of benchmarks/gene_selection.py.
 
 
 def count_votes(genes: Dependence) -> np.ndarray:
@@ -27,9 +29,19 @@ def count_votes(genes: Dependence) -> np.ndarray:
     return sum(genes.map(vote, _LEAST_INFORMATION, "ESFW"), np.zeros(len(per_entropy)))
 
 
-def adjusted_weights(votes: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Join the votes at all cuts with the variance of the logarithms, which decides what a gene adds to a PCA."""
-    return variance * votes**_VOTE_POWER
+def adjusted_weights(votes: np.ndarray, mean: np.ndarray, variance: np.ndarray, between: np.ndarray) -> np.ndarray:
+    """Join the votes at all cuts with the moments of the logarithms. `between` is the variance between batches.
+
+    Variance decides what a gene adds to a PCA. As much as genes of the same mean have is mostly sampling noise.
+    """
+    varies = np.flatnonzero(variance > 0)
+    by_mean = varies[np.lexsort((variance[varies], mean[varies]))]
+    within = np.maximum(variance - between, 0)[by_mean]
+    typical = median_filter(variance[by_mean], min(_GENES_IN_TREND, len(by_mean)), mode="reflect")
+    weights = np.zeros(len(votes))
+    weights[by_mean] = votes[by_mean] ** _VOTE_POWER * within * (within / typical) ** _EXCESS_POWER
+    weights[by_mean] *= within / variance[by_mean]
+    return weights
 
 
 @kernel(fastmath={"reassoc", "contract"})
