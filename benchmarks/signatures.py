@@ -3,33 +3,12 @@
 import argparse
 import logging
 import warnings
-from itertools import product
 
-import anndata
 import numpy as np
 import scanpy as sc
-from _tools import best_time, resampled, shared_folder
+from _tools import best_time, resampled
 
 import scpotency as scp
-
-
-def false_hits(n_shuffles):
-    """Shuffle the score over real cells, so that no gene follows it, and count the genes that are called."""
-    adata, rng = anndata.read_h5ad(shared_folder() / "data" / "pbmc_zheng.h5ad")[::3].copy(), np.random.default_rng(0)
-    scp.tl.signalling_entropy(adata)
-    print(f"{n_shuffles} shuffles over {adata.n_obs:,} cells of pbmc_zheng\n")
-    print("| Predictor | calibrate | Genes with p < 0.05 | False genes per run | Runs with any |")
-    print("|---|---|---:|---:|---:|")
-    for top_state, calibrate in product([False, True], repeat=2):
-        runs = []
-        for _ in range(n_shuffles):
-            score = adata.obs["signalling_entropy"] = rng.permutation(adata.obs["signalling_entropy"])
-            adata.obs["potency_state"] = np.where(score > np.quantile(score, 0.95), "PS1", "PS2")
-            scp.tl.rank_genes_potency(adata, top_state=top_state, calibrate=calibrate)
-            genes = scp.get.rank_genes_potency(adata).dropna(subset="t")
-            runs.append([(genes["pvalue"] < 0.05).mean(), genes["significant"].sum(), genes["significant"].any()])
-        small, hits, any_hit = np.mean(runs, axis=0)
-        print(f"| {'Top 5%' if top_state else 'Score'} | {calibrate} | {small:.1%} | {hits:.2f} | {any_hit:.1%} |")
 
 
 def main():
@@ -37,12 +16,9 @@ def main():
     parser.add_argument("--cells", type=int, default=100_000)
     parser.add_argument("--data", default="pbmc_zheng")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--shuffles", type=int, help="count false genes under this many shuffles, and time nothing")
     options = parser.parse_args()
     logging.getLogger("scpotency").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
-    if options.shuffles:
-        return false_hits(options.shuffles)
 
     adata, jobs = resampled(options.data, options.cells), {"n_jobs": options.threads}
     scp.tl.signalling_entropy(adata)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from gene_data import simulated
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 import scpotency as scp
 
@@ -41,7 +42,9 @@ def test_fisher(ranked, direction, n_genes):
     for name, members in sets.items():
         inside = genes["gene"].isin(members)
         test = stats.fisher_exact(pd.crosstab(inside, chosen), alternative="greater")
-        np.testing.assert_allclose(table.loc[name, ["odds_ratio", "pvalue"]].astype(float), test)
+        np.testing.assert_allclose(table.loc[name, ["odds_ratio", "pvalue_genes"]].astype(float), test)
+        simes = multipletests(genes["pvalue"][inside], method="fdr_bh")[1].min()
+        assert table["pvalue"][name] == pytest.approx(test.pvalue if n_genes is None else max(test.pvalue, simes))
         assert set(filter(None, table["genes"][name].split(", "))) == set(genes["gene"][inside & chosen])
     assert table.index[0] == "planted"
 
@@ -49,7 +52,7 @@ def test_fisher(ranked, direction, n_genes):
 def test_running_sum(ranked):
     sets = random_sets(ranked, 10) | {"up": list(ranked.var_names[:10]), "down": list(ranked.var_names[10:20])}
     weighted, plain = (enriched(ranked, sets, method="rank", weight=weight, n_draws=999) for weight in (1, 0))
-    genes = scp.get.rank_genes_potency(ranked)
+    genes = scp.get.rank_genes_potency(ranked).sort_values("t", ascending=False)
     for name, members in sets.items():
         inside = genes["gene"].isin(members).to_numpy()
         rises = genes["t"].abs() * inside
@@ -60,15 +63,15 @@ def test_running_sum(ranked):
         assert set(weighted["genes"][name].split(", ")) == set(edge) & set(members)
         test = stats.ks_2samp(np.flatnonzero(inside), np.flatnonzero(~inside))
         assert abs(plain["score"][name]) == pytest.approx(test.statistic)
-        assert plain["pvalue"][name] == pytest.approx(test.pvalue, abs=0.08)
+        assert plain["pvalue_genes"][name] == pytest.approx(test.pvalue, abs=0.08)
     assert set(weighted.index[:2]) == {"up", "down"}
     assert weighted["normalised_score"]["down"] < -1 < 1 < weighted["normalised_score"]["up"]
 
 
 def test_null_p_values_are_calibrated(ranked):
     sets = random_sets(ranked, 2000)
-    by_rank = enriched(ranked, sets, method="rank", n_draws=2000)["pvalue"]
-    by_fisher = enriched(ranked, sets, n_genes=100)["pvalue"]
+    by_rank = enriched(ranked, sets, method="rank", n_draws=2000)["pvalue_genes"]
+    by_fisher = enriched(ranked, sets, n_genes=100)["pvalue_genes"]
     assert 0.035 < (by_rank < 0.05).mean() < 0.065
     assert 0.015 < (by_fisher < 0.05).mean() < 0.06
 

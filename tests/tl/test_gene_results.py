@@ -91,7 +91,12 @@ def test_plots_show_the_stored_numbers(analysed):
     genes = scp.get.rank_genes_potency(analysed)
     volcano = scp.pl.rank_genes_potency(analysed, x="t", n_labels=2)
     factors = genes.query("significant and transcription_factor")
-    np.testing.assert_allclose(volcano.collections[2].get_offsets(), np.c_[factors["t"], -np.log10(factors["pvalue"])])
+    np.testing.assert_allclose(volcano.collections[3].get_offsets(), np.c_[factors["t"], -np.log10(factors["pvalue"])])
+    _, down, up, _ = scp.pl.rank_genes_potency(analysed).collections
+    slopes = genes["coefficient"][genes["significant"]] * analysed.obs["signalling_entropy"].std()
+    np.testing.assert_allclose(up.get_offsets()[:, 0], slopes[slopes > 0])
+    np.testing.assert_allclose(down.get_offsets()[:, 0], slopes[slopes < 0])
+    assert (up.get_facecolor() != down.get_facecolor()).any()
     assert genes["symbol"][0] in [text.get_text() for text in volcano.texts]
 
     top = scp.get.enrichment(analysed).iloc[0]

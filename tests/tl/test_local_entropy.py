@@ -44,7 +44,7 @@ def test_equals_r_scent(chu):
 
 def test_equals_limma(chu, shared):
     expected = pd.read_csv(shared("reference/chu_local_entropy_limma.tsv.gz"), sep="\t", index_col=0).rename(index=str)
-    adata = scp.tl.rank_genes_entropy(chu[0], "label", group="hESC", copy=True, **AS_IN_R)
+    adata = scp.tl.rank_genes_entropy(chu[0], "label", group="hESC", calibrate=False, copy=True, **AS_IN_R)
     found = scp.get.rank_genes_entropy(adata).set_index("gene")
     assert set(found.index) == set(expected.index)
     found = found.loc[expected.index]
@@ -89,7 +89,7 @@ def test_streamed_test_equals_that_of_the_matrix():
     with pytest.warns(UserWarning, match="9 cells have no counts"):
         scp.tl.local_entropy(adata, network=network)
     adata.obs["arm"] = np.where(adata.obs["batch"] == "d", 0, adata.obs["potency_state"].cat.codes + 1)
-    scp.tl.rank_genes_entropy(adata, "arm", group=1, reference=2, network=network)
+    scp.tl.rank_genes_entropy(adata, "arm", group=1, reference=2, calibrate=False, network=network)
     table = scp.get.rank_genes_entropy(adata).set_index("gene")
     values = scp.get.local_entropy(adata)[table.index].astype(float)
     first, second = (values[adata.obs["arm"] == arm].dropna().to_numpy().T for arm in (1, 2))

@@ -57,7 +57,7 @@ def adata():
 
 
 def test_the_mean_bulk_follows_the_definition(adata):
-    table = regulated(adata)
+    table = regulated(adata, bulk="mean")
     for row, profiles in zip(table.itertuples(), np.split(scaled(adata.X), 2), strict=True):
         own, bulk = slow_entropy(profiles), slow_entropy(profiles.mean(axis=0))[0]
         z = (bulk - own.mean()) / own.std(ddof=1)
@@ -89,12 +89,40 @@ def test_a_matched_bulk_shares_the_cells_component(adata):
         assert regulated(adata, bulk=by_name)["z"][1] == pytest.approx(table["z"][1])
 
 
-def test_sampling_noise_alone_gives_a_high_z_unless_the_bulk_is_thinned(intestine):
+def test_the_paired_bulk_follows_the_definition():
+    rng = np.random.default_rng(0)
+    kinds = rng.dirichlet(np.full(200, 0.3), size=2)
+    depths = rng.integers(60, 200, size=300)
+    counts = rng.multinomial(depths, kinds[np.arange(300) % 2])
+    row = regulated(counted(counts, group="mixed")).iloc[0]
+    depths = counts.sum(axis=1) // [np.quantile(cell[cell > 0], 0.25, method="inverted_cdf") for cell in counts]
+    draws = rng.multinomial(depths.astype(int), scaled(counts).mean(axis=0) / 1e4)
+    own, drawn = slow_entropy(scaled(counts)), slow_entropy(scaled(draws))
+    assert row["z"] == pytest.approx((drawn - own).mean() / own.std(ddof=1), abs=0.15)
+    t = stats.t.isf(row["pvalue"], 299)
+    assert t == pytest.approx(stats.ttest_rel(drawn, own).statistic, abs=2.5)
+    assert row["pvalue"] < 1e-3
+
+
+def test_counting_noise_at_any_depth_and_in_any_units_is_no_heterogeneity():
+    rng = np.random.default_rng(0)
+    depths = rng.lognormal(4.5, 0.5, size=4000).astype(int) + 10
+    adata = counted(rng.multinomial(depths, rng.dirichlet(np.ones(200))), group=np.arange(4000) % 40)
+    table = regulated(adata)
+    assert (table["pvalue"] < 0.05).sum() <= 4
+    assert table.attrs["combined_pvalue"] > 0.05
+    assert abs(table["z"].mean()) < 0.1
+    adata.X = np.log1p(scaled(adata.X))
+    np.testing.assert_allclose(regulated(adata)["z"].mean(), table["z"].mean(), atol=0.03)
+
+
+def test_sampling_noise_alone_gives_a_high_z_only_with_a_deep_bulk(intestine):
     pooled = np.asarray(intestine[intestine.obs["label"] == "Crypt"].X.sum(axis=0), dtype=float).ravel()
     counts = np.random.default_rng(0).multinomial(5000, pooled / pooled.sum(), size=200)
     clones = anndata.AnnData(counts.astype(np.float32), var=intestine.var)
     options = {"groupby": None, "network": "consensus"}
-    assert regulated(clones, **options)["z"].item() > 5
+    assert regulated(clones, bulk="mean", **options)["z"].item() > 5
+    assert regulated(clones, **options)["pvalue"].item() > 0.05
     assert abs(regulated(clones, bulk="thinned", **options)["z"].item()) < 0.5
 
 

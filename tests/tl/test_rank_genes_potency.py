@@ -59,7 +59,9 @@ def test_a_gene_confined_to_one_batch_loses_that_covariate():
     counts[adata.obs["batch"] != "d", 0] = 0
     adata.X = counts
     gene = adata.var_names[0]
-    adjusted, plain = (ranking(adata, expressed_only=True, covariates=names) for names in (["batch"], []))
+    adjusted, plain = (
+        ranking(adata, expressed_only=True, covariates=names, calibrate=False) for names in (["batch"], [])
+    )
     assert adjusted["t"][gene] == pytest.approx(plain["t"][gene])
 
 

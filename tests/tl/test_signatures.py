@@ -203,9 +203,10 @@ def test_null_p_values_are_uniform_and_the_second_survives_coexpression():
         adata.X[:, :10] += 3 * rng.normal(size=(adata.n_obs, 1))
         coexpressed.append(outcome(adata, groupby="arm", n_draws=200, scale="as_is", rng=rng))
     independent, coexpressed = pd.DataFrame(independent), pd.DataFrame(coexpressed)
-    for p in (independent["pvalue"], independent["pvalue_samples"], coexpressed["pvalue_samples"]):
+    for p in (independent["pvalue_genes"], independent["pvalue_samples"], coexpressed["pvalue_samples"]):
         assert stats.kstest(p, "uniform").pvalue > 0.01
-    assert (coexpressed["pvalue"] < 0.05).mean() > 0.12
+    assert (coexpressed["pvalue_genes"] < 0.05).mean() > 0.12
+    assert coexpressed["pvalue"].equals(coexpressed[["pvalue_genes", "pvalue_samples"]].max(axis=1))
 
 
 @pytest.mark.parametrize("format_1", [False, True])

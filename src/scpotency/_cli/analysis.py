@@ -55,7 +55,7 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
     tl.landscent(adata, score=score, **given(*_MATRIX, "basis", "n_states", "rng"))
     diagnosing = given(*_MATRIX, *_GENES, *_NETWORK, "batch_key", "run_scrublet", "rng")
     tl.potency_diagnostics(adata, score=score, **diagnosing)
-    tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum"))
+    tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum", "network"))
     return adata
 
 

@@ -9,5 +9,5 @@ from .mapping import GeneMap, count_matches, map_genes
 from .measured import Measured, measured_in_all, read_genes
 from .names import as_text, parse_names
 from .options import GeneOptions, Orthologs
-from .ranking import RANKINGS, ranked, ranks_of_sets, top_genes
+from .ranking import RANKINGS, largest_first, one_ranking, ranked, ranks_of_sets, top_genes
 from .signature import Signature, derive_signature, match_signature, opposed, stored_signature

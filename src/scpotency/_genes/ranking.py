@@ -1,11 +1,12 @@
 """Tables of ranked genes: what is significant in them, and where gene sets lie in them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from .._core.stats.pvalues import Correction, adjust_pvalues
+from .._results import Record
 from .._utils import Message, Remedy, logger, warn
 from ..datasets._gene_sets import entrez_sets
 from ..datasets._organisms import ORGANISMS
@@ -15,8 +16,17 @@ from .options import GeneOptions
 RANKINGS = ("rank_genes_potency", "rank_genes_entropy")  # The kinds of result that hold such a table.
 
 
-def ranked(table: pd.DataFrame, *, correction: Correction, alpha: float, untestable: str) -> pd.DataFrame:
-    """Call significance, flag transcription factors and sort by t. `untestable` says why no gene could be tested."""
+def ranked(
+    tables: Sequence[pd.DataFrame], levels: list[str] | None, *, correction: Correction, alpha: float, untestable: str
+) -> pd.DataFrame:
+    """Sort each level's table by t, call significance over them all, and flag transcription factors.
+
+    `untestable` says why no gene could be tested.
+    """
+    in_order = [table.sort_values("t", ascending=False, kind="stable") for table in tables]
+    table = pd.concat(in_order, ignore_index=True)
+    if levels is not None:
+        table.insert(0, "within", pd.Categorical(levels, levels).repeat([len(each) for each in tables]))
     (factors,) = entrez_sets("transcription_factors").values()
     adjusted = adjust_pvalues(table["pvalue"].to_numpy(), correction)
     is_factor = np.isin(table["entrez"], factors)
@@ -36,7 +46,35 @@ def ranked(table: pd.DataFrame, *, correction: Correction, alpha: float, untesta
         warn(Message(f"None of the {n_tested:,} genes tested is significant at {alpha:g}.", *remedies))
     else:
         logger.info("Of %d genes tested, %d are up and %d down.", n_tested, (found > 0).sum(), (found < 0).sum())
-    return table.sort_values("t", ascending=False, kind="stable", ignore_index=True)
+    if levels is not None and n_tested:
+        untested = [name for name, each in zip(levels, tables, strict=True) if not each["t"].count()]
+        if untested:
+            warn(f"No gene could be tested in {', '.join(untested[:10])}: too few cells or samples, or no variation.")
+    return table
+
+
+def largest_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Put the significant genes at the two ends of each level's ranking, in the order of their relative effects.
+
+    The largest t, and the largest slope, go to abundant genes such as the ribosomal ones, which mark nothing.
+    """
+    keys = pd.DataFrame({"within": table.get("within", 0), "untested": table["t"].isna()})
+    keys["effect"] = -table["relative_effect"].where(table["significant"], 0)
+    return table.loc[keys.sort_values(list(keys), kind="stable").index].reset_index(drop=True)
+
+
+def one_ranking(result: Record, within: Hashable | None) -> pd.DataFrame:
+    """Return the table of a stored ranking or, if it has one for each level of a column, that of the named level."""
+    table, column = result["table"], result["params"].get("within")
+    if column is None:
+        if within is not None:
+            raise ValueError(f"The genes were not ranked within {within!r}. Rank them with within=, or leave it out.")
+        return table
+    levels = list(table["within"].unique())
+    if str(within) not in levels:
+        choices = ", ".join(levels[:30])
+        raise ValueError(f"The genes were ranked in each label of {column!r}. Name one with within=: {choices}.")
+    return table[table["within"] == str(within)].reset_index(drop=True)
 
 
 def top_genes(tested: pd.DataFrame, direction: str, n_genes: int | None) -> np.ndarray:

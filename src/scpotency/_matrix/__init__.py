@@ -8,6 +8,6 @@ from .containers import require_in_memory, wider_sample
 from .expression import Expression, read_expression
 from .features import is_gene
 from .options import MatrixOptions, ProfileScale, TargetSum
-from .profiles import on_logs, read_profiles
+from .profiles import Profiles, on_logs, read_profiles
 from .scale import ScaleName
 from .source import Source, layer_names, select_matrix

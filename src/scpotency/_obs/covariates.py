@@ -1,7 +1,7 @@
 """Columns of `obs` as the terms of a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .._core.stats.depth_curve import DepthCurve
 from .._core.stats.gene_regression import GeneModel, OwnCells, make_design
 from .._results import obs_column
 from .groups import as_list
@@ -69,13 +70,21 @@ class Covariates:
             parts.append(sparse.csr_array((values, codes, np.arange(n_cells + 1))))
         return Terms(sparse.hstack(parts, format="csr"), np.array(scales), named)
 
-    def gene_model(self, predictor: np.ndarray, own_cells: OwnCells) -> GeneModel:
+    def of_cells(self, cells: np.ndarray) -> Self:
+        """Keep the cells at these positions."""
+        return replace(self, columns=[column.iloc[cells] for column in self.columns], complete=self.complete[cells])
+
+    def gene_terms(self, cells: np.ndarray, own_cells: OwnCells = None) -> sparse.csr_array:
+        """Code the covariates of the masked cells for the genes' linear model."""
+        return self.terms(cells, most=_MOST_TERMS_ON_OWN_CELLS if own_cells else _MOST_GENE_TERMS).matrix
+
+    def gene_model(self, predictor: np.ndarray, own_cells: OwnCells, depth: DepthCurve | None = None) -> GeneModel:
         """Set up the genes' linear model on the cells that have the predictor and all covariates."""
         used = self.complete & ~np.isnan(predictor)
         if not used.any():
             raise ValueError("None of the chosen cells has the score and every covariate. Check these columns for NaN.")
-        terms = self.terms(used, most=_MOST_TERMS_ON_OWN_CELLS if own_cells else _MOST_GENE_TERMS)
-        return GeneModel(make_design(predictor[used], terms.matrix, used), own_cells)
+        own_depth = None if depth is None else depth.of_cells(used)
+        return GeneModel(make_design(predictor[used], self.gene_terms(used, own_cells), used, own_depth), own_cells)
 
 
 def _standardised(name: str, values: np.ndarray) -> tuple[np.ndarray, float]:

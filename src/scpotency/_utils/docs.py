@@ -108,6 +108,7 @@ gene_symbols
     The column of `var` that holds the genes' symbols, if not found by itself.""",
     "groupby": "groupby\n    Column of `obs` with the groups.",
     "within": "within\n    Column of `obs`, such as the cell type, inside each of whose labels the test is made.",
+    "level": "within\n    Which label's ranking, if the genes were ranked `within` a column.",
     "sample_key": """\
 sample_key
     Column of `obs` with each cell's donor or sample, which are then the replicates. By default a column with a name

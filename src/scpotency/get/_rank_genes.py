@@ -13,9 +13,12 @@ def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd
 
     Returns
     -------
-    A row per gene: `gene` (its name in `var`), `symbol`, `entrez` (human; -1 if unknown), `mean_expression` (of
-    log2(v + 1), in the cells fitted), `n_expressing`, `coefficient`, `t`, `pvalue`, `pvalue_adj`, `significant` and
-    `transcription_factor`. Genes that were not tested come last, with NaN.
+    A row per gene, and per label of `within`: `gene` (its name in `var`), `symbol`, `entrez` (human; -1 if unknown),
+    `mean_expression` (of log2(v + 1), in the cells fitted), `n_expressing`, `n_samples` (if samples are the
+    replicates), `coefficient`, `relative_effect` (that over 1 + `mean_expression`), `coefficient_per_sd` (of a score),
+    `t`, `pvalue`, `pvalue_adj`, `significant` and `transcription_factor`. The significant genes stand at the two ends,
+    by `relative_effect`, and the others between them by `t`; after `calibrate=False` all go by `t`. Genes that were not
+    tested come last, with NaN.
 
     {examples_on_intestine}
     >>> scp.tl.signalling_entropy(adata)
@@ -32,7 +35,8 @@ def rank_genes_entropy(adata: AnnData, *, key: str = "rank_genes_entropy") -> pd
 
     Returns
     -------
-    A row per gene: `gene` (its name in `var`), `symbol`, `entrez` (human), `degree`, `mean_group`, `mean_reference`,
+    A row per gene, and per label of `within`: `gene` (its name in `var`), `symbol`, `entrez` (human), `degree`,
+    `samples_group` and `samples_reference` (if samples are the replicates), `mean_group`, `mean_reference`,
     `difference`, `t`, `pvalue`, `pvalue_adj`, `significant` and `transcription_factor`.
 
     {examples_on_intestine}

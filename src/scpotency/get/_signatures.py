@@ -37,7 +37,8 @@ def signature_test(adata: AnnData, *, key: str = "signature_test") -> pd.DataFra
     Returns
     -------
     One row: the genes tested (`n_up`, `n_down`, `n_background`); `mean_t` and, from the random sets, `null_mean`,
-    `null_sd` and `pvalue`; and `t_samples` and `pvalue_samples`, the test across samples.
+    `null_sd` and `pvalue_genes`; `t_samples` and `pvalue_samples`, the test across replicates; and `pvalue`, the larger
+    of the two p-values.
 
     {examples_on_intestine}
     >>> scp.tl.signature_test(adata, "WONG_EMBRYONIC_STEM_CELL_CORE", groupby="label", group="Crypt")

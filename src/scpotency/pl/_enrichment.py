@@ -64,7 +64,7 @@ def _bars(result: Record, n_sets: int, ax: Axes | None) -> Axes:
         lengths, notes = sets["normalised_score"], [f"FDR {p:.1g}" for p in sets["pvalue_adj"]]
         drawn.axvline(0, color="black", lw=0.8)
         drawn.set_xlabel("Normalised enrichment score")
-    colors = np.select([sets["pvalue_adj"] >= 0.05, lengths < 0], [FAINT, COLORS[1]], COLORS[0])
+    colors = np.select([sets["pvalue_adj"] >= 0.05, lengths < 0], [FAINT, COLORS[0]], COLORS[1])
     drawn.bar_label(drawn.barh(range(len(sets)), lengths, color=colors), notes, padding=3, fontsize="x-small")
     names = [as_text(shorten(name.replace("_", " "), 45, placeholder="…")) for name in sets["gene_set"]]
     drawn.set_yticks(range(len(sets)), names, fontsize="small")

@@ -1,6 +1,6 @@
 """Volcano plots of gene rankings."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
+from .._genes import one_ranking
 from .._results import Record, stored
 from .._utils import check_choice
 from ._cells import FAINT
@@ -21,6 +22,7 @@ def rank_genes_potency(
     adata: AnnData,
     *,
     key: str = "rank_genes_potency",
+    within: Hashable | None = None,
     x: Literal["coefficient", "t"] = "coefficient",
     n_labels: int = 6,
     ax: Axes | None = None,
@@ -32,8 +34,9 @@ def rank_genes_potency(
     ----------
     {holder}
     {key}
+    {level}
     x
-        What to put on the horizontal axis.
+        What to put on the horizontal axis. Slopes are drawn per standard deviation of the score.
     n_labels
         How many of the top genes to name on each side.
     {ax_show_and_returns}
@@ -47,8 +50,14 @@ def rank_genes_potency(
     params = result["params"]
     against = f"{params['state']} against other states" if "state" in params else score_name(params["score"])
     effect = "Difference in log₂ expression" if "state" in params else "Slope of log₂ expression"
-    drawn = _volcano(result, x, {"coefficient": effect, "t": "t"}, n_labels, ax)
-    drawn.set_title(as_text(against), fontsize="medium")
+    genes = one_ranking(result, within)
+    if "coefficient_per_sd" in genes:
+        genes, effect = (
+            genes.assign(coefficient=genes["coefficient_per_sd"]),
+            "Change in log₂ expression per SD of the score",
+        )
+    drawn = _volcano(result, genes, x, {"coefficient": effect, "t": "t"}, n_labels, ax)
+    _set_title(drawn, against, params, within)
     return finish(drawn, show=show, ax=ax)
 
 
@@ -56,6 +65,7 @@ def rank_genes_entropy(
     adata: AnnData,
     *,
     key: str = "rank_genes_entropy",
+    within: Hashable | None = None,
     x: Literal["difference", "t"] = "difference",
     n_labels: int = 6,
     ax: Axes | None = None,
@@ -67,6 +77,7 @@ def rank_genes_entropy(
     ----------
     {holder}
     {key}
+    {level}
     x
         What to put on the horizontal axis.
     n_labels
@@ -78,39 +89,52 @@ def rank_genes_entropy(
     >>> ax = scp.pl.rank_genes_entropy(adata, show=False)
     """
     result = stored(adata, key, "rank_genes_entropy")
-    drawn = _volcano(result, x, {"difference": "Difference in local entropy", "t": "Moderated t"}, n_labels, ax)
-    drawn.set_title(as_text("{group} against {reference}".format_map(result["params"])), fontsize="medium")
+    labels = {"difference": "Difference in local entropy", "t": "Moderated t"}
+    drawn = _volcano(result, one_ranking(result, within), x, labels, n_labels, ax)
+    _set_title(drawn, "{group} against {reference}".format_map(result["params"]), result["params"], within)
     return finish(drawn, show=show, ax=ax)
 
 
-def _volcano(result: Record, x: str, labels: Mapping[str, str], n_labels: int, ax: Axes | None) -> Axes:
+def _set_title(ax: Axes, against: str, params: Record, within: Hashable | None) -> None:
+    where = "" if within is None else f", in {within}"
+    replicates = f", by {params['sample_key']}" if "sample_key" in params else ""
+    ax.set_title(as_text(against + where + replicates), fontsize="medium")
+
+
+def _volcano(
+    result: Record, genes: pd.DataFrame, x: str, labels: Mapping[str, str], n_labels: int, ax: Axes | None
+) -> Axes:
     check_choice("x", x, labels)
-    genes = result["table"].dropna(subset="t")
+    genes = genes.dropna(subset="t")
     drawn = axes(ax, figsize=(5.6, 4.4))
     drawn.set(xlabel=labels[x], ylabel="−log₁₀ p")
     if genes.empty:
         return say_nothing_found(drawn, "No gene could be tested")
     genes = genes.assign(x=genes[x], y=-np.log10(genes["pvalue"].clip(lower=_SMALLEST_P)))
     found = genes[genes["significant"]]
-    counts = f"{(found['t'] > 0).sum():,} up, {(found['t'] < 0).sum():,} down"
-    layers = [
+    up, down = found[found["t"] > 0], found[found["t"] < 0]
+    factors = found[found["transcription_factor"]]
+    dots: dict[str, Any] = {"s": 7, "rasterized": True}
+    for some, color, label in [
         (genes[~genes["significant"]], FAINT, "Not significant"),
-        (found[~found["transcription_factor"]], COLORS[0], counts),
-        (found[found["transcription_factor"]], COLORS[1], "Transcription factors"),
-    ]
-    for some, color, label in layers:
-        drawn.scatter(some["x"], some["y"], s=7, color=color, label=label, linewidths=0, rasterized=True)
-    # Bonferroni's bound is also Benjamini and Hochberg's for the first gene.
-    rank = max(1, len(found)) if result["params"]["correction"] == "fdr" else 1
-    drawn.axhline(-np.log10(result["params"]["alpha"] * rank / len(genes)), color=GREY, ls="--", lw=0.8)
+        (down, COLORS[0], f"{len(down):,} down"),
+        (up, COLORS[1], f"{len(up):,} up"),
+    ]:
+        drawn.scatter(some["x"], some["y"], color=color, label=label, linewidths=0, **dots)
+    rings: dict[str, Any] = {"facecolors": "none", "edgecolors": "black", "linewidths": 0.5}
+    drawn.scatter(factors["x"], factors["y"], label="Transcription factors", **rings, **dots)
+    # Bonferroni's bound is also Benjamini and Hochberg's for the first gene. Both are over all levels.
+    everything, params = result["table"], result["params"]
+    rank = max(1, everything["significant"].sum()) if params["correction"] == "fdr" else 1
+    drawn.axhline(-np.log10(params["alpha"] * rank / everything["t"].count()), color=GREY, ls="--", lw=0.8)
     if genes["pvalue"].min() < _SMALLEST_P:
         drawn.set_ylabel("−log₁₀ p, capped at 300")
     reach = (1.6 if n_labels and len(found) else 1.05) * (genes["x"].abs().max() or 1)
     drawn.set_xlim(-reach, reach)
-    _name_genes(drawn, found[found["t"] > 0][:n_labels], 1)
-    _name_genes(drawn, found[found["t"] < 0][::-1][:n_labels], -1)
+    _name_genes(drawn, up[:n_labels], 1)
+    _name_genes(drawn, down[::-1][:n_labels], -1)
     style: dict[str, Any] = {"frameon": False, "fontsize": "small", "markerscale": 2, "handletextpad": 0}
-    drawn.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3, columnspacing=0.8, **style)
+    drawn.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=4, columnspacing=0.8, **style)
     return drawn
 
 

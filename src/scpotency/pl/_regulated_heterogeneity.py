@@ -5,11 +5,12 @@ from typing import Literal
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from scipy.special import ndtri
 
 from .._results import stored
 from .._utils import check_choice
-from ._common import COLORS, as_text, axes, finish
+from ._common import COLORS, GREY, as_text, axes, finish
 from ._labels import label_groups, width_for
 
 
@@ -39,11 +40,16 @@ def regulated_heterogeneity(
     check_choice("kind", kind, ("z", "entropy"))
     table, bulk = result["table"], f"{result['params']['bulk'].capitalize()} bulk"
     drawn = axes(ax, figsize=(width_for(len(table)), 3.5))
-    x = np.arange(len(table))
+    x, handles = np.arange(len(table)), None
     if kind == "z":
-        drawn.bar(x, table["z"], color=COLORS[0], label=bulk)
+        if result["params"]["bulk"] == "paired":  # Its p-value is no function of z.
+            is_small = table["pvalue"] < 0.05
+            drawn.bar(x, table["z"], color=np.where(is_small, COLORS[0], GREY))
+            handles = [Patch(color=COLORS[0], label="p < 0.05"), Patch(color=GREY, label="Within counting noise")]
+        else:
+            drawn.bar(x, table["z"], color=COLORS[0], label=bulk)
+            drawn.axhline(ndtri(0.95), color=COLORS[1], ls="--", lw=1.2, label="p = 0.05")
         drawn.axhline(0, color="black", lw=0.8)
-        drawn.axhline(ndtri(0.95), color=COLORS[1], ls="--", lw=1.2, label="p = 0.05")
         drawn.set_ylabel("Regulated heterogeneity (z)")
     else:
         drawn.errorbar(x, table["cell_mean"], table["cell_sd"], fmt="o", color=COLORS[0], label="Cells, mean ± s.d.")
@@ -51,5 +57,5 @@ def regulated_heterogeneity(
         drawn.set_ylabel("Signalling entropy")
     drawn.set_xlabel(as_text(result["params"].get("groupby", "")))
     label_groups(drawn, table["group"])
-    drawn.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
+    drawn.legend(handles=handles, frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
     return finish(drawn, show=show, ax=ax)

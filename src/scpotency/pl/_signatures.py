@@ -39,7 +39,7 @@ def potency_signature(
     drawn = axes(ax, figsize=(4, max(2.5, 1 + 0.17 * len(genes))))
     if genes.empty:
         return finish(say_nothing_found(drawn, "The signature is empty"), show=show, ax=ax)
-    drawn.barh(range(len(genes)), genes["t"], color=np.where(genes["sign"] > 0, COLORS[0], COLORS[1]))
+    drawn.barh(range(len(genes)), genes["t"], color=np.where(genes["sign"] > 0, COLORS[1], COLORS[0]))
     drawn.set_yticks(range(len(genes)), map(as_text, genes["symbol"]), fontsize="small", fontstyle="italic")
     drawn.axvline(0, color="black", lw=0.8)
     drawn.set(xlabel="t", ylim=(-0.7, len(genes) - 0.3))
@@ -69,7 +69,9 @@ def signature_test(
     drawn.stairs(null["count"], edges, fill=True, color=GREY, label=f"{n_draws:,} random sets")
     n_genes = row["n_up"] + row["n_down"]
     drawn.axvline(row["mean_t"], ymax=0.8, color=COLORS[1], lw=2, label=f"Signature, {n_genes:,.0f} genes")
-    drawn.set_title(f"p = {row['pvalue']:.2g}; across samples, p = {row['pvalue_samples']:.2g}", fontsize="medium")
+    of_genes, of_samples = row.get("pvalue_genes", row["pvalue"]), row["pvalue_samples"]
+    parts = f"against random sets {of_genes:.2g}, across replicates {of_samples:.2g}"
+    drawn.set_title(f"p = {np.maximum(of_genes, of_samples):.2g}\n({parts})", fontsize="medium")
     drawn.set(xlabel="Mean t, down genes negated" if row["n_down"] else "Mean t", ylabel="Random sets")
     drawn.margins(y=0.3)
     drawn.legend(frameon=False, fontsize="small", loc="upper center")

@@ -1,6 +1,6 @@
 """Gene-set enrichment of a stored gene ranking."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -8,8 +8,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.stats.gene_set_tests import fisher_enrichment, rank_enrichment, rank_weights
-from .._core.stats.pvalues import adjust_pvalues
-from .._genes import RANKINGS, GeneSets, ranks_of_sets, top_genes
+from .._core.stats.pvalues import adjust_pvalues, simes
+from .._genes import RANKINGS, GeneSets, one_ranking, ranks_of_sets, top_genes
 from .._results import store, stored
 from .._utils import Seed, check_between, check_choice, check_counts, logger, warn
 
@@ -18,6 +18,7 @@ def enrichment(
     adata: AnnData,
     *,
     key: str = "rank_genes_potency",
+    within: Hashable | None = None,
     gene_sets: GeneSets | Sequence[GeneSets] = ("hallmark", "stemness"),
     method: Literal["fisher", "rank"] = "fisher",
     direction: Literal["up", "down"] = "up",
@@ -32,8 +33,9 @@ def enrichment(
 ) -> AnnData | None:
     """Find the gene sets that a gene ranking is rich in.
 
-    The background is the genes that were tested. Both methods take genes to be independent, so p-values are
-    optimistic for sets of co-expressed genes.
+    The background is the genes that were tested. Co-expressed genes reach the top of a ranking together, also by
+    chance. Unless the genes were chosen as significant, a set's `pvalue` therefore also needs evidence that some of
+    its genes change at all.
 
     Parameters
     ----------
@@ -41,6 +43,7 @@ def enrichment(
         Holds the ranking. The expression matrix is not read.
     key
         The result of :func:`~scpotency.tl.rank_genes_potency` or :func:`~scpotency.tl.rank_genes_entropy`.
+    {level}
     gene_sets
         The name of embedded sets (see :func:`scpotency.datasets.gene_sets`), a GMT file, a mapping from names to
         genes, or a list of these.
@@ -77,11 +80,13 @@ def enrichment(
     check_between("weight", weight, 0, 10, allow_low=True, allow_high=True)
     check_counts(n_genes=n_genes, n_draws=n_draws, min_size=min_size)
     ranking = stored(adata, key, *RANKINGS)
-    every_set = ranks_of_sets(ranking["table"], gene_sets, ranking["params"]["organism"])
-    tested = ranking["table"].dropna(subset="t")  # The others come last, so these keep their positions.
+    by_t = one_ranking(ranking, within).sort_values("t", ascending=False, kind="stable", ignore_index=True)
+    every_set = ranks_of_sets(by_t, gene_sets, ranking["params"]["organism"])
+    tested = by_t.dropna(subset="t")  # The others come last, so these keep their positions.
     sets = {name: ranks[ranks < len(tested)] for name, ranks in every_set.items()}
     sets = {name: ranks for name, ranks in sets.items() if min_size <= len(ranks) < len(tested)}
     params = {"key": key, "method": method, "min_size": min_size, "n_background": len(tested)}
+    params["within"] = None if within is None else str(within)
     if not sets:
         warn(f"No gene set has {min_size} or more of the {len(tested):,} genes tested in {key!r}.")
         return store(adata, key_added, "enrichment", params, sources=[key], copy=copy)
@@ -99,6 +104,10 @@ def enrichment(
         set_names = pd.Categorical(list(sets)).repeat(statistics["size"])
         ranks = pd.DataFrame({"gene_set": set_names, "rank": np.concatenate(members, dtype=np.int32)})
         results = {"ranks": ranks, "weights": weights}
+    statistics["pvalue_genes"] = statistics["pvalue"]
+    if method == "rank" or n_genes is not None:
+        of_genes = tested["pvalue"].to_numpy()
+        statistics["pvalue"] = np.maximum(statistics["pvalue"], [simes(of_genes[ranks]) for ranks in members])
     symbols = tested["symbol"].to_numpy(dtype=object)
     table = pd.DataFrame({"gene_set": list(sets), **statistics, "pvalue_adj": adjust_pvalues(statistics["pvalue"])})
     table["genes"] = [", ".join(symbols[genes]) for genes in drivers]

@@ -18,15 +18,16 @@ from .._utils import Seed, check_choice, check_counts, thread_map, warn
 from ._cell_score import score_cells
 
 _MOST_BULKS = 2000
+_DRAWS = {"paired": 1000, "thinned": 100}
 
 
 def regulated_heterogeneity(
     adata: AnnData,
     *,
     groupby: str | None = None,
-    bulk: Literal["mean", "thinned"] | AnnData = "mean",
+    bulk: Literal["paired", "mean", "thinned"] | AnnData = "paired",
     bulk_scale: ScaleName = "auto",
-    n_draws: int = 100,
+    n_draws: int | None = None,
     network: NetworkInput = "consensus",
     layer: str | None = None,
     use_raw: bool | None = None,
@@ -44,9 +45,9 @@ def regulated_heterogeneity(
 ) -> AnnData | None:
     """Measure how far each group's bulk exceeds its cells in signalling entropy (MRH, Teschendorff & Enver 2017).
 
-    The measure is z = (SR of the bulk - mean SR of the cells) / their standard deviation. With a mean or matched
-    bulk, z is also high for cells that differ by sampling noise alone, because the bulk is deeper than any cell.
-    `bulk="thinned"` removes that effect.
+    The measure is z = (SR of the bulk - mean SR of the cells) / their standard deviation. By default the bulk is
+    read at each cell's own depth, so z is about 0 for cells that differ by counting noise alone. The paper's mean and
+    matched bulks are deeper than any cell, and give a high z for such cells too.
 
     Parameters
     ----------
@@ -55,19 +56,21 @@ def regulated_heterogeneity(
     groupby
         Column of `obs` with the groups. By default all cells are one group.
     bulk
-        `"mean"` averages the cells' scaled profiles. `"thinned"` pools their counts and draws as many as a cell has
+        `"paired"` sets each cell against a draw of as many molecules from the group's mean profile, by a paired t-test.
+        The others are the paper's, with z as a normal deviate.
+        `"mean"` is the mean profile itself. `"thinned"` pools the counts and draws as many as a cell has
         on average. An AnnData holds matched samples, labelled by its own `obs[groupby]` or else by its `obs_names`;
         the scores of replicates are averaged, and only genes that both objects measure are used.
     bulk_scale
         The `scale` of matched samples.
     n_draws
-        How often to thin.
+        How many cells of a group to pair at most, by default 1,000, or how often to thin, by default 100.
     {network}
     {matrix}
     {target_sum}
     {genes}
     rng
-        Seed or generator for thinning.
+        Seed or generator for the draws.
     {key_added}
     {n_jobs}
     {copy}
@@ -75,12 +78,14 @@ def regulated_heterogeneity(
     {returns_record}
 
     {examples_on_intestine}
-    >>> scp.tl.regulated_heterogeneity(adata, groupby="label", bulk="thinned", n_draws=20)
+    >>> scp.tl.regulated_heterogeneity(adata, groupby="label")
     >>> table = scp.get.regulated_heterogeneity(adata)
     """
     if not isinstance(bulk, AnnData):
-        check_choice("bulk", bulk, ("mean", "thinned"))
-    check_counts(n_draws=n_draws)
+        check_choice("bulk", bulk, ("paired", "mean", "thinned"))
+    kind = bulk if isinstance(bulk, str) else "matched"
+    check_counts(2 if kind == "paired" else 1, n_draws=n_draws)
+    n_draws = n_draws or _DRAWS.get(kind, 0)
     groups = read_groups(adata, groupby)
     if len(groups.names) > _MOST_BULKS:
         raise ValueError(f"{groupby!r} has {len(groups.names):,} groups, over {_MOST_BULKS:,}. Pass coarser labels.")
@@ -88,11 +93,10 @@ def regulated_heterogeneity(
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     data = read_on_network(adata, network, min_genes, matrix_options, gene_options)
 
-    kind = bulk if isinstance(bulk, str) else "matched"
-    n_thinnings = n_draws if kind == "thinned" else None
+    gains = None
     if isinstance(bulk, str):
         walk = data.walk()
-        scores, bulk_scores = _score_cells_and_pools(data.expression, walk, groups, n_thinnings, rng, n_jobs)
+        scores, bulk_scores, gains = _score_cells_and_pools(data.expression, walk, groups, bulk, n_draws, rng, n_jobs)
     else:
         rows = rows_of_groups(bulk, groupby, groups)
         bulk_matrix = MatrixOptions(scale=bulk_scale, target_sum=data.expression.target_sum)
@@ -105,40 +109,58 @@ def regulated_heterogeneity(
         sample_scores = score_cells(samples.expression, bulk_walk.signalling_entropy, n_jobs=n_jobs)
         bulk_scores = [sample_scores[own] for own in rows]
 
-    params = {"groupby": groupby, "bulk": kind, "n_draws": n_thinnings, **data.provenance}
+    params = {
+        "groupby": groupby,
+        "bulk": kind,
+        "n_draws": n_draws if kind in _DRAWS else None,
+        **data.provenance,
+    }
     params["component_genes"] = len(walk.degree_of_slot)
-    results = _heterogeneity_results(groups, scores, bulk_scores)
+    results = _heterogeneity_results(groups, scores, bulk_scores, gains)
     return store(adata, key_added, "regulated_heterogeneity", params, results, columns=[groupby], copy=copy)
 
 
 def _score_cells_and_pools(
-    expression: Expression, walk: Walk, groups: Groups, n_thinnings: int | None, rng: Seed, n_jobs: int | None
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return the cells' scores, and for each group that of its mean profile or those of its thinned counts."""
+    expression: Expression, walk: Walk, groups: Groups, bulk: str, n_draws: int, rng: Seed, n_jobs: int | None
+) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray] | None]:
+    """Return the cells' scores, for each group those of its bulk, and for a paired bulk its gains over the cells."""
     n_groups = len(groups.names)
-    pool = partial(populations.pool_block, walk, groups.codes, n_groups, n_thinnings is not None)
+    pool = partial(populations.pool_block, walk, groups.codes, n_groups, bulk == "thinned")
     pools = expression.map(pool, n_jobs=n_jobs, description="Scoring cells")
-    scores, sums, are_fractional = populations.join_pools(pools, (n_groups, len(expression.var)))
-    n_cells = Groups(groups.codes[~np.isnan(scores)], groups.names).sizes.clip(min=1)
-    if n_thinnings is None:
-        return scores, list(populations.score_profiles(walk, sums / n_cells[:, None])[:, None])
+    cells, sums, are_fractional = populations.join_pools(pools, (n_groups, len(expression.var)))
+    scores = cells[0]
+    scored = Groups(np.where(np.isnan(scores), -1, groups.codes), groups.names)
+    n_cells = scored.sizes.clip(min=1)
+    if bulk == "mean":
+        return scores, list(populations.score_profiles(walk, sums / n_cells[:, None])[:, None]), None
+    generators = np.random.default_rng(rng).spawn(n_groups)
+    if bulk == "paired":
+        members = [cells[:, scored.codes == code] for code in range(n_groups)]
+        pair = partial(populations.gains_at_own_depth, walk, n_draws)
+        pairings = list(zip(sums, members, generators, strict=True))
+        gains = list(thread_map(pair, pairings, n_jobs=n_jobs, description="Drawing cells"))
+        means = [own[0].sum() / count for own, count in zip(members, n_cells, strict=True)]
+        return scores, [mean + own for mean, own in zip(means, gains, strict=True)], gains
     if are_fractional:
         raise ValueError(
             f"bulk='thinned' needs counts, but most values of {expression.source.name} are not whole numbers on "
-            "the linear scale. Point to the counts with layer= or use_raw=, or pass bulk='mean'."
+            "the linear scale. Point to the counts with layer= or use_raw=, or pass bulk='paired'."
         )
-    tasks = list(zip(sums, n_cells, np.random.default_rng(rng).spawn(n_groups), strict=True))
-    thin = partial(populations.score_thinned, walk, n_thinnings, expression.target_sum)
-    return scores, list(thread_map(thin, tasks, n_jobs=n_jobs, description="Thinning"))
+    tasks = list(zip(sums, n_cells, generators, strict=True))
+    thin = partial(populations.score_thinned, walk, n_draws, expression.target_sum)
+    return scores, list(thread_map(thin, tasks, n_jobs=n_jobs, description="Thinning")), None
 
 
-def _heterogeneity_results(groups: Groups, scores: np.ndarray, bulk_scores: list[np.ndarray]) -> dict[str, Any]:
+def _heterogeneity_results(
+    groups: Groups, scores: np.ndarray, bulk_scores: list[np.ndarray], gains: list[np.ndarray] | None
+) -> dict[str, Any]:
     by_group = pd.Series(scores).groupby(groups.codes).agg(n_cells="count", cell_mean="mean", cell_sd="std")
     table = by_group.drop(index=-1, errors="ignore").reset_index(drop=True)
     table.insert(0, "group", groups.names)
     bulks = [pd.Series(own, dtype=float) for own in bulk_scores]
     table = table.assign(bulk_entropy=[own.mean() for own in bulks], bulk_sd=[own.std() for own in bulks])
-    z, pvalue, combined = populations.heterogeneity_test(*table[["bulk_entropy", "cell_mean", "cell_sd"]].to_numpy().T)
+    bulk, mean, sd = table[["bulk_entropy", "cell_mean", "cell_sd"]].to_numpy().T
+    z, pvalue, combined = populations.heterogeneity_test(bulk, mean, sd, gains)
     if np.isnan(z).any():
         names = ", ".join(table["group"][np.isnan(z)][:10])
         problem = f"No z for {names}: a group needs a bulk with counts, and at least two cells whose scores differ."

@@ -1,28 +1,51 @@
 """Derive a signed signature from a gene ranking, test it, and relate its score to survival."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._core.stats.gene_set_tests import null_histogram, signature_statistics, sums_with_signature
+from .._core.stats.gene_set_tests import null_histogram, signature_statistics
 from .._core.stats.pvalues import ALTERNATIVES, Alternative
 from .._core.stats.random_sets import random_means
 from .._core.stats.survival import fit_cox, hazard_ratios, kaplan_meier, logrank_pvalue, quantile_groups
-from .._genes import RANKINGS, GeneNames, GeneOptions, Orthologs, Signature, derive_signature, match_signature
+from .._genes import (
+    RANKINGS,
+    GeneNames,
+    GeneOptions,
+    Orthologs,
+    Signature,
+    derive_signature,
+    match_signature,
+    one_ranking,
+)
 from .._matrix import MatrixOptions, ProfileScale, TargetSum, read_profiles
-from .._obs import Contrast, Covariates, Labels, chosen_cells, read_groups, read_outcome, survival_terms
+from .._network import NetworkInput
+from .._obs import (
+    Contrast,
+    Covariates,
+    Labels,
+    SampleKey,
+    chosen_cells,
+    read_groups,
+    read_outcome,
+    read_samples,
+    survival_terms,
+)
+from .._potency import Rescoring, along_score, between_sides, leave_out, signature_of_cells
 from .._results import resolve_score, score_values, store, stored
-from .._utils import Seed, check_choice, check_counts, logger, warn
+from .._utils import Message, Remedy, Seed, check_choice, check_counts, logger, warn
+
+_STATISTICS = ("mean_t", "null_mean", "null_sd", "pvalue", "pvalue_genes", "t_samples", "pvalue_samples")
 
 
 def potency_signature(
     adata: AnnData,
     *,
     key: str = "rank_genes_potency",
+    within: Hashable | None = None,
     n_genes: int | None = None,
     key_added: str = "potency_signature",
     copy: bool = False,
@@ -35,6 +58,7 @@ def potency_signature(
         Holds the ranking. The expression matrix is not read.
     key
         The result of :func:`~scpotency.tl.rank_genes_potency`.
+    {level}
     n_genes
         Take at most this many up genes, the most significant first.
     {key_added}
@@ -53,8 +77,9 @@ def potency_signature(
     100
     """
     check_counts(n_genes=n_genes)
-    table = derive_signature(stored(adata, key, *RANKINGS)["table"], n_genes)
+    table = derive_signature(one_ranking(stored(adata, key, *RANKINGS), within), n_genes)
     params = {"key": key, "n_up": int((table["sign"] > 0).sum()), "n_down": int((table["sign"] < 0).sum())}
+    params["within"] = None if within is None else str(within)
     # The ranking is not named as a source: a signature is a list of genes, and outlives the cells that it came from.
     return store(adata, key_added, "potency_signature", params, {"table": None if table.empty else table}, copy=copy)
 
@@ -68,8 +93,10 @@ def signature_test(
     reference: Labels = "rest",
     score: str | None = None,
     covariates: str | Sequence[str] = (),
+    sample_key: SampleKey = None,
     alternative: Alternative = "greater",
     n_draws: int = 10_000,
+    network: NetworkInput | None = None,
     layer: str | None = None,
     use_raw: bool | None = None,
     scale: ProfileScale = "auto",
@@ -87,7 +114,8 @@ def signature_test(
 
     Every gene gets the t of a linear model. The signature's mean t, with down genes negated, is set against that of
     random sets of the same size and signs (Chen et al. 2019). Co-expressed genes beat random sets by chance too,
-    so a second p-value, which should also be small, tests the signature's mean expression across samples.
+    so the signature's mean expression is also tested across the replicates, at equal depth, and against a score as
+    that is without the signature's genes. `pvalue` is the larger of the two p-values.
     Use data that the signature was not derived from. It is read as in :func:`~scpotency.tl.score_signature`.
 
     Parameters
@@ -102,10 +130,13 @@ def signature_test(
     {score}
     covariates
         Columns of `obs` to adjust for.
+    {sample_key}
     alternative
         The direction that counts as evidence.
     n_draws
         The number of random sets.
+    network
+        The network of the score, if that was one of your own.
     {matrix}
     {target_sum}
     {genes}
@@ -135,6 +166,7 @@ def signature_test(
     else:
         raise ValueError("Say what to test the signature against: either groupby= (labels) or score= (numbers).")
     adjust_for = Covariates.of(adata, covariates)
+    samples = read_samples(adata, sample_key, among=~np.isnan(predictor), besides=[groupby, score])
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     profiles = read_profiles(adata, matrix_options)
@@ -144,25 +176,40 @@ def signature_test(
     if match.sides and not len(match.genes.weights):
         raise names.too_few("signature's genes", 0, 1)
 
-    work = partial(sums_with_signature, model, match.genes)
-    fits = model.fit(profiles.map(work, n_jobs=n_jobs, description="Fitting genes"))
-    t, signs = match.background(fits.t[:-1], names)
+    fits = model.fit(profiles.map(model.sums, n_jobs=n_jobs, description="Fitting genes"))
+    t, signs = match.background(fits.t, names)
     row = {"n_up": (signs > 0).sum(), "n_down": (signs < 0).sum(), "n_background": len(t)}
     histogram = None
     if signs.any():
         is_member = signs != 0
         mean_t = (t * signs)[is_member].mean()
         null = random_means(t, signs[is_member], n_draws, np.random.default_rng(rng), n_jobs)
-        statistics = signature_statistics(mean_t, null, fits.t[-1], fits.df[-1], alternative)
+        if groupby is not None:
+            means = signature_of_cells(profiles, match.genes, contrast, n_jobs)
+            across = between_sides(means, contrast.codes, adjust_for, samples)
+        else:
+            depth = None
+            if profiles.expression:
+                rescoring = Rescoring.of(adata, str(score), profiles.expression, gene_options, network)
+                left_out = leave_out(profiles.expression, (match.genes.gene_of_column >= 0)[None], rescoring, n_jobs)
+                (predictor,), (depth,) = left_out.like(predictor), left_out.curves()
+            means = signature_of_cells(profiles, match.genes, None, n_jobs)
+            across = along_score(means, predictor, depth, adjust_for, samples)
+        statistics = signature_statistics(mean_t, null, *across, alternative)
+        if np.isnan(statistics["pvalue"]):
+            remedy = Remedy("If the rows are the replicates, pass {sample_key}.", sample_key=False)
+            cause = "There are too few replicates, or too little variation among them, for a p-value."
+            warn(cause if samples is None else Message(cause, remedy))
         histogram = pd.DataFrame(null_histogram(null))
     else:
         cause = "none of its genes varies, or the samples do not differ" if match.sides else "it is empty"
         warn(f"The signature could not be tested: {cause}.")
-        statistics = dict.fromkeys(["mean_t", "null_mean", "null_sd", "pvalue", "t_samples", "pvalue_samples"], np.nan)
+        statistics = dict.fromkeys(_STATISTICS, np.nan)
     params |= {"covariates": adjust_for.names or None, "alternative": alternative, "n_draws": n_draws}
+    params["sample_key"] = None if samples is None else samples.column
     params |= {"n_cells": fits.n_cells, "organism": names.organism_found, **profiles.provenance}
     results = {"table": pd.DataFrame([row | statistics]), "null": histogram}
-    columns = [score, groupby, *adjust_for.names]
+    columns = [score, groupby, params["sample_key"], *adjust_for.names]
     return store(adata, key_added, "signature_test", params, results, columns=columns, sources=match.sources, copy=copy)
 
 

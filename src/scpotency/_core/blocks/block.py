@@ -30,9 +30,15 @@ class Block:
 
     def keep_rows(self, is_kept: np.ndarray) -> "Block":
         """Return the masked rows, which no longer lie at `rows`."""
-        lengths = np.diff(self.indptr)
-        entries = np.flatnonzero(np.repeat(is_kept, lengths))
-        indptr = np.append(0, lengths[is_kept].cumsum())
+        return self.take_rows(np.flatnonzero(is_kept))
+
+    def take_rows(self, rows: np.ndarray) -> "Block":
+        """Return some ascending rows, in a time that depends on their own entries alone."""
+        if len(rows) == self.n_rows:
+            return self
+        lengths = np.diff(self.indptr)[rows]
+        indptr = np.append(0, lengths.cumsum())
+        entries = np.arange(indptr[-1]) + np.repeat(self.indptr[rows] - indptr[:-1], lengths)
         return Block(self.start, indptr, self.indices[entries], self.data[entries], self.n_columns)
 
     def to_csr(self) -> sparse.csr_array:

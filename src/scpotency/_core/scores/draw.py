@@ -78,6 +78,16 @@ def _draw(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float]:
 
 
 @kernel
+def lower_quartiles(indptr: np.ndarray, data: np.ndarray) -> np.ndarray:
+    """Return what one molecule is worth in each row; NaN in an empty one."""
+    quartiles = np.full(len(indptr) - 1, np.nan)
+    for row in range(len(quartiles)):
+        if indptr[row + 1] > indptr[row]:
+            quartiles[row] = _lower_quartile(data[indptr[row] : indptr[row + 1]])
+    return quartiles
+
+
+@kernel
 def _lower_quartile(values: np.ndarray) -> np.float32:
     """Find what one molecule is worth. The least value would do for counts, but not after ambient correction."""
     bits = values.view(np.int32)  # Positive floats sort as their bits do.

@@ -13,7 +13,7 @@ from .product import neighbour_sum
 from .walk import FLOOR, Walk, fill_tile
 
 _FLOOR_LOG = np.float32(FLOOR * np.log2(FLOOR))
-_POWERS = 4
+POWERS = 4
 
 
 def local_entropies(walk: Walk, nodes: np.ndarray, block: Block) -> np.ndarray:
@@ -27,25 +27,23 @@ def local_entropies(walk: Walk, nodes: np.ndarray, block: Block) -> np.ndarray:
     return values.clip(0, 1, out=values).T
 
 
-def local_entropy_sums(walk: Walk, codes: np.ndarray, block: Block) -> np.ndarray:
-    """Return sums of the powers 0 to 3 over the cells of code 0 and of code 1, as 2 × slots × 4.
+def local_entropy_sums(walk: Walk, codes: np.ndarray, block: Block) -> dict[int, np.ndarray]:
+    """Return sums of the powers 0 to 3, as slots × 4, over the cells of each code in the block.
 
-    Cells without counts in the network are left out.
+    Cells of code -1, and cells without counts in the network, are left out.
     """
-    x = walk.weights(block)
-    cells, nowhere = x.to_csr(), np.full(x.n_columns, -1)
-    sums = []
-    for code in (0, 1):
-        own = cells[(codes[block.rows] == code) & (np.diff(x.indptr) > 0)]
-        part = Block(0, own.indptr.astype(np.int64), own.indices, own.data, x.n_columns)
-        sums.append(_visit(walk, part, nowhere, np.empty((0, 0), np.float32)))
-    return np.array(sums)
+    rows = np.flatnonzero(codes[block.rows] >= 0)
+    x = walk.weights(block.take_rows(rows))
+    own_codes = np.where(np.diff(x.indptr) > 0, codes[block.rows][rows], -1)
+    unwritten = np.full(x.n_columns, -1), np.empty((0, 0), np.float32)
+    present = np.unique(own_codes[own_codes >= 0])
+    return {code: _visit(walk, x.keep_rows(own_codes == code), *unwritten) for code in present}
 
 
 def _visit(walk: Walk, x: Block, column_of_slot: np.ndarray, values: np.ndarray) -> np.ndarray:
     plan, degree = walk.plan, walk.degree_of_slot
     inverse_log = np.divide(1, np.log2(degree), out=np.zeros_like(degree), where=degree > 1)
-    sums = np.zeros((x.n_columns, _POWERS))
+    sums = np.zeros((x.n_columns, POWERS))
     sums[:, 0] = x.n_rows
     cells = x.indptr, x.indices, x.data, x.data * log2_plus(x.data, 0.0)
     tiles = new_tile(plan.tile_rows), new_tile(plan.tile_rows)

@@ -1,26 +1,28 @@
 """Signalling entropy of groups of cells: of their bulk, and with the genes shuffled over the network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse, special, stats
 
 from ..._utils.threads import thread_map
 from ..blocks.block import Block, ExpressionBlock
 from ..blocks.nodes import NodeMap
 from ..blocks.rows import compress_dense
 from ..stats.rank_tests import ECDF, auc
+from .draw import lower_quartiles
 from .walk import Walk
 
 _DRAWS_AT_ONCE = 128
+_MOST_MOLECULES = 1e15
 _SCORE_PRECISION = 1e-7
 
 
 class Pool(NamedTuple):
     """The scores of some cells, and the sum of their profiles in each group."""
 
-    scores: np.ndarray
+    cells: np.ndarray  # Each cell's score, the total of its profile, and what one molecule is worth in that.
     sums: sparse.coo_array  # groups × genes
     whole_minus_fractional: int  # Among the counts summed.
 
@@ -29,6 +31,7 @@ def pool_block(walk: Walk, groups: np.ndarray, n_groups: int, as_counts: bool, b
     """Score a block's cells, and sum their scaled profiles or their counts."""
     scores = walk.signalling_entropy(block)
     profiles = block.to_csr().astype(np.float64)
+    facts = np.array([scores, profiles.sum(axis=1), lower_quartiles(block.indptr, block.data)])
     balance = 0
     if as_counts:
         size_factors = block.totals / profiles.sum(axis=1).clip(min=1e-300)
@@ -38,17 +41,17 @@ def pool_block(walk: Walk, groups: np.ndarray, n_groups: int, as_counts: bool, b
     codes = groups[block.rows]
     cells = np.flatnonzero((codes >= 0) & ~np.isnan(scores))
     members = sparse.csr_array((np.ones(len(cells)), (codes[cells], cells)), shape=(n_groups, block.n_rows))
-    return Pool(scores, (members @ profiles).tocoo(), balance)
+    return Pool(facts, (members @ profiles).tocoo(), balance)
 
 
 def join_pools(pools: Iterable[Pool], shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return all scores, the groups' sums, and whether most of what was summed as counts is fractional."""
-    scores, sums, balance = [], np.zeros(shape), 0
+    """Return all `cells`, the groups' sums, and whether most of what was summed as counts is fractional."""
+    cells, sums, balance = [], np.zeros(shape), 0
     for pool in pools:
-        scores.append(pool.scores)
+        cells.append(pool.cells)
         sums[pool.sums.coords] += pool.sums.data
         balance += pool.whole_minus_fractional
-    return np.concatenate(scores), sums, balance < 0
+    return np.hstack(cells), sums, balance < 0
 
 
 def score_profiles(walk: Walk, profiles: np.ndarray) -> np.ndarray:
@@ -65,20 +68,56 @@ def score_thinned(
     if not counts.any():
         return np.empty(0)
     depth = max(1, round(counts.sum() / n_cells))
-    detected = np.flatnonzero(counts)
+    depths = np.full(n_draws, depth)
+    return _score_draws(walk, counts, depths, np.full(n_draws, target_sum or depth), rng)
+
+
+def gains_at_own_depth(
+    walk: Walk, n_draws: int, group: tuple[np.ndarray, np.ndarray, np.random.Generator]
+) -> np.ndarray:
+    """Return by how much a draw from a group's profile outscores a cell of as many molecules, for some of its cells."""
+    profile, cells, rng = group
+    if not profile.any():
+        return np.empty(0)
+    chosen = rng.permutation(cells.shape[1])[:n_draws]
+    scores, totals, molecule_sizes = cells[:, chosen]
+    depths = np.rint(totals / molecule_sizes).clip(1, _MOST_MOLECULES).astype(np.int64)
+    gains = _score_draws(walk, profile, depths, totals, rng) - scores
+    return gains[~np.isnan(gains)]
+
+
+def _score_draws(
+    walk: Walk, profile: np.ndarray, depths: np.ndarray, totals: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Score a multinomial draw of each depth, scaled to its total."""
+    detected = np.flatnonzero(profile)
     scores = []
-    for done in range(0, n_draws, _DRAWS_AT_ONCE):
-        profiles = np.zeros((min(_DRAWS_AT_ONCE, n_draws - done), len(counts)), dtype=np.float32)
-        profiles[:, detected] = rng.multinomial(depth, counts[detected] / counts.sum(), size=len(profiles))
-        scores.append(score_profiles(walk, profiles * ((target_sum or depth) / depth)))
+    for start in range(0, len(depths), _DRAWS_AT_ONCE):
+        some = slice(start, start + _DRAWS_AT_ONCE)
+        draws = np.zeros((len(depths[some]), len(profile)), dtype=np.float32)
+        draws[:, detected] = rng.multinomial(depths[some], profile[detected] / profile.sum())
+        scores.append(score_profiles(walk, draws * (totals[some] / depths[some])[:, None]))
     return np.concatenate(scores)
 
 
-def heterogeneity_test(bulk: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the z of each bulk among its cells, its one-sided p, and Fisher's combination of those not NaN."""
+def heterogeneity_test(
+    bulk: np.ndarray, mean: np.ndarray, sd: np.ndarray, gains: Sequence[np.ndarray] | None = None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the z of each bulk among its cells, a one-sided p, and Fisher's combination of those not NaN.
+
+    The p-value is that of z as a normal deviate or, with each group's `gains`, that of their paired t-test.
+    """
     z = (bulk - mean) / np.where(sd > _SCORE_PRECISION, sd, np.nan)
-    log_pvalues = special.log_ndtr(-z[~np.isnan(z)])
-    return z, special.ndtr(-z), float(special.chdtrc(2 * len(log_pvalues), -2 * log_pvalues.sum()))
+    log_pvalues = special.log_ndtr(-z) if gains is None else np.array(list(map(_log_paired_pvalue, gains)))
+    log_pvalues[np.isnan(z)] = np.nan
+    known = log_pvalues[~np.isnan(log_pvalues)]
+    return z, np.exp(log_pvalues), float(special.chdtrc(2 * len(known), -2 * known.sum()))
+
+
+def _log_paired_pvalue(gains: np.ndarray) -> float:
+    if len(gains) < 2 or not np.ptp(gains):
+        return np.nan
+    return stats.t.logsf(gains.mean() / stats.sem(gains), len(gains) - 1)
 
 
 def rows_on_nodes(chosen: np.ndarray, to_nodes: NodeMap, block: ExpressionBlock) -> sparse.csr_array:

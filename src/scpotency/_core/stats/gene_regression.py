@@ -9,6 +9,7 @@ from scipy import sparse, special
 
 from ..blocks.block import Block
 from ..jit import kernel
+from .depth_curve import DepthCurve
 
 OwnCells = Literal["expressed", "measured"] | None
 
@@ -27,7 +28,10 @@ class GeneFits:
     t: np.ndarray
     df: np.ndarray
     skewness: np.ndarray  # Of t, when the predictor is shuffled over the cells.
+    information: np.ndarray  # The sum of squares of what the covariates leave of the predictor; 0 if nothing.
+    residual_squares: np.ndarray
     mean: np.ndarray
+    n_fitted: np.ndarray
     n_expressing: np.ndarray
     n_cells: int
 
@@ -43,11 +47,17 @@ class GeneModel:
     design: sparse.csr_array
     own_cells: OwnCells = None
 
+    @property
+    def n_sums(self) -> int:
+        """How many sums each gene has."""
+        width = self.design.shape[1]
+        pairs = width * (width + 1) // 2 + 1 if self.own_cells else 0
+        return _POWERS + width + pairs
+
     def sums(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """Return a block's share of the sums, and which of its cells are not empty."""
         width = self.design.shape[1]
-        pairs = width * (width + 1) // 2 + 1 if self.own_cells else 0
-        out = np.zeros((block.n_columns, _POWERS + width + pairs))
+        out = np.zeros((block.n_columns, self.n_sums))
         bounds = self.design.indptr[block.start : block.start + block.n_rows + 1]
         rows = block.indptr, block.indices, block.data, bounds, self.design.indices, self.design.data
         _add_products(*rows, out)
@@ -72,12 +82,14 @@ class GeneModel:
             x_squares = gram[:, -1, -1].copy()
             xx, xy, yy, rank = _partial_out(gram, sums[:, _POWERS : _POWERS + width].copy(), squares.copy())
             df = np.broadcast_to(n - rank - 1, total.shape)
-            estimable = (df > 0) & (xx > _NOTHING_LEFT * x_squares) & (yy > _NOTHING_LEFT * squares)
+            information = np.where((df > 0) & (xx > _NOTHING_LEFT * x_squares), xx, 0)
+            estimable = (information > 0) & (yy > _NOTHING_LEFT * squares)
             coefficient = np.where(estimable, xy / xx, np.nan)
             residual = np.maximum(yy - coefficient * xy, _NOTHING_LEFT * yy)
             t = coefficient * np.sqrt(xx * df / residual)
             skew = shuffled_skewness(n, x_skew, skewness(n, total, squares, y_cubes))
-            return GeneFits(coefficient, t, df, skew, total / n, n_expressing.astype(np.int64), n_cells)
+            counts = np.broadcast_to(n, total.shape), n_expressing.astype(np.int64), n_cells
+            return GeneFits(coefficient, t, df, skew, information, np.nan_to_num(residual), total / n, *counts)
 
     def _gram(self, design: sparse.csr_array, listed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the design's cross-products and the predictor's sum of cubes: per gene, or once for all."""
@@ -93,16 +105,26 @@ class GeneModel:
         return own, listed[:, -1]
 
 
-def make_design(predictor: np.ndarray, covariates: sparse.csr_array, used: np.ndarray) -> sparse.csr_array:
+def make_design(
+    predictor: np.ndarray, covariates: sparse.csr_array, used: np.ndarray, depth: DepthCurve | None = None
+) -> sparse.csr_array:
     """Join an intercept, the covariates and what they leave of the predictor, all given for the `used` cells.
 
-    Where they leave nothing the last column is zero, and no gene can be tested.
+    Where they leave nothing the last column is zero, and no gene can be tested. With a `depth`, its logarithm is one
+    more covariate, and the predictor is freed of it in mean and in spread.
     """
     known = sparse.hstack([sparse.csr_array(np.ones((len(predictor), 1))), covariates], format="csr")
     centred = predictor - predictor.mean()
-    left = centred - known @ np.linalg.lstsq((known.T @ known).toarray(), known.T @ centred)[0]
+    curve = np.empty((len(predictor), 0)) if depth is None else depth.terms()
+    nuisance = sparse.hstack([known, sparse.csr_array(curve)], format="csr")
+    left = _residuals(centred, nuisance)
     if np.ptp(predictor) == 0 or left @ left <= _NOTHING_LEFT * (centred @ centred):
         left[:] = 0
+    elif depth is not None and curve.size:
+        # Shallow cells are noisier in both the predictor and the gene, which would widen the null of t.
+        evened = _residuals(left / depth.spread(left), nuisance)
+        left = evened * (evened @ left) / (evened @ evened)  # So that the slope stays per unit of the predictor.
+    known = sparse.hstack([known, sparse.csr_array(curve[:, :1])], format="csr")
     design = sparse.hstack([known, sparse.csr_array(left[:, None])], format="csr")
     indptr = np.zeros(len(used) + 1, np.int64)
     indptr[1:][used] = np.diff(design.indptr)
@@ -135,6 +157,10 @@ def two_sided_p(t: np.ndarray, df: np.ndarray, skew: np.ndarray | None = None) -
     z = np.sqrt((df - 0.5) * np.log1p(t**2 / df))  # The normal deviate of about the same p; it cannot overflow.
     p[long_tail] = np.maximum(p[long_tail], 2 * special.gammaincc(shape, shape + z * np.sqrt(shape)))
     return p
+
+
+def _residuals(values: np.ndarray, terms: sparse.csr_array) -> np.ndarray:
+    return values - terms @ np.linalg.lstsq((terms.T @ terms).toarray(), terms.T @ values)[0]
 
 
 def _partial_out(gram: np.ndarray, cross: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from ..blocks.block import Block
 from ..blocks.set_sums import WeightedGenes, signed_mean
-from .gene_regression import GeneModel
 from .pvalues import Alternative, doubled, for_alternative, monte_carlo_pvalue
 from .random_sets import enrichment_score, random_enrichment
 
@@ -56,26 +55,27 @@ def rank_enrichment(
     return {"size": size, "score": scores, "normalised_score": normalised, "pvalue": pvalue}, leading_edges
 
 
-def sums_with_signature(model: GeneModel, signature: WeightedGenes, block: Block) -> tuple[np.ndarray, np.ndarray]:
-    """Return the model's sums for each gene, and last for the signature's mean as if it were one more."""
-    gene_sums, is_filled = model.sums(block)
-    means = signed_mean(signature.cell_sums(block))[is_filled].astype(block.data.dtype)
-    indptr = np.append(0, is_filled.cumsum())
-    signature_sums, _ = model.sums(Block(block.start, indptr, np.zeros(len(means), np.int32), means, 1))
-    return np.vstack([gene_sums, signature_sums]), is_filled
+def signature_means(signature: WeightedGenes, block: Block) -> np.ndarray:
+    """Return each cell's mean of the signature, with the down genes negated."""
+    return signed_mean(signature.cell_sums(block))
 
 
 def signature_statistics(
-    mean_t: float, null: np.ndarray, t_samples: float, df: float, alternative: Alternative
+    mean_t: float, null: np.ndarray, t_samples: float, two_sided: float, alternative: Alternative
 ) -> dict[str, float]:
-    """Return a signature's test against random sets, and that of its mean expression across samples."""
+    """Return a signature's test against random sets, that of its mean expression, and the weaker of the two."""
+    tail = two_sided / 2
+    greater, less = (tail, 1 - tail) if t_samples > 0 else (1 - tail, tail)
+    pvalue_samples = for_alternative(alternative, greater, less)
+    pvalue_genes = monte_carlo_pvalue(mean_t, null, alternative)
     return {
         "mean_t": mean_t,
         "null_mean": null.mean(),
         "null_sd": null.std(),
-        "pvalue": monte_carlo_pvalue(mean_t, null, alternative),
+        "pvalue": np.maximum(pvalue_genes, pvalue_samples),
+        "pvalue_genes": pvalue_genes,
         "t_samples": t_samples,
-        "pvalue_samples": for_alternative(alternative, special.stdtr(df, -t_samples), special.stdtr(df, t_samples)),
+        "pvalue_samples": pvalue_samples,
     }
 
 

@@ -29,6 +29,11 @@ def monte_carlo_pvalue(observed: float, null: np.ndarray, alternative: Alternati
     return for_alternative(alternative, float(greater), float(less))
 
 
+def simes(pvalues: np.ndarray) -> float:
+    """Return the p-value of no effect in any of some tests, which holds if they are positively dependent."""
+    return float(stats.false_discovery_control(pvalues).min())
+
+
 def adjust_pvalues(pvalues: np.ndarray, correction: Correction = "fdr") -> np.ndarray:
     """Adjust for the number of p-values that are not NaN."""
     tested = ~np.isnan(pvalues)
