@@ -207,7 +207,7 @@ def print_power(n_runs=200):
     print_rows("A shift of 0.7 SD in one type, 3 against 3", rows)
 
 
-def print_depth(n_runs=200):
+def print_depth(n_runs=100):
     rows = {}
     for name, label in (
         ("epidermis_joost", "Basal"),

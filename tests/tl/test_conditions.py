@@ -288,6 +288,16 @@ def test_a_difference_beyond_depth_is_still_found(options):
     assert compare(adata, **options)["pvalue"].item() < 0.05
 
 
+@pytest.mark.parametrize("run", [compare, decompose])
+@pytest.mark.parametrize("spread", [0, 0.01])
+def test_arms_that_were_each_thinned_to_one_depth_cannot_be_told_from_it(run, spread):
+    adata = balanced(n_types=1, shift=2)
+    depths = np.where(adata.obs["condition"] == "treated", 2000, 1000)
+    adata.obs["total_counts"] = depths * np.random.default_rng(0).lognormal(0, spread, adata.n_obs)
+    with pytest.warns(UserWarning, match="differ in depth"):
+        assert run(adata)["pvalue"].iloc[0] > 0.5
+
+
 def mixture(treated_share, shift):
     """Stem cells at 0.6 are 20% of the controls, and other cells are at 0.1. Donors differ a little."""
     donor, position = np.indices((6, 200)).reshape(2, -1)

@@ -94,18 +94,16 @@ class SampleComparisons:
         fits = fit_levels(designs, values)
         if self._by_rank:  # Ranks count all samples alike, so the difference beside them does too.
             fits = [Fit(design, _EQUAL_WEIGHTS) for design in designs]
-        beyond_depth, inflations = [], []
-        estimates = moderated_estimates(fits, values)
-        for (level, replicates), fit, own, estimate in zip(compared, fits, values, estimates, strict=True):
-            from_slopes = np.square(fit.coefficients @ replicates.from_units @ level.study.errors_within).sum()
+        depth_effects, inflations = [], []
+        for (level, replicates), fit, estimate in zip(compared, fits, moderated_estimates(fits, values), strict=True):
+            unit_weights = fit.coefficients @ replicates.from_units
+            from_slopes = np.square(unit_weights @ level.study.errors_within).sum()
             row = self._test(level.study, replicates, fit, estimate.with_error(from_slopes), alternative)
             rows[level.position] |= row
-            beyond_depth.append(own - row["depth_effect"] * replicates.in_group)
-            inflations += [1 + from_slopes / estimate.variance] if estimate.variance > 0 else []
-        interaction = interaction_test(fits, values)
-        if any(row.get("depth_effect") for row in rows.values()):
-            interaction = _weaker(interaction, interaction_test(fits, beyond_depth))
-        interaction = interaction._replace(f=interaction.f / np.mean(inflations or 1))  # Each level has its own slopes.
+            depth_effects.append(row["depth_effect"])
+            if estimate.variance > 0:
+                inflations.append(1 + from_slopes / estimate.variance)
+        interaction = _interaction(fits, values, depth_effects, float(np.mean(inflations or 1)))
 
         if not self._by_rank:
             return Outcome("paired linear model by sample" if paired else "linear model by sample", rows, interaction)
@@ -115,8 +113,8 @@ class SampleComparisons:
     def _test(
         self, study: BySample, replicates: Replicates, fit: Fit, estimate: Estimate, alternative: Alternative
     ) -> Row:
-        log_depth, bias = map(replicates.values, study.depth.T)
-        effect = depth_effect(fit.estimate(log_depth), fit.estimate(bias).difference)
+        log_depth, bias = (fit.estimate(replicates.values(column)) for column in study.depth.T)
+        effect = depth_effect(log_depth, bias.difference, estimate.difference, study.slope_error)
         tails = partial(study.rank_tails, replicates) if self._by_rank else None
         own, other = study.sample_means(replicates)
         return finding(estimate, effect, alternative, tails) | {
@@ -157,6 +155,15 @@ def _with_both_sides(
         own, other = group[level.present], reference[level.present]
         if own.any() and other.any():
             yield level, own, other
+
+
+def _interaction(fits: list[Fit], values: list[np.ndarray], depth_effects: list[float], inflation: float) -> FTest:
+    """Test with and without the effects of depth. `inflation` is what the levels' own slopes add to their variance."""
+    test = interaction_test(fits, values)
+    if any(depth_effects):
+        offsets = [effect * fit.design.in_group for fit, effect in zip(fits, depth_effects, strict=True)]
+        test = _weaker(test, interaction_test(fits, list(map(np.subtract, values, offsets))))
+    return test._replace(f=test.f / inflation)
 
 
 def _weaker(first: FTest, second: FTest) -> FTest:

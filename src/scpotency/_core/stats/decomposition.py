@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .adjustment import stratum_means
-from .depth import Depth, depth_columns, depth_effect, depth_slopes
+from .depth import Depth, depth_columns, depth_effect, depth_slopes, slope_error
 from .findings import Row, finding
 from .replicates import Paired, Replicates, Units
 from .sample_model import Design, Fit, fit_levels
@@ -54,6 +54,7 @@ class Decomposition:
         strata = Units(units.of_cell, levels).of_cell
         log_depth, bias = depth_columns(depth, scores, strata).T
         self._log_depth, self._bias = self._by_level(log_depth), self._by_level(bias)
+        self._slope_error = slope_error(depth, scores, strata)
         with_none = sparse.csr_array((np.ones(len(classes)), classes + 1, np.arange(len(classes) + 1)))
         in_class = with_none[:, 1:]
         self.class_shares = stratum_means(in_class, units.of_cell)
@@ -68,7 +69,7 @@ class Decomposition:
         )
         # Cell types differ in size, so only the depth that differs within them is taken for technical.
         depth = fit.estimate(replicates.values(of_depth.unit_shifts, magnitude=1))
-        effect = depth_effect(depth, of_bias.shift.sum())
+        effect = depth_effect(depth, of_bias.shift.sum(), split.shift.sum(), self._slope_error)
         magnitude = np.abs(self._unit_means).max()
         total, shift = (replicates.values(part, magnitude) for part in (self._unit_means, split.unit_shifts))
         composition = replicates.values(self._unit_means - split.unit_shifts, magnitude)

@@ -66,6 +66,25 @@ def depth_slopes(log_depth: np.ndarray, values: np.ndarray | sparse.csr_array, s
     return (centred @ values) * (_MARGIN / scatter if scatter > _TINY else 0)
 
 
-def depth_effect(log_depth: Estimate, bias: float) -> float:
-    """Return the difference in bias, if the sides differ in depth."""
-    return float(bias) if for_alternative("two-sided", *log_depth.tails()) < _DEPTH_DIFFERS else 0.0
+def slope_error(depth: Depth | None, scores: np.ndarray, strata: np.ndarray) -> float:
+    """Return the standard error of the slope behind an unknown bias: large if cells were thinned to one depth."""
+    if depth is None or depth.bias is not None:
+        return 0.0
+    log_depth, centred = (values - stratum_means(values, strata)[strata] for values in (depth.log_depth, scores))
+    scatter, df = log_depth @ log_depth, len(scores) - strata.max() - 2
+    if scatter <= _TINY or df < 1:
+        return np.inf
+    squares = max(0, centred @ centred - (log_depth @ centred) ** 2 / scatter)
+    return float(np.sqrt(squares / df / scatter))
+
+
+def depth_effect(log_depth: Estimate, bias: float, difference: float = 0, slope_error: float = 0) -> float:
+    """Return the difference in bias, if the sides differ in depth.
+
+    Doubt about the slope moves it towards the observed `difference`, by up to two standard errors.
+    """
+    if not for_alternative("two-sided", *log_depth.tails()) < _DEPTH_DIFFERS:
+        return 0.0
+    direction = np.sign(difference)
+    unexplained = max(0, direction * (difference - bias))
+    return float(bias + direction * min(unexplained, 2 * slope_error * abs(log_depth.difference)))

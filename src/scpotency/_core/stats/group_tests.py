@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .adjustment import adjusted_scores, fit_slopes, rank_efficiency, refuse_confounding, stratum_means
-from .depth import Depth, depth_columns, depth_effect
+from .depth import Depth, depth_columns, depth_effect, slope_error
 from .estimates import Estimate, GroupMoments
 from .rank_tests import ECDF, rank_sum_test, replicate_test, without_noise
 from .replicates import Replicates, Units
@@ -78,6 +78,7 @@ class ByCell:
         self._efficiency = rank_efficiency(self._slopes.residuals) if self._slopes.varies.any() else 1.0
         depth = depth_columns(cells.depth, adjusted, groups)
         self._log_depth, self._bias = (GroupMoments(column, groups) for column in depth.T)
+        self._slope_error = slope_error(cells.depth, adjusted, groups)
 
     def estimate(self, group: np.ndarray, reference: np.ndarray) -> Estimate:
         return self._moments.welch(group, reference).with_error(self._variance_from_slopes(group, reference))
@@ -86,7 +87,10 @@ class ByCell:
         return self._moments.mean(side)
 
     def depth_effect(self, group: np.ndarray, reference: np.ndarray) -> float:
-        return depth_effect(self._log_depth.welch(group, reference), self._bias.welch(group, reference).difference)
+        log_depth, bias, scores = (
+            each.welch(group, reference) for each in (self._log_depth, self._bias, self._moments)
+        )
+        return depth_effect(log_depth, bias.difference, scores.difference, self._slope_error)
 
     def rank_tails(self, group: np.ndarray, reference: np.ndarray, offset: float) -> tuple[float, float]:
         """Return the one-sided p-values for the group lying more, and less, than `offset` above the reference."""
@@ -130,6 +134,7 @@ class BySample:
         self.scores = GroupScores(adjusted, cells.groups)
         self.means = stratum_means(adjusted, units)
         self.depth = stratum_means(depth_columns(cells.depth, adjusted, units), units)
+        self.slope_error = slope_error(cells.depth, adjusted, units)
 
     def design(self, replicates: Replicates) -> Design:
         return Design.of(replicates, self.units.sizes, self._cell_variance, self._of_samples)
