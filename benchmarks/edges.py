@@ -40,7 +40,7 @@ BRANCHES = {
     },
 }
 RUNS = {
-    "Default": {},
+    "Default": {"score": "potency"},
     "Default, on the labels": None,
     "Signalling entropy": {"score": "signalling_entropy"},
     "SCENT's settings": {"score": "signalling_entropy", "n_clusters": range(2, 10), "threshold": 0.1},
@@ -57,7 +57,7 @@ def known_steps(name, obs):
 def labelled_edges(adata, options):
     adata = adata.copy()
     if options is None:
-        scp.tl.landmark_graph(adata, landmarks="label")
+        scp.tl.landmark_graph(adata, landmarks="label", score="potency")
     else:
         scp.tl.scent(adata, **options)
     nodes = adata.obs["label" if options is None else "landmark"]
