@@ -5,6 +5,7 @@ Leiden is scanpy's recipe with igraph. `--cells N` instead times the clusters on
 
 import argparse
 import logging
+import resource
 import time
 import warnings
 
@@ -73,6 +74,7 @@ def speed(n_cells):
         start = time.process_time()
         scp.tl.coexpression_clusters(adata)
         print(f"Clusters {step}: {time.process_time() - start:.1f} CPU s", flush=True)
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
     print(f"Adjusted Rand index with the types: {adjusted_rand_score(kind, adata.obs['coexpression_cluster']):.3f}")
 
 

@@ -1,5 +1,6 @@
 """Hand the direction of falling potency to CellRank."""
 
+import warnings
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -84,7 +85,8 @@ def potency_kernel(
     scores = score_values(adata, followed)
     _require_direction(adata, score, scores, n_jobs)
     try:
-        from cellrank.kernels import PseudotimeKernel
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # CellRank's own use of scanpy.
+            from cellrank.kernels import PseudotimeKernel
     except ImportError as error:
         raise ImportError('The kernel needs CellRank. Install it with: pip install "scpotency[cellrank]"') from error
 
