@@ -41,6 +41,19 @@ class Page:
         while not self.heard("Page.loadEventFired"):
             self._receive()
 
+    def back(self):
+        self.events.clear()
+        history = self.send("Page.getNavigationHistory")
+        self.send("Page.navigateToHistoryEntry", entryId=history["entries"][history["currentIndex"] - 1]["id"])
+        while not self.heard("Page.frameStoppedLoading"):
+            self._receive()
+
+    def resize(self, width):
+        self.send("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
+
+    def text(self, selector):
+        return self.evaluate(f"document.querySelector({selector!r}).innerText")
+
     def evaluate(self, expression):
         """Return the expression's value once the page has been drawn."""
         drawn = f"new Promise((go) => requestAnimationFrame(() => setTimeout(go))).then(() => {expression})"

@@ -255,7 +255,7 @@ def test_only_text_is_escaped(tmp_path):
 
 
 def test_report_in_a_browser(finished, tmp_path):
-    adata, picture = anndata.read_h5ad(finished / "out.h5ad"), "document.querySelector('canvas').toDataURL()"
+    adata, picture = anndata.read_h5ad(finished / "out.h5ad"), "document.querySelector('#landscape canvas').toDataURL()"
     with open_browser(tmp_path) as page:
         page.visit(finished / "out.html")
         text = page.evaluate(
@@ -273,7 +273,7 @@ def test_report_in_a_browser(finished, tmp_path):
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 300)") == [True] * 4
 
         views = [page.evaluate(picture)]
-        page.drag("canvas", right=120, down=30)
+        page.drag("#landscape canvas", right=120, down=30)
         views.append(page.evaluate(picture))
         page.send("Input.dispatchKeyEvent", type="keyDown", key="ArrowLeft")
         views.append(page.evaluate(picture))

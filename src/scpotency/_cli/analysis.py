@@ -52,11 +52,21 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
     for name, message in left_out.items():
         warn(Message(f"{name} is left out. {message.cause}", *message.remedies))
 
+    samples = given("sample_key")
+    if "condition" in options:  # First, so that a fault of the design is found before the long steps.
+        _compare_conditions(adata, options["condition"], options.get("groupby"), given("score", "reference") | samples)
     tl.landscent(adata, score=score, **given(*_MATRIX, "basis", "n_states", "rng"))
-    diagnosing = given(*_MATRIX, *_GENES, *_NETWORK, "batch_key", "run_scrublet", "rng")
+    diagnosing = given(*_MATRIX, *_GENES, *_NETWORK, "groupby", "batch_key", "run_scrublet", "rng")
     tl.potency_diagnostics(adata, score=score, **diagnosing)
-    tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum", "network"))
+    tl.rank_genes_potency(adata, score=score, **given(*_MATRIX, *_GENES, "target_sum", "network"), **samples)
     return adata
+
+
+def _compare_conditions(adata: AnnData, condition: str, groupby: str | None, options: Mapping[str, Any]) -> None:
+    within = None if groupby in (condition, options.get("sample_key")) else groupby
+    tl.compare_potency(adata, condition, within=within, **options)
+    if within is not None:
+        tl.decompose_potency(adata, condition, within=within, **options)
 
 
 def _bring_near(adata: AnnData, name: str, workspace: Workspace) -> AnnData:

@@ -8,7 +8,7 @@ import click
 from .. import datasets, pl, tl
 from .._io.write_h5ad import write_h5ad
 from .._utils import in_memory
-from .figures import png
+from .figures import saved
 from .messages import plain_spoken
 from .outputs import Outputs
 from .summary import as_lines, by_group
@@ -36,5 +36,5 @@ def demo(output: Path) -> None:
         table = by_group(in_memory(adata.obs), "potency", adata.obs["label"])
         click.echo(f"\n{as_lines(table, groupby='zone', score='potency')}\n")
         outputs.write(data, partial(write_h5ad, adata))
-        outputs.write(picture, lambda path: path.write_bytes(png(pl.potency_landscape, adata, dpi=200)))
+        outputs.write(picture, lambda path: path.write_bytes(saved(pl.potency_landscape, adata, form="png", dpi=200)))
         outputs.publish()

@@ -1,4 +1,4 @@
-"""Turn the package's plots into PNG, without a display."""
+"""Turn the package's plots into files, without a display."""
 
 from collections.abc import Callable
 from io import BytesIO
@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 
-def png(plot: Callable[..., Any], *arguments: Any, dpi: int = 150, **options: Any) -> bytes:
-    """Draw a plot and return its figure."""
+def saved(plot: Callable[..., Any], *arguments: Any, form: str, dpi: int, **options: Any) -> bytes:
+    """Draw a plot and return its figure, in the same bytes on each run."""
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
     figure = np.ravel(plot(*arguments, show=False, **options))[0].figure
     image = BytesIO()
-    figure.savefig(image, format="png", dpi=dpi)
+    with plt.rc_context({"svg.hashsalt": "scpotency"}):
+        figure.savefig(image, format=form, dpi=dpi, metadata={"Date": None})
     plt.close(figure)
     return image.getvalue()

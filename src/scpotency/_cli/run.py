@@ -5,18 +5,20 @@ from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import click
+import pandas as pd
+from anndata import AnnData
 
 from .. import get, tl
 from .._io.merge import add_results
 from .._io.sample_names import sample_names
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
-from .._results import embedding_name, stored_key
+from .._results import embedding_name, params_of, stored_key
 from .._utils import in_memory
 from .analysis import SCORES, analyse
-from .messages import plain_spoken
+from .messages import logger, plain_spoken
 from .options import FILE, NEW_FILE, files, reading, require_column, resources, started
-from .summary import as_lines, by_group
+from .summary import as_lines, by_group, condition_lines, evident_cell_types
 
 _CLUSTERS = "coexpression_cluster"
 _TABLE_COLUMNS = (
@@ -24,6 +26,7 @@ _TABLE_COLUMNS = (
     "potency_state",
     _CLUSTERS,
     "dpt_pseudotime",
+    "dpt_lineage",
     "potency_se",
     "potency_smoothed",
     "potency_class",
@@ -41,7 +44,13 @@ def _target_sum(text: str) -> float | str:
 @files
 @click.option("--report", type=NEW_FILE, help="A self-contained HTML report.")
 @click.option("--table", type=NEW_FILE, help="A CSV with a row for each cell.")
-@click.option("--groupby", metavar="COLUMN", help="The cells' groups; by default the clusters found.")
+@click.option(
+    "--groupby", metavar="COLUMN", help="The cells' groups; by default an evident column of cell types, or clusters."
+)
+@click.option("--condition", metavar="COLUMN", help="Conditions, to compare within each group.")
+@click.option("--reference", metavar="LABEL", help="The condition that the others are compared with.")
+@click.option("--sample", "sample_key", metavar="COLUMN", help="Donors or samples; by default an evident column.")
+@click.option("--no-sample", is_flag=True, help="Take cells as the replicates.")
 @click.option(
     "--score",
     type=click.Choice(SCORES),
@@ -77,7 +86,7 @@ def run(
     output: Path,
     report: Path | None,
     table: Path | None,
-    groupby: str | None,
+    no_sample: bool,
     **options: Any,
 ) -> None:
     """Compute the scores, states, embedding and root.
@@ -85,34 +94,58 @@ def run(
     INPUT is an .h5ad, a zarr store, a loom or 10x .h5 file, a matrix folder, a folder of HTSeq files, or a table, wide
     or long. It is never changed. Several inputs become the samples of one analysis.
     """
+    if no_sample and options["sample_key"]:
+        raise click.UsageError("Pass only one of --sample and --no-sample.")
+    if options["reference"] and not options["condition"]:
+        raise click.UsageError("--reference names a label of --condition. Pass both.")
+    warnings = click.get_current_context().obj.warnings
     with started(sources, output, table, options, report=report) as (original, workspace, outputs):
-        require_column(original, groupby, "--groupby")
-        require_column(original, options["batch_key"], "--batch-key")
-        basis = options["basis"]
-        if basis is not None and embedding_name(basis) != "tsne" and stored_key(original, basis) is None:
-            raise ValueError(f"--basis {basis} is not among the embeddings: {', '.join(original.obsm) or 'none'}.")
-        options = {name: value for name, value in options.items() if value is not None}
-        if options.get("target_sum") == "none":
-            options["target_sum"] = None
+        options = _settled(original, options) | ({"sample_key": False} if no_sample else {})
         adata = analyse(original, workspace, options)
-        groups = original.obs[groupby].copy() if groupby else adata.obs[_CLUSTERS]  # A result may take its name.
+        cautions = list(warnings)
+        samples = params_of(adata, "rank_genes_potency", "rank_genes_potency").get("sample_key")
+        named = [options.get("groupby"), options.get("condition"), samples]
+        annotations = in_memory(original.obs)[list(dict.fromkeys(filter(None, named)))]  # A result may take a name.
+        groups = annotations[options["groupby"]] if "groupby" in options else adata.obs[_CLUSTERS]
         add_results(original, adata)
         original.var = with_unique_names(original.var, "gene")
 
-        score = options["score"]
-        summary = by_group(in_memory(adata.obs), score, groups)
+        summary = by_group(in_memory(adata.obs), options["score"], groups)
         outputs.write(output, partial(write_h5ad, original))
         if table:
-            results = [name for name in _TABLE_COLUMNS if name in adata.obs]
-            cells = in_memory(adata.obs)[results].assign(root=get.landscent(adata)["is_root"].array)
-            if groupby:
-                cells.insert(0, f"previous_{groupby}" if groupby in cells else groupby, groups)
-            outputs.write(table, partial(write_table, cells, index_label="cell"))
+            outputs.write(table, partial(write_table, _cell_table(adata, annotations), index_label="cell"))
         if report:
             from .report import render
 
-            notes = click.get_current_context().obj.warnings
             names = ", ".join(sample_names(sources)) if len(sources) > 1 else sources[0].resolve().name
-            page = render(adata, names, groups, summary, options, notes)
+            page = render(adata, names, groups, summary, options, cautions=cautions, notes=warnings[len(cautions) :])
             outputs.write(report, lambda path: path.write_text(page, encoding="utf-8", errors="replace"))
-        outputs.publish(f"\n{as_lines(summary, groupby=str(groups.name), score=score)}\n")
+        tables = [as_lines(summary, groupby=str(groups.name), score=options["score"])]
+        if "condition" in options:
+            tables.append(condition_lines(get.compare_potency(adata)))
+        outputs.publish("".join(f"\n{lines}\n" for lines in tables))
+
+
+def _settled(adata: AnnData, options: dict[str, Any]) -> dict[str, Any]:
+    """Check the options against the input, drop those not given, and look for cell types."""
+    for name, flag in click.get_current_context().obj.flags.items():
+        if name in ("groupby", "condition", "sample_key", "batch_key"):
+            require_column(adata, options[name], flag)
+    basis = options["basis"]
+    if basis is not None and embedding_name(basis) != "tsne" and stored_key(adata, basis) is None:
+        raise ValueError(f"--basis {basis} is not among the embeddings: {', '.join(adata.obsm) or 'none'}.")
+    options = {name: value for name, value in options.items() if value is not None}
+    if options.get("target_sum") == "none":
+        options["target_sum"] = None
+    evident = None if "groupby" in options else evident_cell_types(in_memory(adata.obs))
+    if evident:
+        logger.info("The groups come from the column %r. Name another with --groupby.", evident)
+        options["groupby"] = evident
+    return options | {"is_groupby_guessed": evident is not None}
+
+
+def _cell_table(adata: AnnData, annotations: pd.DataFrame) -> pd.DataFrame:
+    results = [name for name in _TABLE_COLUMNS if name in adata.obs]
+    cells = in_memory(adata.obs)[results].assign(root=get.landscent(adata)["is_root"].array)
+    annotations = annotations.rename(columns=lambda name: f"previous_{name}" if name in cells else name)
+    return pd.concat([annotations, cells], axis=1)

@@ -1,10 +1,35 @@
 """Scores by group, for the terminal and the report."""
 
+import re
+
 import pandas as pd
 
 from .messages import printable
 
+NO_GROUP = "(none)"
+
 _MOST_LINES = 40
+_MOST_TYPES = 200
+# Names that say the most come first.
+_TYPE_COLUMNS = (
+    "celltypes?",
+    ".*celltypes?.*",
+    "cellontologyclass",
+    "labels?",
+    "annotations?",
+    "(seurat)?clusters?|leiden|louvain",
+)
+
+
+def evident_cell_types(obs: pd.DataFrame) -> str | None:
+    """Find the first column that is named like one of cell types, and that has a few labels for many cells."""
+    for pattern in _TYPE_COLUMNS:
+        for name, column in obs.items():
+            is_named_so = re.fullmatch(pattern, re.sub(r"[^a-z0-9]", "", str(name).lower()))
+            is_labels = not pd.api.types.is_float_dtype(column)
+            if is_named_so and is_labels and 1 < column.nunique() <= min(_MOST_TYPES, len(column) / 2):
+                return str(name)
+    return None
 
 
 def by_group(obs: pd.DataFrame, score: str, groups: pd.Series) -> pd.DataFrame:
@@ -18,7 +43,7 @@ def by_group(obs: pd.DataFrame, score: str, groups: pd.Series) -> pd.DataFrame:
     if score == "potency" and "potency_class" in obs:
         classes = pd.get_dummies(obs["potency_class"].array).groupby(labels.codes).sum()
         table["commonest_class"] = classes.idxmax(axis=1).astype(str).where(classes.any(axis=1), "")
-    table.insert(0, "group", ["(none)" if code < 0 else str(labels.categories[code]) for code in table.index])
+    table.insert(0, "group", [NO_GROUP if code < 0 else str(labels.categories[code]) for code in table.index])
     return table if labels.ordered else table.sort_values("median", ascending=False, kind="stable")
 
 
@@ -33,11 +58,30 @@ def as_lines(table: pd.DataFrame, *, groupby: str, score: str) -> str:
     ]
     if "commonest_class" in shown:
         cells.append(["commonest class", *shown["commonest_class"]])
+    return _aligned(cells, len(table), "groups")
+
+
+def condition_lines(tests: pd.DataFrame) -> str:
+    """Lay out the comparisons of conditions for the terminal."""
+    shown = tests.head(_MOST_LINES)
+    names = shown["group"].astype(str) + " less " + shown["reference"].astype(str)
+    if "within" in shown:
+        names = shown["within"].astype(str) + ": " + names
+    cells = [
+        ["comparison", *map(printable, names)],
+        ["difference", *map("{:.4f}".format, shown["difference"])],
+        ["95% interval", *map("{:.4f} to {:.4f}".format, shown["ci_low"], shown["ci_high"])],
+        ["adjusted p", *map("{:.2g}".format, shown["pvalue_adj"])],
+    ]
+    return _aligned(cells, len(tests), "comparisons")
+
+
+def _aligned(columns: list[list[str]], n_rows: int, things: str) -> str:
     padded = [
         [(text.rjust if number else text.ljust)(max(map(len, column))) for text in column]
-        for number, column in enumerate(cells)
+        for number, column in enumerate(columns)
     ]
     lines = ["  ".join(row) for row in zip(*padded, strict=True)]
-    if len(table) > len(shown):
-        lines.append(f"... and {len(table) - len(shown):,} more groups")
+    if n_rows > _MOST_LINES:
+        lines.append(f"... and {n_rows - _MOST_LINES:,} more {things}")
     return "\n".join(lines)

@@ -10,14 +10,18 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
 def write_table(table: pd.DataFrame, path: Path, *, index_label: str) -> None:
-    """Quote all text, and put an apostrophe before any that a spreadsheet would run as a formula."""
-    table = table.rename_axis(None).reset_index(names=index_label, allow_duplicates=True)
+    """Write a CSV or TSV with all text quoted."""
+    table = as_plain_text(table.rename_axis(None).reset_index(names=index_label, allow_duplicates=True))
+    table.to_csv(path, sep="\t" if ".tsv" in path.suffixes else ",", index=False, quoting=csv.QUOTE_NONNUMERIC)
+
+
+def as_plain_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     columns = [
         column if pd.api.types.is_numeric_dtype(column) else column.astype(object).map(_as_text)
         for _, column in table.items()
     ]
-    safe = pd.concat(columns, axis=1).rename(columns=_as_text)
-    safe.to_csv(path, sep="\t" if ".tsv" in path.suffixes else ",", index=False, quoting=csv.QUOTE_NONNUMERIC)
+    return pd.concat(columns, axis=1).rename(columns=_as_text)
 
 
 def _as_text(value: object) -> object:

@@ -1,0 +1,3 @@
+"""The report: one HTML file that needs no other, and no network."""
+
+from .page import render
