@@ -83,7 +83,10 @@ def test_the_first_screen_gives_the_answer(page, folder):
     obs = anndata.read_h5ad(folder / "out.h5ad").obs
     finding = page.text("#finding")
     assert finding.startswith("These cells form a hierarchy.")
-    assert f"The most potent group is Crypt: its median is {obs['potency'][obs['label'] == 'Crypt'].median():.3g}" in finding
+    assert (
+        f"The most potent group is Crypt: its median is {obs['potency'][obs['label'] == 'Crypt'].median():.3g}"
+        in finding
+    )
     assert re.search(r"In Crypt, the mean potency is 0\.\d+ lower in fat than in chow", finding)
     assert page.evaluate("document.querySelector('#finding').getBoundingClientRect().bottom") < 600
     assert "column label, which looks like cell types" in page.text("#groups")

@@ -1,31 +1,101 @@
 """LandSCENT's t-SNE, and the dense regions in it."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from scipy import sparse, special
 
-from .nearest import nearest
+from ..jit import kernel
+from .nearest import nearest, neighbor_distances
 
 _PERPLEXITY = 30
+_STEPS = 250
+_PHASES = ((12, 0.5), (1, 0.8))  # Exaggeration and momentum, as in scikit-learn.
 _PLACING_NEIGHBORS = 10
 _LARGEST_SHARE = 0.75
 
 
 def tsne(points: np.ndarray, sample: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
     """Embed a sample, and put each other point at the median of its neighbours there (Kobak and Berens 2019)."""
-    from sklearn.manifold import TSNE
-
     fitted = points[sample]
     if not np.ptp(fitted, axis=0).any():
         return np.zeros((len(points), 2), dtype=np.float32)
-    perplexity = min(_PERPLEXITY, (len(sample) - 1) / 3)
-    with threadpool_limits(1):  # Its result depends on the number of threads.
-        embedded = TSNE(perplexity=perplexity, max_iter=500, angle=0.7, random_state=0).fit_transform(fitted)
+    embedded = _descend(affinities(fitted), _start(fitted))
     if len(sample) == len(points):
         return embedded
     neighbors = nearest(points, fitted, _PLACING_NEIGHBORS, n_jobs=n_jobs)
     placed = np.median(embedded[neighbors], axis=1)
     placed[sample] = embedded
     return placed
+
+
+def affinities(points: np.ndarray) -> sparse.csr_array:
+    """Return the joint probabilities of neighbours, from a Gaussian around each point with the same perplexity."""
+    perplexity = min(_PERPLEXITY, (len(points) - 1) / 3)
+    graph = neighbor_distances(points, min(int(3 * perplexity) + 1, len(points) - 1), n_jobs=1)
+    squares = graph.data.reshape(len(points), -1).astype(np.float64) ** 2
+    squares -= squares.min(axis=1, keepdims=True)
+    squares /= np.maximum(squares.mean(axis=1, keepdims=True), np.finfo(float).tiny)
+    log_precisions = np.zeros((len(points), 1))
+    for step in 0.5 ** np.arange(-2, 14):  # Bisection.
+        weights = special.softmax(-np.exp(log_precisions) * squares, axis=1)
+        entropies = special.entr(weights).sum(axis=1, keepdims=True)
+        log_precisions += step * np.sign(entropies - np.log(perplexity))
+    one_way = sparse.csr_array((weights.ravel(), graph.indices, graph.indptr), shape=graph.shape)
+    return ((one_way + one_way.T) / (2 * len(points))).astype(np.float32)
+
+
+def _start(points: np.ndarray) -> np.ndarray:
+    """Return the first two principal components, as 2 × points and very small."""
+    centred = points - points.mean(axis=0, dtype=np.float64)
+    _, axes = np.linalg.eigh(centred.T @ centred)
+    places = (centred @ axes[:, :-3:-1]).T
+    return np.ascontiguousarray(1e-4 * places / places[0].std(), dtype=np.float32)
+
+
+def _descend(joint: sparse.csr_array, places: np.ndarray) -> np.ndarray:
+    """Lower the Kullback–Leibler divergence by gradient descent with momentum and gains; return points × 2."""
+    rate = max(places.shape[1] / 48, 50)
+    for exaggeration, momentum in _PHASES:
+        moves, gains = np.zeros_like(places), np.ones_like(places)
+        for _ in range(_STEPS):
+            pulls, pushes, total = forces(joint.indptr, joint.indices, joint.data, places)
+            gradient = 4 * (exaggeration * pulls - pushes / total)
+            gains = np.maximum(np.where(moves * gradient < 0, gains + 0.2, gains * 0.8), 0.01)
+            moves = momentum * moves - rate * gains * gradient
+            places += moves
+    return np.ascontiguousarray(places.T)
+
+
+@kernel(fastmath=True)
+def forces(
+    indptr: np.ndarray, indices: np.ndarray, joint: np.ndarray, places: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return attraction, repulsion and the sum that normalises it.
+
+    All pairs are taken exactly: for a few thousand points, vectors make that several times quicker than a tree.
+    """
+    xs, ys = places[0], places[1]
+    pulls, pushes = np.empty_like(places), np.empty_like(places)
+    one, total = np.float32(1), 0.0
+    for i in range(len(xs)):
+        x, y = xs[i], ys[i]
+        along_x = along_y = near = np.float32(0)
+        for j in range(len(xs)):
+            dx, dy = x - xs[j], y - ys[j]
+            weight = one / (one + dx * dx + dy * dy)
+            near += weight
+            along_x += weight * weight * dx
+            along_y += weight * weight * dy
+        pushes[0, i], pushes[1, i] = along_x, along_y
+        total += float(near - one)  # Less the point itself.
+        along_x = along_y = np.float32(0)
+        neighbors, chances = indices[indptr[i] : indptr[i + 1]], joint[indptr[i] : indptr[i + 1]]
+        for k in range(len(neighbors)):
+            dx, dy = x - xs[np.uint32(neighbors[k])], y - ys[np.uint32(neighbors[k])]
+            weight = chances[k] / (one + dx * dx + dy * dy)
+            along_x += weight * dx
+            along_y += weight * dy
+        pulls[0, i], pulls[1, i] = along_x, along_y
+    return pulls, pushes, total
 
 
 def dense_regions(points: np.ndarray, min_cluster_size: int, min_samples: int) -> np.ndarray:
