@@ -131,7 +131,7 @@ def test_the_map_names_the_cell_under_the_pointer(page, folder):
       canvas.scrollIntoView({block: "center"});
       const view = {azimuth: 0, elevation: Math.PI / 2, zoom: 1, pan: [0, 0]};
       const {shapes} = scene({view, layers: [], tiles: [], colorBy: "group"}, canvas.clientWidth);
-      const {at} = shapes.find((shape) => shape.radius === 6), corner = canvas.getBoundingClientRect();
+      const {at} = shapes.find((shape) => shape.radius === 8), corner = canvas.getBoundingClientRect();
       return [corner.x + at[0], corner.y + at[1]];
     })()""")
     page.send("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)

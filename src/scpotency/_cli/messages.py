@@ -64,13 +64,17 @@ class Transcript(logging.Handler):
         super().__init__()
         self.flags = flags
         self.warnings: list[str] = []
+        self._said: set[str] = set()  # Several steps may make the same choice.
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.msg if isinstance(record.msg, Message) else record.getMessage()
         if record.levelno >= logging.WARNING:
             self.warn(message)
         elif record.name.startswith("scpotency") and not isinstance(record.msg, InPython):
-            click.echo(printable(worded(message, self.flags)), err=True)
+            text = printable(worded(message, self.flags))
+            if text not in self._said:
+                self._said.add(text)
+                click.echo(text, err=True)
 
     def warn(self, message: object, *_: object) -> None:
         text = worded(message, self.flags)

@@ -60,6 +60,7 @@ def _on_groups(summary: pd.DataFrame, score_name: str, roots: list[dict[Any, Any
     in_class = f", and its commonest class is {top['commonest_class']}" if top.get("commonest_class") else ""
     lead = "The most potent group" if score_name == "potency" else f"The group with the highest {score_name}"
     sentences = [f"{lead} is {top['group']}: its median is {top['median']:.3g}{in_class}."]
+    medians = dict(zip(summary["group"], summary["median"], strict=True))
     for number, root in enumerate(root for root in roots if root["group"] is not None):
         if number:
             sentences.append(f"A separate lineage starts in {root['group']}.")
@@ -67,8 +68,8 @@ def _on_groups(summary: pd.DataFrame, score_name: str, roots: list[dict[Any, Any
             sentences.append("The trajectory starts in this group.")
         else:
             sentences.append(
-                f"The trajectory starts in {root['group']}, because the root follows the most potent cells, and not "
-                "the median of a group."
+                f"The trajectory starts in {root['group']} (median {medians[root['group']]:.3g}), where the most potent "
+                "cells lie closest together."
             )
     return sentences
 
@@ -79,7 +80,9 @@ def _on_conditions(adata: AnnData, score_name: str) -> list[str]:
         return ["The conditions could not be tested, as they have too few samples."]
     found = tested[tested["pvalue_adj"] < 0.05].sort_values("pvalue_adj")
     replicate = "sample" if "sample_key" in params_of(adata, "compare_potency", "compare_potency") else "cell"
-    sentences = [f"Significant differences between conditions, tested by {replicate}: {len(found)} of {len(tested)}."]
+    sentences = [
+        f"Tested by {replicate}, the conditions differ in {len(found) or 'none'} of {len(tested)} comparisons."
+    ]
     for row in found.head(_NAMED_DIFFERENCES).to_dict("records"):
         opening = f"In {row['within']}, the" if "within" in row else "The"
         change = f"{abs(row['difference']):.2g} {'higher' if row['difference'] > 0 else 'lower'}"

@@ -88,8 +88,9 @@ function cellShapes(colorBy, zoom, { unit, project }) {
   const radius = Math.max(1.2, (unit / 70 / Math.sqrt(zoom)) * crowding);
   const dots = BY_SCORE.map((cell) => ({ cell, at: place(cell), radius, fill: cellColor(cell, colorBy) }));
   const marks = CELLS.roots.map(place).flatMap(([x, y]) => [
-    { at: [x, y], radius: 6, stroke: INK, line: 2 },
-    { text: "Root", at: [x, y - 11], centred: true, fill: INK, stroke: "#fff", line: 4 },
+    { at: [x, y], radius: 8, stroke: "#fff", line: 6 },
+    { at: [x, y], radius: 8, stroke: INK, line: 2.5 },
+    { text: "Root", at: [x, y - 15], centred: true, fill: INK, stroke: "#fff", line: 6 },
   ]);
   return [...dots, ...marks];
 }
