@@ -11,6 +11,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.blocks.gaps import Detections, Signature, count_detections, find_suspects
+from .._core.blocks.rows import keep_columns
 from .._matrix import Expression, MatrixOptions, read_expression, wider_sample
 from .._results import obs_column
 from .._utils import InPython, Message, in_memory, warn
@@ -51,14 +52,15 @@ def measured_in_all(
     genes = _Genes(mapped)
     batches = _batches(adata, batch_key)
     is_left_out = np.zeros(len(expression.var), dtype=bool)
-    values = genes.housekeeping_values(wider_sample(expression.source.matrix, expression.sample, batches))
+    samples = wider_sample(expression.source.matrix, expression.sample, batches)
+    values = np.vstack([genes.housekeeping_values(rows) for rows in samples])
     group_sizes = []
     # Leaving out one data set's missing genes can bring another's to light.
     while groups := _joined_groups(expression, genes, values, is_left_out, n_jobs):
         for n_cells, lacks in groups:
             group_sizes.append(n_cells)
             is_left_out |= lacks
-        values[:, genes.housekeeping_of_column[is_left_out].indices] = 0
+        values[:, genes.housekeeping_position[is_left_out & (genes.housekeeping_position >= 0)]] = 0
     if group_sizes:
         expression = expression.without(is_left_out)
         _warn_of_join(expression, genes, is_left_out, max(group_sizes))
@@ -70,13 +72,14 @@ class _Genes:
 
     def __init__(self, mapped: GeneMap) -> None:
         self.mapped = mapped
-        housekeeping = _housekeeping_genes()
-        self.housekeeping_position = housekeeping.get_indexer(pd.Index(mapped.entrez))
-        self.housekeeping_of_column = _indicator(self.housekeeping_position, len(housekeeping))
+        self.housekeeping_position = _housekeeping_genes().get_indexer(pd.Index(mapped.entrez)).astype(np.int32)
 
-    def housekeeping_values(self, samples: list[sparse.csr_array]) -> np.ndarray:
+    def housekeeping_values(self, rows: sparse.csr_array) -> np.ndarray:
         """Return cells × housekeeping genes."""
-        return np.vstack([(rows @ self.housekeeping_of_column).toarray() for rows in samples])
+        parts = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), rows.data
+        indptr, positions, values = keep_columns(*parts, self.housekeeping_position)
+        shape = rows.shape[0], len(_housekeeping_genes())
+        return sparse.csr_array((values.astype(np.float32), positions, indptr), shape).toarray()
 
     @cached_property
     def of_column(self) -> np.ndarray:
@@ -121,9 +124,8 @@ def _joined_groups(
         found = (Detections(inside, overall - inside, n, n_cells - n) for inside, n in zip(insides, sizes, strict=True))
         return [group for group in found if group.shows_join(housekeeping)]
 
-    searched_of_column = pd.Index(searched).get_indexer(
-        pd.Index(np.where(is_left_out, -1, genes.housekeeping_position))
-    )
+    positions = np.where(is_left_out, -1, genes.housekeeping_position)
+    searched_of_column = pd.Index(searched).get_indexer(pd.Index(positions))
     groups = confirmed([signature.on(searched_of_column) for signature in suspects])
     if groups:  # Counted again by what all cells show, the result no longer depends on the sample.
         groups = confirmed([group.signature(housekeeping).on(genes.of_column) for group in groups])
@@ -154,15 +156,6 @@ def _batches(adata: AnnData, batch_key: str | None) -> list[np.ndarray]:
     suggested = [name for name in adata.obs.columns if _BATCH_COLUMN.fullmatch(str(name))]
     names = suggested if batch_key is None else [batch_key]
     return [pd.factorize(obs_column(adata, name, argument="batch_key"))[0] for name in names]
-
-
-def _indicator(position: np.ndarray, width: int) -> sparse.csr_array:
-    """Return a matrix with a 1 at each row's position, unless that is -1."""
-    is_placed = position >= 0
-    indptr = np.append(0, is_placed.cumsum()).astype(np.int32)
-    return sparse.csr_array(
-        (np.ones(indptr[-1], np.float32), position[is_placed].astype(np.int32), indptr), (len(position), width)
-    )
 
 
 @cache

@@ -117,8 +117,8 @@ def sample_rows(matrix: Any) -> sparse.csr_array:
     return _read_sample(matrix, _sampled_rows(matrix))
 
 
-def wider_sample(matrix: Any, sample: sparse.csr_array, batches: list[np.ndarray]) -> list[sparse.csr_array]:
-    """Return the result of `sample_rows`, and more rows: of small batches, and from all over a matrix of many cells.
+def wider_sample(matrix: Any, sample: sparse.csr_array, batches: list[np.ndarray]) -> Iterator[sparse.csr_array]:
+    """Yield the result of `sample_rows`, and more rows: of small batches, and from all over a matrix of many cells.
 
     Each of `batches` has a code for every row.
     """
@@ -130,7 +130,10 @@ def wider_sample(matrix: Any, sample: sparse.csr_array, batches: list[np.ndarray
     if not is_costly and (n_runs * _RUN_LENGTH > _SAMPLE_CELLS or not is_in_memory(matrix)):
         wanted.append(_runs(n_rows, max(n_runs, _SAMPLE_CELLS // _RUN_LENGTH), min(_RUN_LENGTH, n_rows)))
     rows = np.setdiff1d(np.concatenate([sampled, *wanted]), sampled)
-    return [sample, _read_sample(matrix, rows)] if len(rows) else [sample]
+    yield sample
+    step = max(1, len(rows)) if is_costly else _SAMPLE_CELLS
+    for first in range(0, len(rows), step):
+        yield _read_sample(matrix, rows[first : first + step])
 
 
 def _rows_of_small_batches(codes: np.ndarray, sampled: np.ndarray) -> np.ndarray:

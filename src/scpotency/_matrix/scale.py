@@ -109,7 +109,7 @@ def _unless_still_logged(scale: Scale, cells: list[np.ndarray], name: str) -> Sc
         return scale
     steps = "logged and then normalised" if scale.base is None else "logged twice"
     cause = f"{name} looks {steps}, as when the normalisation was run again."
-    anyway = Remedy("If it was not, state {scale}.", scale=scale.name)
+    anyway = Remedy("To read it as it is, state {scale}.", scale=scale.name)
     raise UnreadableError(Message(cause, "Start again from the counts.", *NAME_ANOTHER_MATRIX, anyway))
 
 

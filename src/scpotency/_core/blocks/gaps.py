@@ -24,11 +24,14 @@ _SUSPECT, _EVIDENT, _PLACED = 2.5, 8, 5
 
 
 class Signature(NamedTuple):
-    """What tells the cells of a group: they lack some genes, though they are deep enough to show them."""
+    """What tells the cells of a group: they lack some genes, though they are deep enough to show them.
+
+    With a column for each, the masks describe several groups.
+    """
 
     lacks: np.ndarray  # A mask of genes.
     others: np.ndarray  # A mask of the genes whose number tells a cell's depth.
-    hits_per_other: float  # How many genes of the first kind the other cells have for each of the second.
+    hits_per_other: float | np.ndarray  # How many genes of the first kind the other cells have for each of the second.
 
     def on(self, genes: np.ndarray) -> "Signature":
         """Return the masks for columns that stand for these genes, or for none (-1)."""
@@ -38,11 +41,6 @@ class Signature(NamedTuple):
         """Return how many of the lacking genes each cell has, and how many its depth would lead one to expect."""
         n_hits, n_others = (detected @ mask.astype(np.float32) for mask in (self.lacks, self.others))
         return n_hits, n_others * self.hits_per_other
-
-    def members(self, detected: np.ndarray | sparse.csr_array) -> np.ndarray:
-        """Mark the cells of the group."""
-        n_hits, expected = self.hits(detected)
-        return (n_hits == 0) & (expected >= _PLACED)
 
 
 class Detections(NamedTuple):
@@ -115,28 +113,37 @@ def find_suspects(is_detected: np.ndarray) -> list[Signature]:
     sizes = groups.sum(axis=1).astype(int)
     is_absent = (insides == 0) & (totals >= _COMMON * (n_cells - sizes[:, None]))
     evidence = sizes * (is_absent @ totals) / np.maximum(n_cells - sizes, 1)  # The detections that are missing.
+    # A lenient test of all groups at once spares most data the loop.
+    hits_per_other = (is_absent @ totals) / np.maximum(~is_absent @ totals - insides.sum(axis=1), 1)
+    all_at_once = Signature(is_absent.T, ~is_absent.T, hits_per_other)
+    is_candidate = (is_absent.sum(axis=1) >= _FEWEST_ABSENT) & _stands_apart(all_at_once, detected, 2 * _MOST_NEAR)
+    candidates = np.flatnonzero(is_candidate)
     is_claimed = np.zeros(n_cells, dtype=bool)
     suspects = []
-    for group in np.argsort(-evidence, kind="stable"):
+    for group in candidates[np.argsort(-evidence[candidates], kind="stable")]:
         members, size = groups[group] > 0, sizes[group]
-        if is_absent[group].sum() < _FEWEST_ABSENT or is_claimed[members].mean() > 0.5:
+        if is_claimed[members].mean() > 0.5:
             continue
         found = Detections(insides[group], totals - insides[group], size, n_cells - size)
         if not found.shows_join(every_gene, _SUSPECT):
             continue
         signature = found.signature(every_gene)
-        if _stands_apart(signature, detected):
+        if _stands_apart(signature, detected, _MOST_NEAR):
             is_claimed |= members
             suspects.append(signature)
     return suspects
 
 
-def _stands_apart(signature: Signature, detected: np.ndarray) -> bool:
+def _stands_apart(signature: Signature, detected: np.ndarray, most_near: float) -> np.ndarray:
     """Tell a group from the tail of a gradient, beside which many cells have only a few of the genes that it lacks."""
-    n_members = signature.members(detected).sum()
     n_hits, expected = signature.hits(detected)
-    n_near = np.count_nonzero((n_hits > 0) & (n_hits < _NEAR * expected))
-    return n_members >= _SUSPECT and n_near <= _MOST_NEAR * n_members
+    n_members = _is_member(n_hits, expected).sum(axis=0)
+    n_near = ((n_hits > 0) & (n_hits < _NEAR * expected)).sum(axis=0)
+    return (n_members >= _SUSPECT) & (n_near <= most_near * n_members)
+
+
+def _is_member(n_hits: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return (n_hits == 0) & (expected >= _PLACED)
 
 
 def _blocks_of_zeros(detected: np.ndarray) -> np.ndarray:
@@ -168,6 +175,6 @@ def count_detections(signatures: list[Signature], block: Block) -> np.ndarray:
     """Count each column's detections, and in a last column the cells: a row for each group, and one for all cells."""
     ones = np.ones(len(block.indices), np.float32)
     detected = sparse.csr_array((ones, block.indices, block.indptr.astype(np.int32)), (block.n_rows, block.n_columns))
-    groups = [signature.members(detected) for signature in signatures]
+    groups = [_is_member(*signature.hits(detected)) for signature in signatures]
     members = np.array([*groups, np.ones(block.n_rows)], dtype=np.float32)
     return np.column_stack([members @ detected, members.sum(axis=1)]).astype(np.int64)
