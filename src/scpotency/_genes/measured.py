@@ -148,7 +148,8 @@ def _ribosomal_share(values: np.ndarray) -> float:
     """Compare with the other housekeeping genes, of which a few shallow cells do not show all either."""
     is_seen = values.sum(axis=0) > 0
     is_ribosomal = _housekeeping_genes().isin(human_members(RIBOSOMAL))
-    return float(is_seen[is_ribosomal].mean() / max(is_seen[~is_ribosomal].mean(), 1e-9))
+    others_seen = is_seen[~is_ribosomal].mean()
+    return float(is_seen[is_ribosomal].mean() / others_seen) if others_seen else 1.0  # Empty cells are no panel.
 
 
 def _batches(adata: AnnData, batch_key: str | None) -> list[np.ndarray]:
