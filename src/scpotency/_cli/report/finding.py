@@ -68,8 +68,8 @@ def _on_groups(summary: pd.DataFrame, score_name: str, roots: list[dict[Any, Any
             sentences.append("The trajectory starts in this group.")
         else:
             sentences.append(
-                f"The trajectory starts in {root['group']} (median {medians[root['group']]:.3g}), where the most potent "
-                "cells lie closest together."
+                f"The trajectory starts in {root['group']} (median {medians[root['group']]:.3g}), where the most "
+                "potent cells lie closest together."
             )
     return sentences
 
