@@ -97,11 +97,12 @@ def test_real_data_under_defaults(name, real_data):
     # The whole sets run in benchmarks/workflows.py --every-set.
     adata = whole[np.random.default_rng(0).permutation(whole.n_obs)[:40]].copy()
     before = adata.X.copy()
-    if name == "cortex_camp":  # It has no ribosomal genes, and the error points to potency.
+    if name == "cortex_camp":  # It has no ribosomal genes.
         with pytest.raises(ValueError, match=r"ribosomal.*tl\.potency"):
-            run("scent", adata)
-        with pytest.warns(UserWarning, match="ribosomal"):
-            scp.tl.signalling_entropy(adata, min_genes=0)
+            run("scent", adata, score="signalling_entropy")
+        with pytest.warns(UserWarning, match="ribosomal.*Potency is followed instead"):
+            scp.tl.landscent(adata)
+        assert adata.uns["landscent"]["params"]["score"] == "potency"
     for workflow in ("scent", "landscent"):
         run(workflow, adata)
         assert getattr(scp.get, workflow)(adata)[["score", "state", "cluster"]].notna().all(axis=None)

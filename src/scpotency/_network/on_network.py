@@ -17,6 +17,10 @@ _RIBOSOME_AS_HUB = ("consensus", "string")  # Scores on the papers' networks har
 _LEAST_RIBOSOMAL = 0.5
 
 
+class NoRibosomeError(ValueError):
+    """The data lack the network's main hubs."""
+
+
 @dataclass(frozen=True)
 class OnNetwork:
     """A readable matrix, and the place of its genes on a network."""
@@ -40,7 +44,7 @@ class OnNetwork:
         )
         instead = InPython("scp.tl.potency does not use these genes."), OnCommandLine("Use {score}.", score="potency")
         if min_genes >= MIN_GENES:
-            raise ValueError(
+            raise NoRibosomeError(
                 Message(cause, *instead, Remedy("To have this score anyway, compute it with {min_genes}.", min_genes=0))
             )
         warn(Message(cause, *instead))

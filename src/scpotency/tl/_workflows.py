@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from .._cells import PERIPHERAL, CellSpace, finite_coordinates
 from .._matrix import MatrixOptions, ScaleName
+from .._network import NoRibosomeError
 from .._potency import NoProgenitorsError, judge_hierarchy
 from .._results import (
     ROOT_KEY,
@@ -96,9 +97,8 @@ def scent(
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
     is_chosen = score is not None
-    score = resolve_score(adata, score, default="signalling_entropy")
     with all_or_nothing(adata, copy=copy) as adata:
-        _ensure_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
+        score = _followed_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
         _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
         random_matrix_genes(adata, **shared)
         if not own_clusters:
@@ -192,10 +192,9 @@ def landscent(
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
     is_chosen = score is not None
-    score = resolve_score(adata, score, default="signalling_entropy")
     with all_or_nothing(adata, copy=copy) as adata:
         averaging = {"neighbors_key": neighbors_key} if score == "potency" and neighbors_key else {}
-        _ensure_score(adata, score, matrix_options.arguments | averaging | {"n_jobs": n_jobs}, score_options)
+        score = _followed_score(adata, score, matrix_options.arguments | averaging | {"n_jobs": n_jobs}, score_options)
         _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
         no_root = None
         try:
@@ -233,6 +232,20 @@ def _own_clusters(adata: AnnData, groupby: str | None) -> str | None:
     # Ours lose their record in `ad.concat`, where one part's "C1" is not the other's.
     labels = obs_column(adata, _CLUSTERS, argument="groupby").dropna().unique()
     return None if all(re.fullmatch(rf"C\d+|{PERIPHERAL}", str(label)) for label in labels) else _CLUSTERS
+
+
+def _followed_score(adata: AnnData, score: str | None, reading: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    """Return the score's column, once it is there. Where none was named and the papers' is unsound, it is potency."""
+    resolved = resolve_score(adata, score, default="signalling_entropy")
+    try:
+        _ensure_score(adata, resolved, reading, options)
+    except NoRibosomeError as error:
+        if score is not None or options.keys() - {"organism", "gene_symbols", "orthologs", "batch_key"}:
+            raise
+        warn(f"{message_of(error).cause} Potency is followed instead.")
+        resolved = "potency"
+        _ensure_score(adata, resolved, reading, options)
+    return resolved
 
 
 def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], options: Mapping[str, Any]) -> None:
