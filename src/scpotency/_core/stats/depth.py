@@ -67,7 +67,7 @@ def depth_slopes(log_depth: np.ndarray, values: np.ndarray | sparse.csr_array, s
 
 
 def slope_error(depth: Depth | None, scores: np.ndarray, strata: np.ndarray) -> float:
-    """Return the standard error of the slope behind an unknown bias: large if cells were thinned to one depth."""
+    """Return the standard error of the bound on the slope, which is large if cells were thinned to one depth."""
     if depth is None or depth.bias is not None:
         return 0.0
     log_depth, centred = (values - stratum_means(values, strata)[strata] for values in (depth.log_depth, scores))
@@ -75,7 +75,7 @@ def slope_error(depth: Depth | None, scores: np.ndarray, strata: np.ndarray) -> 
     if scatter <= _TINY or df < 1:
         return np.inf
     squares = max(0, centred @ centred - (log_depth @ centred) ** 2 / scatter)
-    return float(np.sqrt(squares / df / scatter))
+    return _MARGIN * float(np.sqrt(squares / df / scatter))
 
 
 def depth_effect(log_depth: Estimate, bias: float, difference: float = 0, slope_error: float = 0) -> float:
