@@ -75,3 +75,10 @@ def test_a_graph_left_over_from_before_subsetting_is_not_trusted():
     del adata.uns["neighbors"]["params"]["added_by"]  # Now it is the user's.
     subset = adata[::6].copy()
     assert adjusted_rand_score(clusters(subset), subset.obs["kind"]) == 1
+
+
+def test_near_copies_of_cells_are_clustered_by_type():
+    rng = np.random.default_rng(0)
+    kind = np.repeat(np.arange(90) % 3, 32)
+    points = 8 * np.eye(30)[kind] + np.repeat(rng.normal(size=(90, 30)), 32, axis=0) + rng.normal(0, 0.05, (2880, 30))
+    assert adjusted_rand_score(kind, clusters(anndata.AnnData(shape=(2880, 0), obsm={"X_pca": points}))) == 1

@@ -1,6 +1,6 @@
 """Components, the neighbour graph and embeddings: the user's, or ours."""
 
-from .clusters import PERIPHERAL, around_medoids, named_by_size
+from .clusters import PERIPHERAL, around_medoids, in_graph, named_by_size
 from .depth import DepthKey, read_depth
 from .diffusion import Lineage, diffusion_lineages, ordered_branches
 from .embedding import find_representation, finite_coordinates, read_embedding

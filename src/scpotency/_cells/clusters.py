@@ -1,12 +1,38 @@
-"""Cell types: SCENT's partition around medoids, and the clusters' names."""
+"""Cell types: communities of the graph, SCENT's partition around medoids, and the clusters' names."""
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .._core.geometry import medoids as pam
+from .._core.geometry.communities import communities
+from .._core.geometry.links import membership
+from .._core.geometry.nearest import gaussian_connectivities, neighbor_distances
 from .._matrix import Expression, map_logs
+from .._utils import logger
+from .links import undirected_graph
+from .space import CellSpace
 
 PERIPHERAL = "peripheral"  # The cells outside any dense region.
+
+_MANY_CLUSTERS, _SMALL_SHARE = 40, 0.05
+_N_NEIGHBORS = 30
+
+
+def in_graph(space: CellSpace, neighbors_key: str | None, resolution: float) -> np.ndarray:
+    """Return each cell's community in the neighbour graph, or -1 for a cell without links."""
+    rng = np.random.default_rng(space.rng)
+    labels = communities(undirected_graph(space, neighbors_key), resolution, rng, space.n_jobs)
+    sizes = np.bincount(labels[labels >= 0])
+    fineness = max(1, resolution)
+    if len(sizes) < _MANY_CLUSTERS * fineness or sizes.max() >= _SMALL_SHARE * len(labels) / fineness:
+        return labels
+    # Near-copies of a cell, as in clones or resampled data, are each other's only neighbours.
+    logger.info("The graph falls into %s small groups, which are clustered by their centres.", len(sizes))
+    centres = membership(labels).T @ space.coordinates() / sizes[:, None]
+    distances = neighbor_distances(centres, min(_N_NEIGHBORS, len(sizes) // 4), n_jobs=space.n_jobs)
+    merged = communities(sparse.csr_array(gaussian_connectivities(distances)), resolution, rng, space.n_jobs)
+    return np.where(labels >= 0, merged[labels], -1)
 
 
 def around_medoids(

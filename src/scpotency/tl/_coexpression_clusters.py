@@ -8,16 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells import (
-    EMBEDDED_CELLS,
-    PERIPHERAL,
-    CellSpace,
-    around_medoids,
-    finite_coordinates,
-    named_by_size,
-    undirected_graph,
-)
-from .._core.geometry.communities import communities
+from .._cells import EMBEDDED_CELLS, PERIPHERAL, CellSpace, around_medoids, finite_coordinates, in_graph, named_by_size
 from .._core.geometry.nearest import spread_labels
 from .._core.geometry.tsne import dense_regions
 from .._matrix import MatrixOptions, ScaleName, TargetSum, sample_cells
@@ -121,8 +112,7 @@ def coexpression_clusters(
     with all_or_nothing(adata, copy=copy) as adata:
         medoids, fits = None, None
         if method == "louvain":
-            graph = undirected_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key)
-            labels = communities(graph, float(resolution), np.random.default_rng(rng), n_jobs)
+            labels = in_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key, float(resolution))
             params: dict[str, Any] = {"resolution": resolution, "neighbors_key": neighbors_key, "max_cells": None}
         elif method == "pam":
             counts = _cluster_counts(range(2, 10) if n_clusters is None else n_clusters)
