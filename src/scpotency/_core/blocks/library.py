@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse, stats
 
-from ..jit import kernel
+from ..jit import lean_kernel
 from .block import ExpressionBlock
 
 _DOUBLET_SHARE = 0.05  # Of the cells, where there are scores but no calls.
@@ -20,18 +20,23 @@ def library_facts(families: np.ndarray, block: ExpressionBlock) -> np.ndarray:
 
 def top_genes(block: ExpressionBlock) -> tuple[np.ndarray, np.ndarray]:
     """Return each cell's most abundant gene, and that gene's share of the cell; -1 and 0 for an empty cell."""
-    return _top_genes(block.indptr, block.indices, block.data)
-
-
-@kernel
-def _top_genes(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    genes, shares = np.full(len(indptr) - 1, -1), np.zeros(len(indptr) - 1)
-    for row in range(len(genes)):
-        values = data[indptr[row] : indptr[row + 1]]
-        if len(values):
-            top = values.argmax()
-            genes[row], shares[row] = indices[indptr[row] + top], values[top] / values.sum()
+    genes, shares = np.full(block.n_rows, -1), np.zeros(block.n_rows)
+    _fill_top_genes(block.indptr, block.indices, block.data, genes, shares)
     return genes, shares
+
+
+@lean_kernel
+def _fill_top_genes(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, genes: np.ndarray, shares: np.ndarray
+) -> None:
+    for row in range(len(genes)):
+        top, total = indptr[row], 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            total += data[entry]
+            if data[entry] > data[top]:
+                top = entry
+        if total:
+            genes[row], shares[row] = indices[top], data[top] / total
 
 
 def count_units(least: np.ndarray) -> np.ndarray:

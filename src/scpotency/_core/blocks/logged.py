@@ -3,19 +3,24 @@
 import numpy as np
 from scipy import sparse
 
-from ..jit import kernel
+from ..jit import lean_kernel
 from ..simd.floats import log2
 from .block import Block
 from .rows import keep_columns
 
 
-@kernel
 def log2_plus(values: np.ndarray, pseudocount: float) -> np.ndarray:
     """Return log2(values + pseudocount) of float32 values."""
-    logs = np.empty_like(values)
-    for i in range(len(values)):
-        logs[i] = log2(values[i] + np.float32(pseudocount))
+    logs = values + np.float32(pseudocount)
+    log2_in_place(logs)
     return logs
+
+
+@lean_kernel
+def log2_in_place(values: np.ndarray) -> None:
+    """Replace positive float32 values by their logarithms."""
+    for i in range(len(values)):
+        values[i] = log2(values[i])
 
 
 def log_columns(new_index: np.ndarray, n_columns: int, wanted: np.ndarray, block: Block) -> sparse.csr_array:
@@ -27,15 +32,15 @@ def log_columns(new_index: np.ndarray, n_columns: int, wanted: np.ndarray, block
 
 def log_sums(block: Block) -> np.ndarray:
     """Return three rows: each column's number of non-zeros, sum of logs and sum of squared logs."""
-    return _power_sums(block.indices, log2_plus(block.data, 1.0), block.n_columns).T
+    sums = np.zeros((block.n_columns, 3))
+    _add_powers(block.indices, log2_plus(block.data, 1.0), sums)
+    return sums.T
 
 
-@kernel
-def _power_sums(indices: np.ndarray, values: np.ndarray, n_columns: int) -> np.ndarray:
-    sums = np.zeros((n_columns, 3))
+@lean_kernel
+def _add_powers(indices: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
     for i in range(len(indices)):
         column, value = np.uint32(indices[i]), np.float64(values[i])
         sums[column, 0] += 1
         sums[column, 1] += value
         sums[column, 2] += value * value
-    return sums

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..jit import kernel
-from ..simd.floats import log2
+from ..jit import lean_kernel
 from .block import Block
+from .logged import log2_in_place
 
 
 class NodeMap:
@@ -19,21 +19,32 @@ class NodeMap:
 
     def __call__(self, block: Block) -> Block:
         """Return the block by node, with the columns that share a node summed."""
-        indptr, nodes, values = _by_node(block.indptr, block.indices, block.data, self._codes, self.n_nodes)
-        return Block(block.start, indptr, nodes, values, self.n_nodes)
+        indptr = np.zeros_like(block.indptr)
+        nodes = np.empty(len(block.data) + 1, np.int32)
+        values = np.empty(len(nodes), block.data.dtype)
+        position = np.full(self.n_nodes, -1, np.int64)
+        _by_node(block.indptr, block.indices, block.data, self._codes, position, indptr, nodes, values)
+        return Block(block.start, indptr, nodes[: indptr[-1]], values[: indptr[-1]], self.n_nodes)
 
     def logged(self, block: Block, pseudocount: float) -> Block:
         """Return log2(v + pseudocount) of the block by node."""
         nodes = self(block)
-        _log_in_place(nodes.data, np.float32(pseudocount))
+        np.add(nodes.data, np.float32(pseudocount), out=nodes.data)
+        log2_in_place(nodes.data)
         return nodes
 
 
-@kernel
-def _by_node(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, codes: np.ndarray, n_nodes: int) -> tuple:
-    node_indptr = np.zeros_like(indptr)
-    nodes, values = np.empty(len(data) + 1, np.int32), np.empty(len(data) + 1, data.dtype)
-    position = np.full(n_nodes, -1, np.int64)
+@lean_kernel
+def _by_node(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    codes: np.ndarray,
+    position: np.ndarray,
+    node_indptr: np.ndarray,
+    nodes: np.ndarray,
+    values: np.ndarray,
+) -> None:
     filled = np.uint64(0)
     for row in range(len(indptr) - 1):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
@@ -47,10 +58,3 @@ def _by_node(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, codes: n
             nodes[filled], values[filled] = node, data[entry]
             filled += np.uint64(node >= 0)  # No branch to mispredict.
         node_indptr[row + 1] = filled
-    return node_indptr, nodes[:filled], values[:filled]
-
-
-@kernel
-def _log_in_place(values: np.ndarray, pseudocount: np.float32) -> None:
-    for i in range(len(values)):
-        values[i] = log2(values[i] + pseudocount)

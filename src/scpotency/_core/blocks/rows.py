@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import inner_kernel, kernel, lean_kernel
 from ..simd.floats import exp2m1
 
 # Smaller values would underflow to zero, or to denormal numbers, which are slow.
@@ -45,10 +45,13 @@ def rows_of_sorted_columns(indptr: np.ndarray, indices: np.ndarray, start: int, 
     return pointers, positions
 
 
-@kernel
 def has_repeats(indptr: np.ndarray, indices: np.ndarray, n_columns: int) -> bool:
     """Tell whether a row stores a column twice. Unsorted rows are common, and too costly to sort."""
-    seen_in = np.full(n_columns, -1, np.int32)
+    return _has_repeats(indptr, indices, np.full(n_columns, -1, np.int32))
+
+
+@lean_kernel
+def _has_repeats(indptr: np.ndarray, indices: np.ndarray, seen_in: np.ndarray) -> bool:
     for row in range(len(indptr) - 1):
         columns = indices[indptr[row] : indptr[row + 1]]
         later = columns[1:]
@@ -63,12 +66,25 @@ def has_repeats(indptr: np.ndarray, indices: np.ndarray, n_columns: int) -> bool
     return False
 
 
-@kernel
 def keep_columns(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, new_index: np.ndarray) -> tuple:
     """Renumber the columns of compressed rows, dropping those whose `new_index` is negative."""
     kept_indptr = np.zeros_like(indptr)
     kept_indices = np.empty(len(indices) + 1, np.int32)
     kept_data = np.empty(len(data) + 1, data.dtype)
+    _keep_columns(indptr, indices, data, new_index, kept_indptr, kept_indices, kept_data)
+    return kept_indptr, kept_indices[: kept_indptr[-1]], kept_data[: kept_indptr[-1]]
+
+
+@lean_kernel
+def _keep_columns(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    new_index: np.ndarray,
+    kept_indptr: np.ndarray,
+    kept_indices: np.ndarray,
+    kept_data: np.ndarray,
+) -> None:
     filled = np.uint64(0)
     for row in range(len(indptr) - 1):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
@@ -77,10 +93,9 @@ def keep_columns(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, new_
             kept_data[filled] = data[entry]
             filled += np.uint64(column >= 0)
         kept_indptr[row + 1] = filled
-    return kept_indptr, kept_indices[:filled], kept_data[:filled]
 
 
-@kernel(fastmath={"reassoc", "contract"})
+@inner_kernel(fastmath={"reassoc", "contract"})
 def _total(values: np.ndarray) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -88,7 +103,6 @@ def _total(values: np.ndarray) -> float:
     return total
 
 
-@kernel(fastmath={"contract"})
 def normalise(indptr: np.ndarray, data: np.ndarray, log2_base: float, target_sum: float) -> tuple:
     """Undo log(v + 1) and scale each row; return float32 values and the totals before scaling.
 
@@ -96,6 +110,14 @@ def normalise(indptr: np.ndarray, data: np.ndarray, log2_base: float, target_sum
     """
     values = np.empty(len(data), np.float32)
     totals = np.empty(len(indptr) - 1)
+    _normalise(indptr, data, float(log2_base), float(target_sum), values, totals)
+    return values, totals
+
+
+@lean_kernel(fastmath={"contract"})
+def _normalise(
+    indptr: np.ndarray, data: np.ndarray, log2_base: float, target_sum: float, values: np.ndarray, totals: np.ndarray
+) -> None:
     for row in range(len(totals)):
         stored, linear = data[indptr[row] : indptr[row + 1]], values[indptr[row] : indptr[row + 1]]
         if log2_base:
@@ -108,4 +130,3 @@ def normalise(indptr: np.ndarray, data: np.ndarray, log2_base: float, target_sum
         factor = np.float32(target_sum / totals[row] if target_sum and totals[row] else 1.0)
         for i in range(len(linear)):
             linear[i] = max(linear[i] * factor, _SMALLEST)
-    return values, totals

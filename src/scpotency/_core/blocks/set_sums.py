@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import lean_kernel
 from .block import Block
 
 
@@ -36,7 +36,8 @@ class WeightedGenes:
         n_columns = np.bincount(self.gene_of_column + 1, minlength=len(self.weights) + 1)[1:]
         out = np.zeros((3, block.n_rows, self.weights.shape[1]))
         out[0] = self.weights.sum(axis=0)
-        _cell_sums(*self._chosen(block), n_columns, self.weights, out)
+        total, missing = np.zeros(len(self.weights)), np.zeros(len(self.weights), np.int64)
+        _cell_sums(*self._chosen(block), n_columns, self.weights, total, missing, out)
         out[:, np.diff(block.indptr) == 0] = np.nan
         return out
 
@@ -47,7 +48,9 @@ class WeightedGenes:
         return np.array([count, *(np.bincount(genes, power, len(self.weights)) for power in (values, values**2))])
 
     def _chosen(self, block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        indptr, entries = _find(block.indptr, block.indices, self.gene_of_column)
+        indptr, entries = np.zeros(len(block.indptr), np.int64), np.empty(len(block.indices) + 1, np.int64)
+        _find(block.indptr, block.indices, self.gene_of_column, indptr, entries)
+        entries = entries[: indptr[-1]]
         return indptr, self.gene_of_column[block.indices[entries]], block.data[entries].astype(np.float64)
 
 
@@ -99,31 +102,30 @@ def _spread(count: np.ndarray, total: np.ndarray, squares: np.ndarray) -> np.nda
     return np.where(spread > 1e-12 * squares, spread, 0)
 
 
-@kernel
-def _find(indptr: np.ndarray, indices: np.ndarray, gene_of_column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@lean_kernel
+def _find(
+    indptr: np.ndarray, indices: np.ndarray, gene_of_column: np.ndarray, bounds: np.ndarray, entries: np.ndarray
+) -> None:
     """List the entries of the chosen columns, with no branch for the processor to guess."""
-    bounds = np.zeros(len(indptr), np.int64)
-    entries = np.empty(len(indices) + 1, np.int64)
     found = np.uint64(0)
     for row in range(len(indptr) - 1):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             entries[found] = entry
             found += np.uint64(gene_of_column[np.uint32(indices[entry])] >= 0)
         bounds[row + 1] = found
-    return bounds, entries[:found]
 
 
-@kernel
+@lean_kernel
 def _cell_sums(
     indptr: np.ndarray,
     genes: np.ndarray,
     values: np.ndarray,
     n_columns: np.ndarray,
     weights: np.ndarray,
+    total: np.ndarray,
+    missing: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    total = np.zeros(len(weights))
-    missing = np.zeros(len(weights), np.int64)
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
             if np.isnan(values[entry]):

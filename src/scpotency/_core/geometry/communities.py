@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._utils.threads import thread_map
-from ..jit import kernel
+from ..jit import lean_kernel
 from .links import between_groups, membership, strongest_links
 
 _FEWEST_RUNS, _MOST_RUNS = 6, 50
@@ -38,9 +38,14 @@ def louvain(graph: sparse.csr_array, resolution: float, stride: float) -> np.nda
     """
     degrees = graph.sum(axis=1, dtype=np.float64)
     order = np.argsort(stride * np.log(degrees) % 1, kind="stable")
+    parts = graph.indptr, graph.indices, graph.data
+    per_degree = resolution / degrees.sum()
 
     def moved(start: np.ndarray) -> np.ndarray:
-        _move_nodes(graph.indptr, graph.indices, graph.data, degrees, resolution, order, start)
+        totals = np.bincount(start, degrees, len(start))
+        links, is_due = np.zeros(len(start)), np.ones(len(start), dtype=bool)
+        while is_due.any():
+            _move_nodes(*parts, degrees, per_degree, order, start, totals, links, is_due)
         return _renumbered(start)
 
     labels = moved(np.arange(len(order), dtype=np.int32))
@@ -95,42 +100,39 @@ def _renumbered(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)
 
 
-@kernel
+@lean_kernel
 def _move_nodes(
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
     degrees: np.ndarray,
-    resolution: float,
+    per_degree: float,
     order: np.ndarray,
     labels: np.ndarray,
+    totals: np.ndarray,
+    links: np.ndarray,
+    is_due: np.ndarray,
 ) -> None:
-    """Move each node to the neighbouring community that gains most, and revisit only the neighbours that it left."""
-    totals, links = np.zeros(len(labels)), np.zeros(len(labels))
-    for node in range(len(labels)):
-        totals[labels[node]] += degrees[node]
-    per_degree = resolution / degrees.sum()
-    is_due = np.ones(len(labels), dtype=np.bool_)
-    while is_due.any():
-        for node in order:
-            if not is_due[node]:
-                continue
-            neighbors = indices[indptr[node] : indptr[node + 1]]
-            for position, other in enumerate(neighbors):
-                if other != node:
-                    links[labels[other]] += weights[indptr[node] + position]
-            own = best = labels[node]
-            totals[own] -= degrees[node]
-            expected = per_degree * degrees[node]
-            best_gain = links[own] - expected * totals[own] + _LEAST_GAIN * degrees[node]
-            for other in neighbors:
-                gain = links[labels[other]] - expected * totals[labels[other]]
-                if gain > best_gain:
-                    best, best_gain = labels[other], gain
-            totals[best] += degrees[node]
-            for other in neighbors:
-                links[labels[other]] = 0
-                if best != own and labels[other] != best:
-                    is_due[other] = True
-            labels[node] = best
-            is_due[node] = False
+    """Move each due node to the neighbouring community that gains most. The neighbours that it left become due."""
+    for node in order:
+        if not is_due[node]:
+            continue
+        neighbors = indices[indptr[node] : indptr[node + 1]]
+        for position, other in enumerate(neighbors):
+            if other != node:
+                links[labels[other]] += weights[indptr[node] + position]
+        own = best = labels[node]
+        totals[own] -= degrees[node]
+        expected = per_degree * degrees[node]
+        best_gain = links[own] - expected * totals[own] + _LEAST_GAIN * degrees[node]
+        for other in neighbors:
+            gain = links[labels[other]] - expected * totals[labels[other]]
+            if gain > best_gain:
+                best, best_gain = labels[other], gain
+        totals[best] += degrees[node]
+        for other in neighbors:
+            links[labels[other]] = 0
+            if best != own and labels[other] != best:
+                is_due[other] = True
+        labels[node] = best
+        is_due[node] = False

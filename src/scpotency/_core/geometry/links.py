@@ -5,7 +5,7 @@ from math import isqrt
 import numpy as np
 from scipy import sparse
 
-from ..jit import kernel
+from ..jit import lean_kernel
 
 _FEWEST_LINKS = 5
 
@@ -48,21 +48,37 @@ def mutual_links(graph: sparse.csr_array) -> sparse.csr_array:
 
 def _pruned(graph: sparse.csr_array, count: int, *, mutual: bool) -> sparse.csr_array:
     kept = graph.copy()
-    _zero_weak_links(kept.indptr, kept.indices, kept.data, count, mutual)
+    least = np.zeros(kept.shape[0], kept.dtype)
+    strongest = np.empty(count + 1, kept.dtype)
+    _zero_weak_links(kept.indptr, kept.indices, kept.data, count, mutual, strongest, least)
     kept.eliminate_zeros()
     return kept
 
 
-@kernel
-def _zero_weak_links(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, count: int, mutual: bool) -> None:
+@lean_kernel
+def _zero_weak_links(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    count: int,
+    mutual: bool,
+    strongest: np.ndarray,
+    least: np.ndarray,
+) -> None:
     """Spare the links of a symmetric graph that are among the `count` strongest of both their cells, or of either."""
-    least = np.zeros(len(indptr) - 1, dtype=weights.dtype)
     for cell in range(len(least)):
-        own = weights[indptr[cell] : indptr[cell + 1]]
-        if len(own) > count:
-            least[cell] = np.sort(own)[-count]
+        start, stop = indptr[cell], indptr[cell + 1]
+        if stop - start <= count:
+            continue
+        for link in range(start, stop):  # An insertion sort, as `np.sort` takes a second to compile.
+            place = link - start if link - start < count else count
+            while place > 0 and strongest[place - 1] < weights[link]:
+                strongest[place] = strongest[place - 1]
+                place -= 1
+            strongest[place] = weights[link]
+        least[cell] = strongest[count - 1]
     for cell in range(len(least)):
         for link in range(indptr[cell], indptr[cell + 1]):
-            ends = least[cell], least[indices[link]]
-            if weights[link] < (max(ends) if mutual else min(ends)):
+            weak_here, weak_there = weights[link] < least[cell], weights[link] < least[indices[link]]
+            if (weak_here or weak_there) if mutual else (weak_here and weak_there):
                 weights[link] = 0

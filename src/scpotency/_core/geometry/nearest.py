@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._utils.threads import thread_map
-from ..jit import kernel
+from ..jit import lean_kernel
 
 _QUERIES_AT_ONCE, _POINTS_AT_ONCE = 256, 1024  # Their products stay in the cache.
 _RUN = 64
@@ -87,7 +87,7 @@ def gaussian_connectivities(distances: sparse.csr_matrix) -> sparse.csr_matrix:
     return one_way.maximum(one_way.T).sorted_indices()
 
 
-@kernel
+@lean_kernel
 def _keep_smallest(offsets: np.ndarray, products: np.ndarray, first: int, best: np.ndarray, found: np.ndarray) -> None:
     """Merge each row's `offsets - products` into its sorted `best`, and their columns into `found`."""
     last = best.shape[1] - 1

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..jit import kernel
+from ..jit import inner_kernel, lean_kernel
 from ..simd.floats import load, splat, store
 
 _UNROLL = 4
@@ -34,11 +34,10 @@ class Plan(NamedTuple):
 def plan_product(adjacency: sparse.csr_array) -> Plan:
     """Plan the product with a symmetric 0/1 matrix."""
     n = adjacency.shape[0]
-    indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
-    degree = np.diff(indptr)
-    parent, depth, overlap = _choose_parents(indptr, indices, np.argsort(degree, kind="stable"))
+    parent, depth = _choose_parents(adjacency)
     has_parent = parent >= 0
-    lengths = np.stack([degree - overlap + has_parent, np.where(has_parent, degree[parent] - overlap, 0)], axis=1)
+    added, subtracted = _differences(adjacency, parent)
+    lengths = np.column_stack([np.diff(added.indptr) + has_parent, np.diff(subtracted.indptr)])
     lengths = -(-lengths // _UNROLL) * _UNROLL
     # Rows of equal length run together, so that the processor can predict where each loop ends.
     node_of_slot = np.lexsort((lengths[:, 0], lengths[:, 1], depth))
@@ -46,21 +45,55 @@ def plan_product(adjacency: sparse.csr_array) -> Plan:
     kept_in = np.full(n, n + 1)
     kept_in[parents] = n + 2 + np.arange(len(parents))
     bounds = np.concatenate([[0], np.cumsum(lengths[node_of_slot])]).astype(np.uint32)
-    terms = _list_terms(indptr, indices, parent, node_of_slot, np.argsort(node_of_slot), kept_in, bounds)
+    slot_of_node = np.argsort(node_of_slot)
+    terms = np.full(bounds[-1], n)  # Padding points at the row of zeros.
+    starts = bounds[:-1].reshape(n, 2)[slot_of_node].T
+    for part, start in zip((added, subtracted), starts, strict=True):
+        places = np.arange(part.nnz) + np.repeat(start - part.indptr[:-1], np.diff(part.indptr))
+        terms[places] = slot_of_node[part.indices]
+    after_added = starts[0] + np.diff(added.indptr)
+    terms[after_added[has_parent]] = kept_in[parent[has_parent]]
     tile_rows = n + 2 + len(parents)
     index_type = np.uint16 if tile_rows <= 2**16 else np.uint32
     return Plan(terms.astype(index_type), bounds, kept_in[node_of_slot].astype(np.uint32), node_of_slot, tile_rows)
 
 
-@kernel
-def _choose_parents(indptr: np.ndarray, indices: np.ndarray, by_degree: np.ndarray) -> tuple:
-    """Give each node the earlier node that saves most additions. Candidates share a few probed neighbours."""
-    n = len(by_degree)
-    parent, depth, overlap = np.full(n, -1), np.zeros(n, np.int64), np.zeros(n, np.int64)
+def _differences(adjacency: sparse.csr_array, parent: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Return the neighbours that each node has and its parent lacks, and the reverse."""
+    own = adjacency.astype(bool)
+    padded = sparse.vstack([own, sparse.csr_array((1, own.shape[1]), dtype=bool)], format="csr")
+    theirs = padded[parent]  # -1 takes the empty row.
+    return own > theirs, theirs > own
+
+
+def _choose_parents(adjacency: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Give each node the earlier node that saves most additions, or -1; and count its ancestors."""
+    n = adjacency.shape[0]
+    indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
+    by_degree = np.argsort(np.diff(indptr), kind="stable")
+    parent, depth = np.full(n, -1), np.zeros(n, np.int64)
     # Each node's neighbours that have had their turn, in the layout of `indices`.
     earlier, earlier_end = np.empty_like(indices), indptr[:-1].copy()
     votes, voted = np.zeros(n, np.int64), np.empty(n + 1, np.int32)
     neighbour_of = np.full(n, -1, np.int32)
+    _vote(indptr, indices, by_degree, earlier, earlier_end, votes, voted, neighbour_of, parent, depth)
+    return parent, depth
+
+
+@lean_kernel
+def _vote(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    by_degree: np.ndarray,
+    earlier: np.ndarray,
+    earlier_end: np.ndarray,
+    votes: np.ndarray,
+    voted: np.ndarray,
+    neighbour_of: np.ndarray,
+    parent: np.ndarray,
+    depth: np.ndarray,
+) -> None:
+    """Fill `parent` and `depth`. A node's candidates are those that share most of a few probed neighbours."""
     for node in by_degree:
         row = indices[indptr[node] : indptr[node + 1]]
         probes = min(_PROBES, len(row)) if len(row) > _LEAST_SAVING + 1 else 0
@@ -91,47 +124,12 @@ def _choose_parents(indptr: np.ndarray, indices: np.ndarray, by_degree: np.ndarr
                 common += neighbour_of[neighbour] == node
             if 2 * common - len(theirs) > best_saving:
                 best_saving = 2 * common - len(theirs)
-                parent[node], depth[node], overlap[node] = candidate, depth[candidate] + 1, common
+                parent[node], depth[node] = candidate, depth[candidate] + 1
         for other in voted[:n_voted]:
             votes[other] = 0
-    return parent, depth, overlap
 
 
-@kernel
-def _list_terms(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    parent: np.ndarray,
-    node_of_slot: np.ndarray,
-    slot_of_node: np.ndarray,
-    kept_in: np.ndarray,
-    bounds: np.ndarray,
-) -> np.ndarray:
-    n = len(parent)
-    terms = np.full(bounds[-1], n, np.int32)  # Padding points at the row of zeros.
-    weight = np.zeros(n, np.int8)
-    for slot, node in enumerate(node_of_slot):
-        added, subtracted = np.int64(bounds[2 * slot]), np.int64(bounds[2 * slot + 1])
-        own = indices[indptr[node] : indptr[node + 1]]
-        theirs = own[:0] if parent[node] < 0 else indices[indptr[parent[node]] : indptr[parent[node] + 1]]
-        for neighbour in own:
-            weight[neighbour] = 1
-        for neighbour in theirs:
-            if weight[neighbour] == 0:
-                terms[subtracted] = slot_of_node[neighbour]
-                subtracted += 1
-            weight[neighbour] = 0
-        for neighbour in own:
-            if weight[neighbour]:
-                terms[added] = slot_of_node[neighbour]
-                added += 1
-            weight[neighbour] = 0
-        if parent[node] >= 0:
-            terms[added] = kept_in[parent[node]]
-    return terms
-
-
-@kernel(inline="always")
+@inner_kernel
 def _sum_terms(tile: np.ndarray, terms: np.ndarray, start: np.uint32, stop: np.uint32) -> Any:
     total = splat(0)
     at = np.uint64(start)
@@ -143,7 +141,7 @@ def _sum_terms(tile: np.ndarray, terms: np.ndarray, start: np.uint32, stop: np.u
     return total
 
 
-@kernel(inline="always")
+@inner_kernel
 def neighbour_sum(tile: np.ndarray, terms: np.ndarray, bounds: np.ndarray, kept_in: np.ndarray, slot: int) -> Any:
     """Return the lanes of one row of the product. Call it for every slot in turn: later rows build on earlier."""
     start, middle, stop = bounds[np.uint64(2 * slot)], bounds[np.uint64(2 * slot + 1)], bounds[np.uint64(2 * slot + 2)]

@@ -9,7 +9,7 @@ from ..blocks.block import Block
 from ..blocks.logged import log_columns
 from ..blocks.rows import normalise
 from ..geometry.nearest import neighbor_distances
-from ..jit import kernel
+from ..jit import lean_kernel
 from .potency import Scores
 
 # At the usual 10,000, the logarithm makes so much of a first count that shallow cells find each other.
@@ -68,10 +68,15 @@ def _noise_variances(scores: Scores) -> np.ndarray:
     return scores.variances * np.maximum(dropout * scores.molecules / scores.genes, 1)
 
 
-@kernel
 def content_keys(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """Hash each row's set of genes, to sample and sort cells by something other than their position."""
     keys = np.zeros(len(indptr) - 1, np.uint32)
+    _hash_rows(indptr, indices, keys)
+    return keys
+
+
+@lean_kernel
+def _hash_rows(indptr: np.ndarray, indices: np.ndarray, keys: np.ndarray) -> None:
     for row in range(len(keys)):
         genes = indices[indptr[row] : indptr[row + 1]]
         key = np.uint32(0)
@@ -80,4 +85,3 @@ def content_keys(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
             mixed = np.uint32((mixed ^ (mixed >> np.uint32(15))) * np.uint32(0x85EBCA6B))
             key = np.uint32(key + (mixed ^ (mixed >> np.uint32(13))))
         keys[row] = key
-    return keys

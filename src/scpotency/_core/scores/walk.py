@@ -12,7 +12,7 @@ from scipy.sparse.linalg import eigsh
 
 from ..blocks.block import Block
 from ..blocks.nodes import NodeMap
-from ..jit import kernel
+from ..jit import inner_kernel, lean_kernel
 from ..simd.floats import LANES, load, log2, new_tile, splat, store
 from .product import neighbour_sum, plan_product
 
@@ -50,7 +50,12 @@ class Walk:
         """Return each cell's entropy rate over the largest possible; NaN where no gene of the network is detected."""
         x, plan = self.weights(block), self.plan
         tile = new_tile(plan.tile_rows)
-        bits = _rates(x.indptr, x.indices, x.data, tile, plan.terms, plan.bounds, plan.kept_in, self.degree_of_slot)
+        partial = new_tile(2)
+        sums = np.zeros((2, x.n_rows + LANES))
+        steps = plan.terms, plan.bounds, plan.kept_in
+        _add_rate_sums(x.indptr, x.indices, x.data, tile, *steps, self.degree_of_slot, partial, sums)
+        entropy, mass = sums[:, : x.n_rows]
+        bits = entropy / mass
         return np.where(np.diff(x.indptr) > 0, np.clip(bits * np.log(2) / self.log_eigenvalue, 0, 1), np.nan)
 
 
@@ -62,21 +67,20 @@ def largest_eigenvalue(adjacency: sparse.csr_array) -> float:
     return float(values[0])
 
 
-@kernel
+@inner_kernel
 def fill_tile(
     tile: np.ndarray, n_slots: int, indptr: np.ndarray, slots: np.ndarray, values: np.ndarray, floor: np.float32
 ) -> None:
     """Write `values - floor` of the first `LANES` rows of `indptr` into a tile, and zero elsewhere."""
     for slot in range(n_slots):
         store(tile, slot, splat(0))
-    flat = tile.reshape(-1)
     for lane in range(min(LANES, len(indptr) - 1)):
         for entry in range(np.uint64(indptr[lane]), np.uint64(indptr[lane + 1])):
-            flat[np.uint64(slots[entry] * LANES + lane)] = values[entry] - floor
+            tile[np.uint32(slots[entry]), np.uint32(lane)] = values[entry] - floor
 
 
-@kernel
-def _rates(
+@lean_kernel
+def _add_rate_sums(
     indptr: np.ndarray,
     slots: np.ndarray,
     weights: np.ndarray,
@@ -85,13 +89,13 @@ def _rates(
     bounds: np.ndarray,
     kept_in: np.ndarray,
     degree: np.ndarray,
-) -> np.ndarray:
+    partial: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add up each cell's numerator and denominator. `sums` has spare columns for the last tile's empty lanes."""
     n_cells, n_slots = len(indptr) - 1, len(degree)
-    rates = np.empty(n_cells)
-    partial = np.empty((2, LANES), np.float32)
     for first in range(0, n_cells, LANES):
         fill_tile(tile, n_slots, indptr[first:], slots, weights, FLOOR)
-        sums = np.zeros((2, LANES))
         for low in range(0, n_slots, _FLUSH_EVERY):
             entropy = mass = splat(0)
             for slot in range(low, min(low + _FLUSH_EVERY, n_slots)):
@@ -102,8 +106,5 @@ def _rates(
             store(partial, 0, entropy)
             store(partial, 1, mass)
             for lane in range(LANES):
-                sums[0, lane] += partial[0, lane]
-                sums[1, lane] += partial[1, lane]
-        for lane in range(min(LANES, n_cells - first)):
-            rates[first + lane] = sums[0, lane] / sums[1, lane]
-    return rates
+                sums[0, first + lane] += partial[0, lane]
+                sums[1, first + lane] += partial[1, lane]

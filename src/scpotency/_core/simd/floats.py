@@ -1,14 +1,13 @@
 """Vectors of float32: `LANES` cells side by side, and a logarithm and an exponential that vectorise."""
 
+import math
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..jit import kernel
 from .vectors import CONTRACT, LANES_OF, Vector, accessors, broadcast
 
 LANES = LANES_OF[types.float32]  # One cache line.
@@ -20,6 +19,7 @@ _LOG2_SERIES = (
     .convert(kind=np.polynomial.Polynomial)
     .coef[::-1]
 )
+_EXPM1_SERIES = (1 / 5040, 1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0)  # Of (exp(t) - 1) / t.
 _SQRT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
 
 load, store = accessors(by_row=True)  # Of a tile.
@@ -42,34 +42,33 @@ def log2(_: Any, value: Any) -> Any:
         exponent = builder.ashr(builder.sub(bits, whole(_SQRT_HALF_BITS)), whole(23))
         mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, whole(23))), real)
         t = builder.fsub(mantissa, real(1.0))
-        total = real(float(_LOG2_SERIES[0]))
-        for term in [*(real(float(c)) for c in _LOG2_SERIES[1:]), builder.sitofp(exponent, real)]:
-            total = builder.fadd(builder.fmul(total, t, flags=CONTRACT), term, flags=CONTRACT)
-        return total
+        return _polynomial(builder, [*(real(float(c)) for c in _LOG2_SERIES), builder.sitofp(exponent, real)], t)
 
     return (value(value), emit) if value in (_FLOATS, types.float32) else None
 
 
 @intrinsic
-def _power_of_two(_: Any, exponent: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        biased = builder.add(arguments[0], cgutils.int32_t(127))
-        return builder.bitcast(builder.shl(biased, cgutils.int32_t(23)), ir.FloatType())
-
-    return types.float32(types.int32), emit
-
-
-@kernel(inline="always")
-def exp2m1(x: np.float32) -> np.float32:
+def exp2m1(_: Any, x: Any) -> Any:
     """Return 2**x - 1 for a float32 in [0, 127), to single precision also near 0."""
-    one = np.float32(1)
-    exponent = np.int32(x + np.float32(0.5))
-    t = (x - np.float32(exponent)) * np.float32(0.6931471805599453)
-    series = np.float32(1 / 120) + t * (np.float32(1 / 720) + t * np.float32(1 / 5040))
-    series = np.float32(1 / 6) + t * (np.float32(1 / 24) + t * series)
-    series = t * (one + t * (np.float32(1 / 2) + t * series))
-    power = _power_of_two(exponent)
-    return power * series + (power - one)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        real, whole = ir.FloatType(), ir.IntType(32)
+        exponent = builder.fptosi(builder.fadd(arguments[0], real(0.5)), whole)
+        fraction = builder.fsub(arguments[0], builder.sitofp(exponent, real))
+        t = builder.fmul(fraction, real(math.log(2)))
+        series = builder.fmul(t, _polynomial(builder, [real(c) for c in _EXPM1_SERIES], t))
+        power = builder.bitcast(builder.shl(builder.add(exponent, whole(127)), whole(23)), real)
+        return _polynomial(builder, [power, builder.fsub(power, real(1.0))], series)
+
+    return types.float32(types.float32), emit
+
+
+def _polynomial(builder: ir.IRBuilder, coefficients: list[ir.Value], t: ir.Value) -> ir.Value:
+    """Emit Horner's rule; the highest power comes first."""
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = builder.fadd(builder.fmul(total, t, flags=CONTRACT), coefficient, flags=CONTRACT)
+    return total
 
 
 def new_tile(n_rows: int) -> np.ndarray:
