@@ -2,6 +2,7 @@
 
 import bz2
 import hashlib
+import os
 import runpy
 import socket
 import struct
@@ -47,12 +48,29 @@ def r_matrix(values, labels):
     return bz2.compress(b"RDX2\nX\n" + ints(2, 0x30502, 0x20300) + body)
 
 
+@pytest.fixture(autouse=True)
+def _retry_at_once(monkeypatch):
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """Serve a folder in place of GitHub, with an empty cache."""
-    root, requests = tmp_path / "served", []
+    root, requests, mishaps = tmp_path / "served", [], []
 
     class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            mishap = mishaps.pop(0) if mishaps else None
+            if mishap == "busy":
+                self.send_error(503)
+            elif mishap == "cut off":
+                self.send_response(200)
+                self.send_header("Content-Length", "1000")
+                self.end_headers()
+                self.wfile.write(b"BZh")
+            else:
+                super().do_GET()
+
         def log_request(self, *args):
             requests.append(self.path)
 
@@ -66,7 +84,7 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setattr(_download, "_HOST", f"http://127.0.0.1:{http.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SCPOTENCY_DATA_DIR", str(tmp_path / "cache"))
-        yield SimpleNamespace(serve=serve, requests=requests, cache=tmp_path / "cache")
+        yield SimpleNamespace(serve=serve, requests=requests, mishaps=mishaps, cache=tmp_path / "cache")
         http.shutdown()
 
 
@@ -103,6 +121,41 @@ def test_damaged_cache_is_repaired(small_pc2012):
         path.write_bytes(path.read_bytes()[:40])
     assert pc2012_in_a_new_process() == EDGES
     assert {path: path.stat().st_size for path in small_pc2012.cache.iterdir()} == sizes
+
+
+def test_a_download_is_tried_three_times(small_pc2012):
+    small_pc2012.mishaps.extend(["cut off", "busy", "busy"])
+    with pytest.raises(OSError, match="HTTPError"):
+        scp.datasets.fetch("pc2012")
+    assert len(small_pc2012.requests) == 3
+    assert not list(small_pc2012.cache.iterdir())
+    small_pc2012.mishaps.extend(["busy", "cut off"])
+    assert pc2012_in_a_new_process() == EDGES
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o644), (0o007, 0o660), (0o077, 0o600)])
+def test_cached_files_follow_the_umask(umask, mode, small_pc2012):
+    before = os.umask(umask)
+    try:
+        scp.datasets.fetch("pc2012")
+    finally:
+        os.umask(before)
+    assert [path.stat().st_mode & 0o777 for path in small_pc2012.cache.iterdir()] == [mode, mode]
+
+
+def test_another_users_cache_is_not_called_damaged(small_pc2012, monkeypatch):
+    def refuse(*_, **__):  # Modes would not stop root.
+        raise PermissionError(13, "Permission denied")
+
+    scp.datasets.fetch("pc2012")
+    monkeypatch.setattr("pooch.core.hash_matches", refuse)
+    monkeypatch.setattr("tempfile.NamedTemporaryFile", refuse)
+    monkeypatch.setattr("os.access", lambda *_: False)
+    with pytest.raises(PermissionError, match=r"may not read .*net13Jun12.rda. Ask its owner.*SCPOTENCY_DATA_DIR"):
+        scp.datasets.fetch("pc2012")
+    with pytest.raises(PermissionError, match=r"may not write net17Jan16.rda to .*SCPOTENCY_DATA_DIR"):
+        scp.datasets.fetch("pc2016")
 
 
 def test_failed_write_leaves_no_converted_file(small_pc2012, monkeypatch):

@@ -2,12 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._utils import shows_progress
 
 CACHE_VARIABLE = "SCPOTENCY_DATA_DIR"
 
+_RETRIES = 2  # pooch waits 1 s, then 2 s.
+_TIMEOUT_SECONDS = 30  # Of silence from the server.
 _HOST = "https://raw.githubusercontent.com"
 _SCENT = "aet21/SCENT/99261833818bbb54b6fcac8aa69f7a897ef93fe0"
 _LANDSCENT = "ChenWeiyan/LandSCENT/ea35ec91690d399d2cb9d8147b7d0d77ce16f6b4"
@@ -47,13 +49,29 @@ def download(name: str) -> Path:
 
     folder = cache_folder()
     url = f"{_HOST}/{REGISTRY[name].commit}/data/{name}"
-    known_hash = f"sha256:{REGISTRY[name].sha256}"
+    hashes = {name: f"sha256:{REGISTRY[name].sha256}"}
+    cache = pooch.Pooch(folder.resolve(), "", registry=hashes, urls={name: url}, retry_if_failed=_RETRIES)
+    path = folder / name
     try:
-        return Path(pooch.retrieve(url, known_hash, name, folder, progressbar=shows_progress()))
+        return Path(cache.fetch(name, downloader=_save_with_usual_mode))
     except (OSError, ValueError) as error:  # The errors of requests are OSErrors; pooch's for a wrong hash is not.
+        elsewhere = f"or set {CACHE_VARIABLE} to a folder"
+        if isinstance(error, PermissionError):
+            if os.path.exists(path) and not os.access(path, os.R_OK):
+                remedy = f"Ask its owner to make it readable, {elsewhere} of your own."
+                raise PermissionError(f"You may not read {path}. {remedy}") from error
+            remedy = f"Ask its owner to run `scpotency fetch`, {elsewhere} of your own."
+            raise PermissionError(f"You may not write {name} to {folder}. {remedy}") from error
         cause = type(error).__name__ if isinstance(error, OSError) else "what arrived has the wrong SHA-256 hash"
-        damaged = " The copy in the cache is damaged." if (folder / name).exists() else ""
-        raise OSError(
-            f"Could not download {name} ({cause}).{damaged} Get it from {url} and save it as {folder / name}, "
-            f"or set {CACHE_VARIABLE} to a folder that holds it."
-        ) from error
+        damaged = " The copy in the cache is damaged." if os.path.exists(path) else ""
+        remedy = f"Get it from {url} and save it as {path}, {elsewhere} that holds it."
+        raise OSError(f"Could not download {name} ({cause}).{damaged} {remedy}") from error
+
+
+def _save_with_usual_mode(url: str, temporary: str, cache: Any) -> None:
+    """Download into a new file, which follows the umask and the folder's rules. pooch's own is for its owner alone."""
+    import pooch
+
+    os.remove(temporary)
+    with open(temporary, "xb") as file:
+        pooch.HTTPDownloader(progressbar=shows_progress(), timeout=_TIMEOUT_SECONDS)(url, file, cache)
