@@ -227,7 +227,8 @@ def test_selection_feeds_pca(adata):
     table = scp.get.esfw(adata)
     assert table["weight"].is_monotonic_decreasing
     assert list(table["selected"]) == list(table["rank"] <= 20)
-    sc.pp.pca(adata, n_comps=5, mask_var="esfw_selected")
+    adata.var["highly_variable"] = adata.var["esfw_selected"]
+    sc.pp.pca(adata, n_comps=5)
     np.testing.assert_array_equal(adata.varm["PCs"].any(axis=1), adata.var["esfw_selected"])
     with pytest.warns(UserWarning, match="have a positive weight"):
         scp.pp.esfw(adata, n_top_genes=1000)

@@ -95,7 +95,7 @@ def esfw(
     `var["esfw_weight"]`
         Higher for more structured genes. NaN for genes with too few cells or partners.
     `var["esfw_selected"]`
-        The selection, for `sc.pp.pca(adata, mask_var="esfw_selected")`. From scanpy 1.13, that option is `mask`.
+        The selection. Copy it to `var["highly_variable"]`, and `sc.pp.pca` uses these genes.
     `uns["esfw"]`
         Whether the data `has_structure`, and the parameters.
 
