@@ -13,6 +13,7 @@ nox.options.default_venv_backend = "uv|virtualenv"
 ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 LARGEST_WHEEL = 8_000_000
+DOCSTRING_EXAMPLES = "tests/test_package.py::test_the_documented_example_runs"
 
 
 def _runs(version):
@@ -42,6 +43,20 @@ def tests(session):
     """Run the tests with the releases that each Python resolves to."""
     _install(session)
     session.run("pytest", *(session.posargs or ["-n", "auto"]))
+
+
+@nox.session(python="3.11", venv_backend="uv")
+def lowest(session):
+    """Run the tests with the lowest release of each dependency that pyproject.toml allows."""
+    session.install("--resolution", "lowest-direct", "--only-binary", ":all:", "-e", ".[test]")
+    session.run("pytest", *(session.posargs or ["-n", "auto"]))
+
+
+@nox.session(python=NEWEST or None)
+def examples(session):
+    """Run the manual's code and the docstrings' examples on the newest Python, with warnings as errors."""
+    _install(session)
+    session.run("pytest", "-W", "error", "tests/check_manual.py", DOCSTRING_EXAMPLES, *session.posargs)
 
 
 @nox.session

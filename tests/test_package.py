@@ -64,6 +64,7 @@ print(scp.__file__, scp.tl.ccat(scp.datasets.intestine(), copy=True).obs["ccat"]
     assert float(total) == pytest.approx(scp.tl.ccat(scp.datasets.intestine(), copy=True).obs["ccat"].sum())
 
 
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_documented_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

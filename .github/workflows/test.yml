@@ -18,7 +18,8 @@ jobs:
       matrix:
         include:
           - { python: "3.11", sessions: lint tests-3.11 }
-          - { python: "3.13", sessions: tests-3.13 }
+          - { python: "3.11", sessions: lowest }
+          - { python: "3.13", sessions: tests-3.13 examples }
           - { python: "3.13", sessions: docs install tutorials }
     steps:
       - uses: actions/checkout@v4
