@@ -2,7 +2,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from anndata import AnnData
+from matplotlib.legend import Legend
+from scipy import sparse, stats
 from scored import STORAGES, cells, rendered, reopened
 
 import scpotency as scp
@@ -43,7 +45,8 @@ def test_density_is_a_gaussian_kernel_estimate(adata):
 
 
 def test_a_rare_state_stands_out(adata):
-    assert red_share(scp.pl.potency_landscape(adata)) > 0.01
+    assert red_share(scp.pl.potency_landscape(adata, height="relative")) > 0.01
+    assert red_share(scp.pl.potency_landscape(adata)) > 0.002
     assert red_share(scp.pl.potency_landscape(adata, states="all")) == 0
 
 
@@ -54,7 +57,7 @@ def test_the_breast_peak_is_where_the_papers_top_state_is(shared):
     top = paper.query("published_state == 3")[["tsne1", "tsne2"]].to_numpy().T
     densest = top[:, stats.gaussian_kde(top)(top).argmax()]
     np.testing.assert_allclose(peak(scp.get.potency_landscape(adata), "PS1"), densest, atol=3)
-    assert red_share(scp.pl.potency_landscape(adata)) > 0.015
+    assert red_share(scp.pl.potency_landscape(adata, height="relative")) > 0.015
 
 
 @pytest.mark.parametrize("kind", ["surface", "contour"])
@@ -116,6 +119,7 @@ def test_few_cells_with_gaps_and_no_states(points, scores, drawn, kind):
         ({"states": []}, "at least one"),
         ({"state_key": "other", "score": "mine"}, "potency_states first"),
         ({"dimensions": (0, 2)}, "two columns"),
+        ({"color": "nothing"}, "nothing"),
         ({"kind": "3d"}, "Choose"),
         ({"smoothing": 0}, "above 0"),
     ],
@@ -131,3 +135,88 @@ def test_from_disk(adata, tmp_path, storage):
     again = reopened(adata, tmp_path, storage)
     pd.testing.assert_frame_equal(scp.get.potency_landscape(again), scp.get.potency_landscape(adata))
     rendered(scp.pl.potency_landscape(again, kind="contour"))
+
+
+def surface_of(ax):
+    """The corners of the surface's faces, as x, y and height."""
+    faces = next(drawn for drawn in ax.collections if drawn.get_zorder() == 2)
+    return np.reshape(faces._faces, (-1, 3)) if hasattr(faces, "_faces") else faces._vec[:3].T
+
+
+def test_a_rare_state_is_only_as_high_as_its_cells_are_dense(adata):
+    x, _, height = surface_of(scp.pl.potency_landscape(adata)).T
+    table = scp.get.potency_landscape(adata, states="all")
+    share = table.query("x > 7")["density"].max() / table["density"].max()
+    assert height[x > 7].max() == pytest.approx(share)
+    assert share < 0.6
+    x, _, height = surface_of(scp.pl.potency_landscape(adata, height="relative")).T
+    assert x[height.argmax()] == pytest.approx(8, abs=0.4)
+
+
+def test_the_waddington_height_is_a_kernel_mean_of_the_score(adata):
+    adata.obs["gappy"] = adata.obs["mine"].mask(np.arange(400) % 7 == 0)
+    table = scp.get.potency_landscape(adata, states="all", score="gappy")
+    points, scores = adata.obsm["X_umap"], adata.obs["gappy"].to_numpy()
+    some, known = table[::53], ~np.isnan(scores)
+    bandwidth = 1.06 * points.std(axis=0) * len(points) ** -0.2
+    places = some[["x", "y"]].to_numpy()[:, None]
+    kernels = [0.05**k * stats.norm.pdf(places, points[known], bandwidth * 2**k / 2).prod(axis=2) for k in range(6)]
+    slow = sum(kernels) @ scores[known] / sum(kernels).sum(axis=1)
+    np.testing.assert_allclose(some["mean_score"], slow, atol=0.35)  # Binning moves the cliff of 9 a little.
+    assert np.median(np.abs(some["mean_score"] - slow)) < 0.02
+
+    x, y, height = surface_of(scp.pl.potency_landscape(adata, height="potency", score="gappy")).T
+    assert (height.min(), height.max()) == pytest.approx((table["mean_score"].min(), table["mean_score"].max()))
+    assert height[np.hypot(x - 8, y + 3).argmin()] == pytest.approx(9, abs=0.4)
+
+
+def test_cells_behind_a_hill_are_hidden():
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 600))
+    adata = cells(np.c_[x, y], ridge=np.exp(-8 * x**2), x=x)
+
+    def drawn_x(**view):
+        ax = scp.pl.potency_landscape(adata, height="potency", score="ridge", color="x", **view)
+        return ax.collections[-1].get_array()
+
+    assert len(drawn_x(elev=89)) > 580
+    from_the_east = drawn_x(elev=5, azim=0)
+    assert from_the_east.min() > -0.25
+    assert (from_the_east > 0).sum() > 0.9 * (x > 0).sum()
+
+
+@pytest.mark.parametrize("height", ["absolute", "potency"])
+def test_cells_take_their_groups_colours(adata, height):
+    adata.obs["cell_type"] = pd.Categorical(["stem"] * 20 + ["mature"] * 379 + [None])
+    adata.uns["cell_type_colors"] = ["#00ff00", "#ff00ff"]
+    ax = rendered(scp.pl.potency_landscape(adata, kind="contour", color="cell_type", height=height))
+    dots = next(drawn for drawn in ax.collections if drawn.get_array() is not None)
+    is_magenta = (dots.get_facecolors() == (1, 0, 1, 1)).all(axis=1)
+    assert is_magenta.sum() > 15
+    assert (dots.get_offsets()[is_magenta, 0] > 6).all()
+    legends = {legend.get_title().get_text(): legend for legend in ax.findobj(Legend)}
+    assert [text.get_text() for text in legends["Cell type"].texts] == ["mature", "stem"]
+    pytest.importorskip("plotly")
+    figure = scp.pl.potency_landscape(adata, kind="interactive", color="cell_type", height=height)
+    stem = next(trace for trace in figure.data if trace.name == "stem")
+    assert stem.marker.color == "#ff00ff"
+    assert min(stem.x) > 6
+    assert height == "absolute" or min(stem.z) > 7
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+def test_cells_take_a_genes_colours(adata, tmp_path, storage):
+    counts = sparse.csr_matrix(np.c_[np.ones(400), 5.0 * (np.arange(400) < 20)])
+    adata = AnnData(counts, adata.obs[["mine"]], pd.DataFrame(index=["Actb", "Lgr5"]), obsm=dict(adata.obsm))
+    ax = scp.pl.potency_landscape(reopened(adata, tmp_path, storage), kind="contour", score="mine", color="Lgr5")
+    dots = ax.collections[0]
+    assert (dots.get_offsets()[dots.get_array() == 5, 0] > 6).sum() > 15
+    assert ax.figure.axes[-1].get_ylabel() == "Lgr5"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["surface", "contour"])
+@pytest.mark.parametrize("points", [[[1, 1]], [[0, 1], [0, 2], [np.nan, 0]]])
+def test_a_level_waddington_landscape(points, kind):
+    adata = cells(points, signalling_entropy=np.full(len(points), 0.5))
+    rendered(scp.pl.potency_landscape(adata, kind=kind, height="potency"))
+    np.testing.assert_allclose(scp.get.potency_landscape(adata, score="signalling_entropy")["mean_score"], 0.5)

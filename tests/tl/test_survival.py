@@ -76,6 +76,20 @@ def test_ovarian_cohort(real_data):
     assert_equals_r(adata, cox, 0.3516077942, [0.5454545455, 0.5, 0.6, 0.6628787879])
 
 
+@pytest.mark.filterwarnings("ignore:The confidence interval is undefined")
+def test_bands_are_scipys(made_up):
+    scp.tl.signature_survival(made_up)
+    quartiles = pd.qcut(made_up.obs["signature_score"], 4, labels=False) + 1
+    for number, curve in scp.get.signature_survival(made_up, table="curves").groupby("quantile"):
+        own = made_up.obs[quartiles == number]
+        band = stats.ecdf(stats.CensoredData.right_censored(own["time"], ~own["event"])).sf.confidence_interval(
+            method="log-log"
+        )
+        expected = np.c_[band.low.probabilities, band.high.probabilities]
+        expected[curve["survival"] == 1] = 1
+        np.testing.assert_allclose(curve[["ci_low", "ci_high"]], expected)
+
+
 def test_null_p_values_are_uniform():
     rng, cox, logrank = np.random.default_rng(0), [], []
     for _ in range(50):

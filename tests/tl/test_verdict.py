@@ -136,6 +136,9 @@ def test_the_workflow_finishes_without_a_root_and_drops_the_earlier_one(gut):
     assert cells["state"].nunique() == 1
     assert not cells["is_root"].any()
     assert "no progenitors" in scp.pl.landscent(adata, show=False)[3].texts[0].get_text()
+    ax = scp.pl.potency_root(adata, show=False)
+    assert ax.get_title().startswith("No root.")
+    assert not ax.lines
 
 
 def test_the_command_line_finishes_without_a_root(villus, tmp_path):

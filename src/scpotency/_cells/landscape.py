@@ -38,6 +38,12 @@ class Landscape:
     axis_names: list[str]
     layers: list[Layer]
 
+    def terrain(self, scores: np.ndarray) -> np.ndarray:
+        """Return the local mean of the object's scores at each point of the grid."""
+        if np.isnan(scores[self.placed]).all():
+            raise ValueError(Message("No cell on the embedding has a score.", Remedy("Pass another {score}.")))
+        return self.grid.local_mean(scores[self.placed])
+
 
 def read_landscape(
     adata: AnnData,

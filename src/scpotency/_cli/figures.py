@@ -12,9 +12,9 @@ def saved(plot: Callable[..., Any], *arguments: Any, form: str, dpi: int, **opti
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
-    figure = np.ravel(plot(*arguments, show=False, **options))[0].figure
     image = BytesIO()
-    with plt.rc_context({"svg.hashsalt": "scpotency"}):
+    with plt.rc_context({"svg.hashsalt": "scpotency", "figure.figsize": (4.8, 3.7)}):
+        figure = np.ravel(plot(*arguments, show=False, **options))[0].figure
         figure.savefig(image, format=form, dpi=dpi, metadata={"Date": None})
     plt.close(figure)
     return image.getvalue()

@@ -129,7 +129,7 @@ depth_key
     column such as `total_counts` or, for our other scores, from the matrix. `False` takes no account of depth.""",
     "table": "table\n    Which table.",
     "mask_var": "mask_var\n    Use only these genes: a boolean array, or a column of `var`.",
-    "gene_labels": "gene_symbols\n    The column of `var` with names to show.",
+    "gene_labels": "gene_symbols\n    The column of `var` with names to show; by default symbols replace IDs.",
     "key_prefix": "key_added\n    Name and prefix of the results.",
     "n_jobs": "n_jobs\n    Threads; by default `sc.settings.n_jobs` if you have set it, and otherwise all cores.",
     "key_added": "key_added\n    The name of the result.",

@@ -5,6 +5,7 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
+from .._core.stats.survival import survival_band
 from .._genes import stored_signature
 from .._results import stored
 from .._utils import check_choice
@@ -63,7 +64,7 @@ def signature_survival(
     -------
     For `"cox"`, a row per `term`, the score first: `coefficient`, `standard_error`, `hazard_ratio`, its 95% interval
     (`ci_low`, `ci_high`) and Wald's `pvalue`. For `"curves"`, a row per `quantile` (1 scores lowest) and `time`:
-    `n_at_risk`, `n_events`, `n_censored` and `survival`.
+    `n_at_risk`, `n_events`, `n_censored`, `survival` and its pointwise 95% interval (`ci_low`, `ci_high`).
 
     {examples_on_cohort}
     >>> scp.tl.signature_survival(cohort)
@@ -72,4 +73,10 @@ def signature_survival(
     """
     result = stored(adata, key, "signature_survival")
     check_choice("table", table, ("cox", "curves"))
-    return result["table" if table == "cox" else table].reset_index(drop=True)
+    if table == "cox":
+        return result["table"].reset_index(drop=True)
+    curves = []
+    for _, curve in result["curves"].groupby("quantile"):
+        low, high = survival_band(curve["n_at_risk"].to_numpy(), curve["n_events"].to_numpy())
+        curves.append(curve.assign(ci_low=low, ci_high=high))
+    return pd.concat(curves, ignore_index=True)

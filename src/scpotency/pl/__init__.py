@@ -24,7 +24,8 @@ from ._random_matrix_genes import random_matrix_genes
 from ._rank_genes import rank_genes_entropy, rank_genes_potency
 from ._recipe_landscent import recipe_landscent
 from ._regulated_heterogeneity import regulated_heterogeneity
-from ._signatures import potency_signature, signature_survival, signature_test
+from ._signature_survival import signature_survival
+from ._signatures import potency_signature, signature_test
 from ._trajectory import potency_pseudotime, potency_root
 from ._workflows import landscent, scent
 

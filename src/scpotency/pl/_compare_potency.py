@@ -12,9 +12,10 @@ from .._core.stats.group_tests import roc_curve
 from .._results import Record, stored
 from .._utils import check_choice
 from ._cells import colors_of
-from ._common import GREY, as_text, axes, finish, group_colors
+from ._common import GREY, as_text, axes, figure_size, finish
 from ._forest import draw_intervals, draw_samples, forest_axes, name_rows
 from ._labels import pvalue_text, score_in_text
+from ._palette import group_colors
 from ._violins import draw_violins
 
 _MOST_PAIRS = 10  # All those of five groups.
@@ -102,11 +103,15 @@ def _draw_forest(ax: Axes | None, adata: AnnData, result: Record) -> Axes:
         draw_samples(drawn, adata, params, tests, result["samples"].rename(columns={"mean": "value"}), by="within")
     adjusted = "adjusted " if "covariates" in params else ""
     drawn.set_xlabel(as_text(f"Difference in {adjusted}{score_in_text(params['score'])}{pair}"))
-    notes = [f"Tested by {params.get('sample_key', 'cell')}"]
+    notes = [f"Tested by {score_in_text(params.get('sample_key', 'cell'))}"]
+    notes += ["adjusted p-values"] if len(table) > 1 else []
+    question = ""
     interaction = result["interaction"]["pvalue"] if "interaction" in result else pd.Series()
     if len(interaction) == 1 and interaction.notna().all():
-        notes.append(f"does the effect differ by {params['within']}? {pvalue_text(interaction.item())}")
-    drawn.set_title(as_text("; ".join(notes)), fontsize="small", loc="right")
+        question = (
+            f"\nDoes the effect differ by {as_text(score_in_text(params['within']))}? {pvalue_text(interaction.item())}"
+        )
+    drawn.set_title(as_text("; ".join(notes)) + question, fontsize="small", loc="right")
     return drawn
 
 
@@ -114,7 +119,9 @@ def _draw_roc(
     ax: Axes | None, result: Record, groups: pd.DataFrame, tests: pd.DataFrame, colors: dict[str, str]
 ) -> Axes:
     n_columns = ceil(len(tests) / 18)
-    ax = axes(ax, figsize=(3.8 + n_columns * (3.8 if "within" in tests else 2.6), 3.8))
+    if ax is None:
+        side = min(figure_size())
+        ax = axes(None, figsize=(side, side))
     quantiles, sizes = np.asarray(result["quantiles"])[groups["stored_row"]], groups["n_cells"].to_numpy()
     is_distinct = tests["group"].is_unique
     line_colors = [colors[name] for name in tests["group"]] if is_distinct else group_colors(len(tests))
@@ -129,7 +136,6 @@ def _draw_roc(
         labels.append(as_text(f"{level}, {label}" if level else label))
     ax.plot([0, 1], [0, 1], color=GREY, ls=":", lw=1)
     ax.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    ax.set_box_aspect(1)
     place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": n_columns}
-    ax.legend(curves, labels, title="AUC", frameon=False, fontsize="small", **place)
+    ax.legend(curves, labels, title="AUC", alignment="left", handlelength=1.2, frameon=False, fontsize="small", **place)
     return ax

@@ -54,5 +54,7 @@ def decompose_potency(
         if "samples" in result:
             samples = result["samples"].rename(columns={"share": "value"})
             draw_samples(drawn, adata, params, table.assign(centre=table["share_reference"]), samples, by="class")
-    drawn.set_title(as_text(f"Tested by {params.get('sample_key', 'cell')}"), fontsize="small", loc="right")
+    drawn.set_title(
+        as_text(f"Tested by {score_in_text(params.get('sample_key', 'cell'))}"), fontsize="small", loc="right"
+    )
     return finish(drawn, show=show, ax=ax)

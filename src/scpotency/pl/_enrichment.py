@@ -1,15 +1,13 @@
 """Plots of gene-set enrichment."""
 
-from textwrap import shorten
-
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._core.stats.random_sets import running_sum
 from .._results import Record, stored
-from ._cells import FAINT
-from ._common import COLORS, GREY, as_text, axes, finish, say_nothing_found
+from ._common import COLORS, FAINT, GREY, axes, figure_size, finish, say_nothing_found
+from ._labels import count_ticks, gene_set_name, legend_below, pvalue_text
 
 _RANDOM_CURVES = 10
 
@@ -52,7 +50,7 @@ def enrichment(
 
 def _bars(result: Record, n_sets: int, ax: Axes | None) -> Axes:
     sets = result["table"][:n_sets]
-    drawn = axes(ax, figsize=(6.8, 1.1 + 0.25 * len(sets)))
+    drawn = axes(ax, figsize=figure_size(width=4.2, height=1.1 + 0.25 * len(sets)))
     if result["params"]["method"] == "fisher":
         lengths = -np.log10(sets["pvalue_adj"].clip(lower=1e-300))
         notes = [f"{overlap}/{size}" for overlap, size in zip(sets["overlap"], sets["size"], strict=True)]
@@ -61,12 +59,12 @@ def _bars(result: Record, n_sets: int, ax: Axes | None) -> Axes:
         drawn.set_title("{n_genes:,} {direction} genes".format_map(result["params"]), fontsize="medium")
     else:
         sets = sets.sort_values("normalised_score", ascending=False)
-        lengths, notes = sets["normalised_score"], [f"FDR {p:.1g}" for p in sets["pvalue_adj"]]
+        lengths, notes = sets["normalised_score"], [pvalue_text(p, "FDR") for p in sets["pvalue_adj"]]
         drawn.axvline(0, color="black", lw=0.8)
         drawn.set_xlabel("Normalised enrichment score")
     colors = np.select([sets["pvalue_adj"] >= 0.05, lengths < 0], [FAINT, COLORS[0]], COLORS[1])
     drawn.bar_label(drawn.barh(range(len(sets)), lengths, color=colors), notes, padding=3, fontsize="x-small")
-    names = [as_text(shorten(name.replace("_", " "), 45, placeholder="…")) for name in sets["gene_set"]]
+    names = [gene_set_name(name) for name in sets["gene_set"]]
     drawn.set_yticks(range(len(sets)), names, fontsize="small")
     drawn.set_ylim(len(sets) - 0.4, -0.6)
     drawn.margins(x=0.3)
@@ -82,7 +80,7 @@ def _curve(result: Record, gene_set: str, ax: Axes | None) -> Axes:
             f"The set {gene_set!r} was not tested. Choose from scp.get.enrichment, such as {table.index[0]!r}."
         )
     ranks = result["ranks"]["rank"][result["ranks"]["gene_set"] == gene_set].to_numpy()
-    drawn, rng = axes(ax, figsize=(5, 3.6)), np.random.default_rng(0)
+    drawn, rng = axes(ax), np.random.default_rng(0)
     place = np.arange(1, len(weights) + 1)
     for _ in range(_RANDOM_CURVES):
         random = running_sum(weights, rng.choice(len(weights), len(ranks), replace=False))
@@ -92,8 +90,9 @@ def _curve(result: Record, gene_set: str, ax: Axes | None) -> Axes:
     drawn.axhline(0, color=GREY, lw=0.8)
     drawn.margins(x=0.01, y=0.12)
     row = table.loc[gene_set]
-    drawn.legend([own, grey], [f"{len(ranks)} genes", "Random sets"], frameon=False, fontsize="small")
-    summary = f"normalised score {row['normalised_score']:.2f}, FDR {row['pvalue_adj']:.1g}"
-    drawn.set_title(f"{as_text(gene_set)}\n{summary}", fontsize="medium")
+    count_ticks(drawn.xaxis, n_bins=3)
+    legend_below(drawn, [own, grey], [f"{len(ranks)} genes", "Random sets"], ncols=2)
+    summary = f"Normalised score {row['normalised_score']:.2f}, {pvalue_text(row['pvalue_adj'], 'FDR')}"
+    drawn.set_title(f"{gene_set_name(gene_set)}\n{summary}", fontsize="small")
     drawn.set(xlabel="Genes, from the highest t to the lowest", ylabel="Running enrichment score")
     return drawn

@@ -7,7 +7,9 @@ from matplotlib.axes import Axes
 from .. import get
 from .._sorting import Mask
 from ._common import COLORS, GREY, as_text, axes, finish
-from ._labels import gene_labels
+from ._labels import count_ticks, gene_labels, legend_below
+
+_WIDEST_LINEAR = 20  # Times the median weight.
 
 
 def esfw(
@@ -20,6 +22,8 @@ def esfw(
     show: bool | None = None,
 ) -> Axes:
     """Plot the weights of :func:`~scpotency.pp.esfw` by rank, with the selection marked.
+
+    Where a few genes far outweigh the rest, the axis is logarithmic, except near zero.
 
     Parameters
     ----------
@@ -40,19 +44,26 @@ def esfw(
         part = table[table["selected"] == is_selected]
         label = f"{name} ({len(part):,})"
         drawn.scatter(part["rank"], part["weight"], s=8, lw=0, color=color, label=label, rasterized=True)
+    weights = table["weight"][table["weight"] > 0]
+    if weights.max() > _WIDEST_LINEAR * weights.median():  # A few genes would flatten the rest.
+        linear = 10 ** np.ceil(np.log10(weights.quantile(0.05)))
+        drawn.set_yscale("symlog", linthresh=linear)
+        drawn.set_ylim(table["weight"].min() - 0.3 * linear, 2 * weights.max())
     best = table.head(n_labels)
     for gene, label in zip(best.itertuples(), gene_labels(adata, best["gene"], gene_symbols), strict=True):
         drawn.annotate(
             label,
             (gene.rank, gene.weight),
-            (0.2, 1.03 - 0.07 * gene.rank),
+            (0.3, 1.03 - 0.07 * gene.rank),
             textcoords="axes fraction",
             va="center",
             fontsize="small",
+            fontstyle="italic",
             arrowprops={"arrowstyle": "-", "color": GREY, "lw": 0.5, "relpos": (0, 0.5)},
         )
     drawn.set(xlabel="Rank of the gene", ylabel="ESFW weight")
-    drawn.legend(frameon=False, markerscale=2, loc="upper right", handletextpad=0.2)
+    count_ticks(drawn.xaxis, n_bins=3)
+    legend_below(drawn, ncols=2, markerscale=2, handletextpad=0.2)
     return finish(drawn, show=show, ax=ax)
 
 

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 
 from .._results import Record
 from ._cells import colors_of
-from ._common import COLORS, GREY, as_text, axes
-from ._labels import pvalue_text
+from ._common import COLORS, GREY, as_text, axes, figure_size
+from ._labels import legend_below, pvalue_text, score_in_text
 
 INK = "#222222"
 _ALPHA = 0.05
@@ -19,7 +19,7 @@ _MOST_INCHES = 60
 
 
 def forest_axes(ax: Axes | None, n_rows: int) -> Axes:
-    return axes(ax, figsize=(7, min(1.5 + 0.36 * n_rows, _MOST_INCHES)))
+    return axes(ax, figsize=figure_size(width=4.5, height=min(1.5 + 0.3 * n_rows, _MOST_INCHES)))
 
 
 def draw_intervals(ax: Axes, table: pd.DataFrame, labels: Iterable[str], pvalues: pd.Series) -> None:
@@ -68,8 +68,7 @@ def draw_samples(ax: Axes, adata: AnnData, params: Record, tests: pd.DataFrame, 
         color = COLORS[2] if own["is_pair"].any() else colors.get(str(label), GREY)
         heights = own["row"] - 0.24 * own["side"]
         handles[as_text(label)] = ax.scatter(own["value"], heights, s=areas[own.index], color=color, alpha=0.75, lw=0)
-    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4}
-    ax.legend(handles.values(), handles, frameon=False, handletextpad=0.1, fontsize="small", ncols=4, **place)
+    legend_below(ax, handles.values(), handles, handletextpad=0.1, ncols=4)
 
 
 def _points(test: dict[Any, Any], samples: pd.DataFrame, names: list[str], params: Record) -> pd.DataFrame:
@@ -80,7 +79,7 @@ def _points(test: dict[Any, Any], samples: pd.DataFrame, names: list[str], param
         both = own.index.intersection(other.index)
         own, other = own.loc[both], other.loc[both]
         pairs = pd.DataFrame({"value": own["value"] - other["value"], "n_cells": own["n_cells"] + other["n_cells"]})
-        return pairs.assign(side=1, label=f"Each {params['sample_key']}", is_pair=True)
+        return pairs.assign(side=1, label=f"Each {score_in_text(params['sample_key'])}", is_pair=True)
     points = pd.concat([own.assign(side=1, label=test["group"]), other.assign(side=-1, label=test["reference"])])
     return points.assign(value=points["value"] - test["centre"], is_pair=False)
 

@@ -6,7 +6,8 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from ._common import GREY, axes, finish, group_colors
+from ._common import GREY, axes, finish
+from ._palette import group_colors
 
 
 def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = None, show: bool | None = None) -> Axes:
@@ -20,7 +21,7 @@ def gene_modules(adata: AnnData, *, key: str = "gene_module", ax: Axes | None = 
     >>> ax = scp.pl.gene_modules(adata)  # doctest: +SKIP
     """
     table = get.gene_modules(adata, key=key)
-    drawn = axes(ax, figsize=(5.2, 3.8))
+    drawn = axes(ax)
     parts = list(table.groupby("module", observed=True))
     unassigned = "None", table[table["module"].isna()]
     for (name, part), color in zip([*parts, unassigned], [*group_colors(len(parts)), GREY], strict=True):

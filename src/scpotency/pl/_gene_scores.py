@@ -10,8 +10,8 @@ from .. import get
 from .._core.stats.rank_tests import rank_correlation
 from .._obs import read_groups
 from .._results import params_of, resolve_score, score_kind, score_values
-from ._cells import color_by_column, color_by_value, colors_of
-from ._common import COLORS, as_text, axes, finish
+from ._cells import Coloring, colors_of, draw_cells
+from ._common import COLORS, SCORE_COLORS, as_text, axes, figure_size, finish
 from ._labels import label_groups, score_name, width_for
 
 _MOST_DOTS = 300
@@ -41,14 +41,12 @@ def cell_cycle_scores(
     >>> ax = scp.pl.cell_cycle_scores(adata, show=False)
     """
     points = get.cell_cycle_scores(adata, key=key).to_numpy()
-    if score is None and not any(score_kind(adata, name) for name in adata.obs.columns):
-        drawn = axes(ax, figsize=(4.8, 3.8))
-        color_by_column(drawn, adata, points, read_groups(adata, None))
-    else:
+    coloring = None
+    if score is not None or any(score_kind(adata, name) for name in adata.obs.columns):
         score = resolve_score(adata, score)
-        values = score_values(adata, score)
-        drawn = axes(ax, figsize=(4.8, 3.8))
-        color_by_value(drawn, points, values, score_name(score), is_score=True)
+        coloring = Coloring.of_numbers(score_values(adata, score), score_name(score), SCORE_COLORS)
+    drawn = axes(ax)
+    draw_cells(drawn, points, coloring)
     drawn.set(xlabel="G1/S score", ylabel="G2/M score")
     return finish(drawn, show=show, ax=ax)
 
@@ -81,11 +79,12 @@ def pluripotency_score(
     pluripotency = get.pluripotency_score(adata, key=key)[key]
     score = resolve_score(adata, score)
     points = np.column_stack([pluripotency, score_values(adata, score)])
-    drawn = axes(ax, figsize=(5.2 if groupby else 4.2, 3.8))
-    color_by_column(drawn, adata, points, read_groups(adata, groupby))
+    coloring = None if groupby is None else Coloring.of_column(adata, read_groups(adata, groupby))
+    drawn = axes(ax)
+    draw_cells(drawn, points, coloring)
     correlation, _ = rank_correlation(*points.T)
     if not np.isnan(correlation):
-        drawn.set_title(f"Spearman ρ = {correlation:.2f}", fontsize="medium")
+        drawn.set_title(f"Spearman ρ = {correlation:.2f}".replace("-", "−"), fontsize="medium")
     drawn.set(xlabel="Pluripotency score (t)", ylabel=as_text(score_name(score)))
     return finish(drawn, show=show, ax=ax)
 
@@ -119,18 +118,18 @@ def score_signature(
     if groupby is None or not scored.any():
         drawn = axes(ax)
         drawn.hist(values[scored], bins=int(np.clip(np.sqrt(scored.sum()), 5, 80)), color=COLORS[0])
-        drawn.set(xlabel=label, ylabel="Samples")
+        drawn.set(xlabel=label, ylabel="Cells or samples")
         return finish(drawn, show=show, ax=ax)
 
     groups = read_groups(adata, groupby, among=scored)
-    drawn = axes(ax, figsize=(width_for(len(groups.names)), 3.5))
+    drawn = axes(ax, figsize=figure_size(width=width_for(len(groups.names))))
     rng = np.random.default_rng(0)
     for code, color in enumerate(colors_of(adata, groupby, groups.names)):
         own = values[groups.codes == code]
-        box: dict[str, Any] = {"boxprops": {"facecolor": (color, 0.45)}, "medianprops": {"color": "black"}}
+        box: dict[str, Any] = {"boxprops": {"facecolor": (color, 0.3)}, "medianprops": {"color": "black"}}
         drawn.boxplot(own, positions=[code], widths=0.6, whis=(5, 95), showfliers=False, patch_artist=True, **box)
         dots = rng.choice(own, min(len(own), _MOST_DOTS), replace=False)
-        drawn.scatter(code + rng.uniform(-0.2, 0.2, len(dots)), dots, s=6, color=color, linewidths=0, zorder=3)
+        drawn.scatter(code + rng.uniform(-0.2, 0.2, len(dots)), dots, s=6, color=color, linewidths=0, rasterized=True)
     label_groups(drawn, groups.names)
-    drawn.set_ylabel(label)
+    drawn.set(xlabel=as_text(score_name(groupby)), ylabel=label)
     return finish(drawn, show=show, ax=ax)

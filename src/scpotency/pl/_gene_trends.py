@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -15,9 +14,9 @@ from .._matrix import MatrixOptions, ScaleName, TargetSum, sample_cells
 from .._potency import absolute_key
 from .._results import score_kind
 from .._utils import Message, Remedy, check_choice
-from ._cells import FAINT, colors_of, legend_beside
-from ._common import as_text, finish, tidy
-from ._labels import score_name
+from ._cells import colors_of, legend_beside
+from ._common import FAINT, as_text, finish, panel_figure, tidy
+from ._labels import gene_labels, score_name
 
 _MOST_DOTS = 3000
 _MOST_PANELS, _PANELS_IN_A_ROW = 48, 4
@@ -78,26 +77,24 @@ def gene_trends(
     )
     trends = Trends.read(adata, genes, score, groupby, fates, options, n_jobs)
     table = trends.table(bandwidth)
+    names = gene_labels(adata, trends.genes, None)
     is_falling = bool(score_kind(adata, trends.score) or absolute_key(adata, trends.score))
     is_split = groupby is not None or fates is not None
     if kind == "curves":
-        panels = _panels(ax, len(trends.genes), height=2.5, margin=1.4 if is_split else 0.2)
+        panels = _panels(ax, len(trends.genes), None)
         states = groupby or (fates and fates.replace("lineages", "term_states"))  # CellRank's colours are theirs.
-        _draw_curves(panels, trends, table, colors_of(adata, states, trends.curves), has_legend=is_split)
+        _draw_curves(panels, trends, table, names, colors_of(adata, states, trends.curves), has_legend=is_split)
     else:
-        panels = _panels(
-            ax, len(trends.curves), height=1.3 + 0.17 * min(len(trends.genes), _MOST_NAMED_ROWS), margin=1.8
-        )
-        _draw_heatmaps(panels, trends, table, has_titles=is_split, is_falling=is_falling)
+        panels = _panels(ax, len(trends.curves), 1.3 + 0.17 * min(len(trends.genes), _MOST_NAMED_ROWS))
+        _draw_heatmaps(panels, trends, table, names, has_titles=is_split, is_falling=is_falling)
 
     ends = trends.positions.min(), trends.positions.max()
-    label = "Diffusion pseudotime" if trends.score == "dpt_pseudotime" else score_name(trends.score)
     for panel in panels:
-        panel.set(xlabel=as_text(label), xlim=ends[::-1] if is_falling else ends)
+        panel.set(xlabel=as_text(score_name(trends.score)), xlim=ends[::-1] if is_falling else ends)
     return finish(panels, show=show, ax=ax)
 
 
-def _panels(ax: Axes | Sequence[Axes] | None, count: int, *, height: float, margin: float) -> list[Axes]:
+def _panels(ax: Axes | Sequence[Axes] | None, count: int, text_height: float | None) -> list[Axes]:
     if ax is not None:
         given = [ax] if isinstance(ax, Axes) else list(np.ravel(np.array(ax, dtype=object)))
         if len(given) != count:
@@ -108,7 +105,9 @@ def _panels(ax: Axes | Sequence[Axes] | None, count: int, *, height: float, marg
         raise ValueError(Message(f"{count} panels are too many for a figure.", remedy))
     n_columns = min(count, _PANELS_IN_A_ROW)
     n_rows = -(-count // n_columns)
-    figure = plt.figure(figsize=(margin + 2.8 * n_columns, height * n_rows), layout="constrained")
+    share = 1 if count == 1 else 0.6  # Of scanpy's figure, for each panel.
+    rows = 0 if text_height else share * n_rows
+    figure = panel_figure(share * n_columns, rows, at_least=(2.2 * n_columns, (text_height or 2) * n_rows))
     panels = [figure.add_subplot(n_rows, n_columns, number + 1) for number in range(count)]
     for panel in panels:
         tidy(panel)
@@ -116,11 +115,11 @@ def _panels(ax: Axes | Sequence[Axes] | None, count: int, *, height: float, marg
 
 
 def _draw_curves(
-    panels: list[Axes], trends: Trends, table: pd.DataFrame, colors: list[str], *, has_legend: bool
+    panels: list[Axes], trends: Trends, table: pd.DataFrame, names: list[str], colors: list[str], *, has_legend: bool
 ) -> None:
     cells = sample_cells(len(trends.positions), _MOST_DOTS, 0)
     dots = trends.logs[cells].toarray().T
-    for panel, values, (gene, rows) in zip(panels, dots, table.groupby("gene", sort=False), strict=True):
+    for panel, values, name, (_, rows) in zip(panels, dots, names, table.groupby("gene", sort=False), strict=True):
         panel.scatter(trends.positions[cells], values, s=5, color=FAINT, linewidths=0, rasterized=True)
         lines = []
         for color, (_, curve) in zip(colors, rows.groupby("group", sort=False), strict=True):
@@ -128,7 +127,7 @@ def _draw_curves(
                 curve["position"], curve["ci_low"], curve["ci_high"], color=color, alpha=0.2, linewidth=0
             )
             lines += panel.plot(curve["position"], curve["mean"], color=color, linewidth=1.8)
-        panel.set_title(as_text(gene), fontstyle="italic")
+        panel.set_title(name, fontstyle="italic")
     for panel in panels[::_PANELS_IN_A_ROW]:
         panel.set_ylabel("log$_2$ expression")
     if has_legend:
@@ -136,7 +135,7 @@ def _draw_curves(
 
 
 def _draw_heatmaps(
-    panels: list[Axes], trends: Trends, table: pd.DataFrame, *, has_titles: bool, is_falling: bool
+    panels: list[Axes], trends: Trends, table: pd.DataFrame, names: list[str], *, has_titles: bool, is_falling: bool
 ) -> None:
     by_gene = table.groupby("gene")["mean"]
     lowest, highest = by_gene.transform("min"), by_gene.transform("max")
@@ -149,7 +148,6 @@ def _draw_heatmaps(
         drawn = panel.imshow(image[order], aspect="auto", extent=extent, vmin=0, vmax=1, interpolation="nearest")
         panel.set(title=as_text(name) if has_titles else "", yticks=[])
     if len(order) <= _MOST_NAMED_ROWS:
-        names = [as_text(trends.genes[gene]) for gene in order]
         for panel in panels[::_PANELS_IN_A_ROW]:
-            panel.set_yticks(range(len(order)), names, fontsize="small", fontstyle="italic")
+            panel.set_yticks(range(len(order)), np.take(names, order), fontsize="small", fontstyle="italic")
     panels[-1].figure.colorbar(drawn, ax=panels, label="Scaled expression", ticks=[0, 1], pad=0.02)

@@ -1,7 +1,5 @@
 """The plot of the lineage between landmarks."""
 
-from textwrap import fill
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -14,8 +12,8 @@ from .._obs import cross_sums, read_groups, state_colors
 from .._results import stored
 from ..get._landmarks import pairs_behind
 from ._cells import legend_beside
-from ._common import COLORS, GREY, as_text, axes, finish, say_nothing_found
-from ._labels import label_groups, score_name
+from ._common import COLORS, GREY, as_text, axes, figure_size, finish, say_nothing_found
+from ._labels import label_groups, score_in_text, width_for, wrapped
 
 _BOWS = (0, 0.1, -0.1, 0.2, -0.2, 0.3, -0.3, 0.45, -0.45)  # Of an arrow's length, from straight to round.
 _CLEARANCE = 5  # Points between an arrow and a node that it passes.
@@ -58,14 +56,13 @@ def landmark_graph(
     nodes["area"] = 60 + 340 * nodes["n_cells"] / nodes["n_cells"].max()
     notes = {} if groupby is None else _commonest(adata, params["landmarks"], groupby)
 
-    drawn = axes(ax, figsize=(min(24, max(5.5, 2.2 + 0.75 * len(nodes))), 4.6))
+    drawn = axes(ax, figsize=figure_size(width=width_for(1.7 * len(nodes))))
     _draw_nodes(drawn, nodes, list(pairs_behind(adata, result)["state"].unique()) if "state" in nodes else [])
     drawn.tick_params(axis="x", labelsize="small", length=0)
     label_groups(drawn, [f"{name}\n{notes[name]}" if name in notes else name for name in columns])
-    drawn.set_ylabel(as_text(f"{score_name(params['score'])} (mean)"))
+    drawn.set(xlabel="Landmark, sized by its cells", ylabel=as_text(f"Mean {score_in_text(params['score'])}"))
     if "reason" in pairs.attrs:
-        letters = int(12 * drawn.bbox.width / drawn.figure.dpi)
-        drawn.set_title(as_text(fill(pairs.attrs["reason"], max(20, letters))), fontsize="small")
+        drawn.set_title(wrapped(pairs.attrs["reason"], drawn), fontsize="small")
     _draw_arrows(drawn, nodes, edges)
     return finish(drawn, show=show, ax=ax)
 

@@ -10,8 +10,8 @@ from .. import get
 from .._obs import cross_sums, read_groups
 from .._results import obs_column, params_if_kept
 from .._utils import check_counts
-from ._common import COLORS, as_text, axes, finish, say_nothing_found
-from ._labels import gene_labels, label_groups, width_for
+from ._common import COLORS, as_text, axes, figure_size, finish, say_nothing_found
+from ._labels import gene_labels, label_groups, score_name, width_for
 
 _INK = "#3B4450"
 
@@ -51,9 +51,9 @@ def landmarks(
         landmark, group = read_groups(adata, key, argument="key"), read_groups(adata, groupby)
         rows, columns = landmark.names, group.names
         counts, framed = cross_sums(landmark, group), np.zeros((0, 0), dtype=bool)
-        labels = {"xlabel": as_text(groupby), "ylabel": "Landmark", "title": "Cells"}
+        labels = {"xlabel": as_text(score_name(groupby)), "ylabel": "Landmark", "title": "Cells"}
 
-    drawn = axes(ax, figsize=(max(3.5, 1.4 + 0.65 * len(columns)), 1.6 + 0.42 * len(rows)))
+    drawn = axes(ax, figsize=figure_size(width=1 + 0.5 * len(columns), height=1.3 + 0.36 * len(rows)))
     drawn.imshow(counts, cmap="Blues", vmin=0, aspect="auto")
     for (row, column), count in np.ndenumerate(counts):
         color = "white" if count > 0.55 * counts.max() else _INK
@@ -102,7 +102,7 @@ def landmark_heatmap(
     shown = peaks.sort_values(["landmark", "height"]).groupby("landmark").head(n_genes).index
     names = gene_labels(adata, centroids.index[shown], gene_symbols)
 
-    drawn = axes(ax, figsize=(width_for(values.shape[1]) + 0.8, 1.5 + 0.17 * len(shown)))
+    drawn = axes(ax, figsize=figure_size(width=width_for(values.shape[1]), height=1.5 + 0.16 * len(shown)))
     limit = np.abs(values[shown]).max() or 1
     colors = {"cmap": "RdBu_r", "vmin": -limit} if several else {"cmap": "Reds", "vmin": 0}
     image = drawn.imshow(values[shown], aspect="auto", vmax=limit, **colors)

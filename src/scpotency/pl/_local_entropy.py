@@ -6,10 +6,10 @@ from matplotlib.axes import Axes
 
 from .._obs import read_groups
 from .._results import resolve_score, score_values, stored
-from ._common import as_text, axes, finish
+from ._common import as_text, axes, figure_size, finish
 from ._labels import label_groups, score_name, width_for
 
-_MOST_BINS = 200
+_MOST_BINS = 50
 
 
 def local_entropy(
@@ -57,9 +57,9 @@ def local_entropy(
         shown = np.argsort(-means.var(axis=1))[:n_genes]
         shown = shown[np.argsort(means[shown, -1] - means[shown, 0])]
 
-    width = 5 if groupby is None else width_for(len(members)) + 0.8
-    drawn = axes(ax, figsize=(width, max(2.2, 1.1 + 0.19 * len(shown))))
-    image = drawn.imshow(means[shown], aspect="auto", interpolation="nearest", cmap="viridis")
+    width = None if groupby is None else width_for(len(members))
+    drawn = axes(ax, figsize=figure_size(width=width, height=max(2.2, 1.1 + 0.19 * len(shown))))
+    image = drawn.imshow(means[shown], aspect="auto", interpolation="nearest")
     drawn.figure.colorbar(image, ax=drawn, label="Mean local entropy", shrink=min(1, 12 / len(shown)))
     drawn.set_yticks(range(len(shown)), map(as_text, symbols[shown]), fontsize="small", fontstyle="italic")
     if groupby is None:
@@ -67,4 +67,5 @@ def local_entropy(
         drawn.set_xlabel(as_text(score_name(str(score))))
     else:
         label_groups(drawn, groups.names, margin=0.5)
+        drawn.set_xlabel(as_text(score_name(groupby)))
     return finish(drawn, show=show, ax=ax)

@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 
 from .. import get
 from .._results import params_of
-from ._common import COLORS, GREY, as_text, axes, finish
+from ._common import COLORS, GREY, as_text, axes, figure_size, finish
+from ._labels import count_ticks, legend_below
 
 
 def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None, show: bool | None = None) -> Axes:
@@ -24,14 +25,15 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None,
     """
     table = get.map_genes(adata, key=key, summary=True)
     params = params_of(adata, key, "map_genes")
-    drawn = axes(ax, figsize=(6.5, 1.5 + 0.3 * len(table)))
-    labels, inside = table["match"].tolist(), table["n_in_network"]
+    drawn = axes(ax, figsize=figure_size(height=1.6 + 0.3 * len(table)))
+    labels, inside = [match[0].upper() + match[1:] for match in table["match"]], table["n_in_network"]
     drawn.barh(labels, inside, color=COLORS[0], label="In the network")
     outside = drawn.barh(labels, table["n_features"] - inside, left=inside, color=GREY, label="Not in it")
     drawn.bar_label(outside, [f"{count:,}" for count in table["n_features"]], padding=3, fontsize="small")
-    drawn.set(xlabel="Features", xlim=(0, 1.18 * table["n_features"].max()))
+    drawn.set(xlabel="Features", xlim=(0, 1.2 * table["n_features"].max()))
+    count_ticks(drawn.xaxis, n_bins=3)
     if params:  # ad.concat drops them.
-        drawn.set_title(as_text(f"Organism: {params['organism']}; network: {params['network']}"), fontsize="medium")
+        drawn.set_title(as_text(f"Organism: {params['organism']}; network: {params['network']}"), fontsize="small")
     drawn.invert_yaxis()
-    drawn.legend(frameon=False, loc="best")
+    legend_below(drawn, ncols=2)
     return finish(drawn, show=show, ax=ax)

@@ -3,11 +3,10 @@
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from .._results import stored
 from ._common import COLORS, GREY, as_text, axes, finish
-from ._labels import pvalue_text
+from ._labels import count_ticks, legend_below, pvalue_text
 
 
 def network_permutation_test(
@@ -30,12 +29,14 @@ def network_permutation_test(
     drawn = axes(ax)
     null = np.asarray(result["null_auc"])
     span = max(np.ptp([*null, test["auc"]]), 0.01)
-    width = max(np.ptp(null) / 15, span / 120)  # The null keeps its shape, and shows beside a distant AUC too.
+    width = max(
+        np.ptp(null) / min(15, len(null) / 2), span / 120
+    )  # The null keeps its shape, and shows beside a distant AUC too.
     edges = null.min() + width * (np.arange(round(np.ptp(null) / width) + 2) - 0.5)
     drawn.hist(null, bins=edges.tolist(), color=GREY, label="Shuffled genes")
     drawn.axvline(test["auc"], color=COLORS[1], lw=2, label=f"Observed, {pvalue_text(test['pvalue'])}")
     drawn.set(xlabel=as_text(f"AUC, {test['group']} against {test['reference']}"), ylabel="Permutations")
     drawn.set_xlim(min(edges[0], test["auc"]) - span / 20, max(edges[-1], test["auc"]) + span / 20)
-    drawn.yaxis.set_major_locator(MaxNLocator(integer=True))
-    drawn.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
+    count_ticks(drawn.yaxis)
+    legend_below(drawn)
     return finish(drawn, show=show, ax=ax)

@@ -12,7 +12,8 @@ from .. import get
 from .._potency import OTHER_GENES
 from .._results import params_of
 from .._utils import check_counts
-from ._common import COLORS, as_text, axes, finish
+from ._common import COLORS, as_text, axes, figure_size, finish
+from ._labels import gene_set_name, legend_below
 
 
 def explain_potency(
@@ -49,22 +50,25 @@ def explain_potency(
         shares = shares[shares["gene_set"] != OTHER_GENES]
     top = shares.loc[shares["share"].abs().nlargest(n_top).index].sort_values("share", ascending=False)
 
-    drawn = axes(ax, figsize=(5 if table == "genes" else 6.5, 1.9 + 0.2 * len(top)))
-    title = fill(f"{group} against {reference}: {difference:+.3f}", 45)
+    drawn = axes(ax, figsize=figure_size(height=1.9 + 0.2 * len(top)))
+    title = fill(f"{group} against {reference}: {_signed(difference)}", 45)
     if table == "genes":
-        labels = list(top["symbol"])
-        title += f"\nThese {len(top)} of {len(shares):,} genes give {top['share'].sum():+.3f}"
+        labels = [as_text(symbol) for symbol in top["symbol"]]
+        title += f"\nThese {len(top)} of {len(shares):,} genes give {_signed(top['share'].sum())}"
     else:
-        names = top["gene_set"].str.removeprefix("HALLMARK_").str.replace("_", " ")
-        labels = [shorten(name, 40, placeholder="…") for name in names]
+        labels = [gene_set_name(name) for name in top["gene_set"]]
     colors = np.where(top["expression_group"] > top["expression_reference"], COLORS[1], COLORS[0])
     drawn.barh(range(len(top)), top["share"], color=colors)
     keys = [Patch(color=COLORS[1], label=f"More in {group}"), Patch(color=COLORS[0], label=f"More in {reference}")]
-    drawn.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=3.5, frameon=False)
+    legend_below(drawn, handles=keys)
     drawn.axvline(0, color="black", lw=0.8)
-    drawn.set_yticks(range(len(top)), map(as_text, labels), fontsize="small")
+    drawn.set_yticks(range(len(top)), labels, fontsize="small", fontstyle="italic" if table == "genes" else "normal")
     drawn.set_ylim(len(top) - 0.4, -0.6)
     drawn.locator_params(axis="x", nbins=5)
-    drawn.set_xlabel("Share of the difference in mean potency")
-    drawn.set_title(title, fontsize="medium")
+    drawn.set_xlabel("Share of the difference in potency")
+    drawn.set_title(title, fontsize="small")
     return finish(drawn, show=show, ax=ax)
+
+
+def _signed(number: float) -> str:
+    return f"{number:+.3f}".replace("-", "−")

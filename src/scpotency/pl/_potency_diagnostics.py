@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from .._results import stored
-from ._common import COLORS, GREY, as_text, axes, finish
-from ._labels import score_name
+from ._common import COLORS, GREY, as_text, axes, figure_size, finish
+from ._labels import score_in_text, score_name
 
 _FLAGGED, _OTHER_SCORE = COLORS[1], COLORS[0]
 
@@ -36,7 +37,7 @@ def potency_diagnostics(
     values = table["correlation"].to_numpy(float)
     heights = np.arange(len(table)) + 0.6 * is_score
 
-    drawn = axes(ax, figsize=(5.4, 1.5 + 0.28 * len(table)))
+    drawn = axes(ax, figsize=figure_size(height=1.5 + 0.28 * len(table)))
     colors = np.where(flagged, _FLAGGED, np.where(is_score, _OTHER_SCORE, GREY))
     drawn.barh(heights, np.nan_to_num(values), height=0.7, color=colors)
     for height, value in zip(heights, values, strict=True):
@@ -47,13 +48,13 @@ def potency_diagnostics(
     names = [score_name(check) for check in table["check"]]
     drawn.set_yticks(heights, [name[0].upper() + name[1:] for name in names])
     drawn.set(xlim=(-1, 1), ylim=(heights[-1] + 0.7, -0.7), xticks=np.linspace(-1, 1, 5))
-    drawn.set_xlabel(f"Rank correlation with {as_text(score_name(str(result['params']['score'])))}")
+    drawn.set_xlabel(f"Rank correlation with {as_text(score_in_text(str(result['params']['score'])))}")
     kinds = {"Covariate": GREY, "Other score": _OTHER_SCORE, "Warning": _FLAGGED}
     handles = [Patch(color=color, label=label) for label, color in kinds.items()]
     above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
     drawn.legend(handles=handles, frameon=False, fontsize="small", handlelength=1, **above)
     if verdict := result.get("verdict"):
-        drawn.set_title(f"Verdict: {verdict}", pad=24)
+        drawn.set_title(f"Verdict: {verdict}", pad=2.4 * mpl.rcParams["font.size"])
     if test := result.get("doublets"):
         what = "Doublets" if test["called"] else "High doublet scores"
         note = f"{what}: {test['share_in_top']:.0%} in {test['top']}, {test['share_in_rest']:.0%} elsewhere"

@@ -10,14 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.stats import norm
 
-from .._core.stats.transforms import apply_transform
+from .._core.stats.transforms import apply_transform, undo_transform
 from .._obs import read_fit, read_states
 from .._results import Record, score_values, stored
 from .._utils import check_choice
-from ._common import COLORS, GREY, as_text, axes, finish, tidy
+from ._cells import legend_beside
+from ._common import COLORS, GREY, SLATE, as_text, axes, figure_size, finish, panel_figure, tidy
 from ._labels import label_groups, score_name, width_for
 
-_FORMULAS = {"logit": ", log₂(s / (1 − s))", "fisher": ", log₂((1 + s) / (1 − s))", "none": ""}
+_N_TICKS = 4
+_SCALES = {"logit": " (logit scale)", "fisher": " (Fisher's scale)", "none": ""}
 
 
 def potency_states(
@@ -51,7 +53,7 @@ def potency_states(
     result = stored(adata, key, "potency_states")
     check_choice("kind", kind, ("mixture", "bic", None))
     if kind is None and ax is None:
-        _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.5), width_ratios=(5, 3), layout="constrained")
+        left, right = panel_figure(1.4, 1, at_least=(6, 0)).subplots(1, 2, width_ratios=(5, 3))
         tidy(left)
         tidy(right)
         return finish([_draw_mixture(left, adata, key, result), _draw_bic(right, result["bic"])], show=show)
@@ -90,15 +92,17 @@ def potency_heterogeneity(
     """
     result = stored(adata, key, "potency_heterogeneity")
     check_choice("kind", kind, ("shares", "index", None))
-    width = width_for(len(result["table"])) + 0.8
+    size = figure_size(width=width_for(len(result["table"])))
     if kind is None and ax is None:
-        _, panels = plt.subplots(2, figsize=(width, 4.6), height_ratios=(2, 3), sharex=True, layout="constrained")
+        _, panels = plt.subplots(
+            2, figsize=(size[0], 1.25 * size[1]), height_ratios=(2, 3), sharex=True, layout="constrained"
+        )
         for panel, draw in zip(panels, (_draw_index, _draw_shares), strict=True):
             tidy(panel)
             draw(panel, result)
             panel.label_outer()
         return finish(list(panels), show=show)
-    drawn = axes(ax, figsize=(width, 3.5))
+    drawn = axes(ax, figsize=size)
     (_draw_shares if kind == "shares" else _draw_index)(drawn, result)
     return finish(drawn, show=show, ax=ax)
 
@@ -125,10 +129,26 @@ def _draw_mixture(ax: Axes, adata: AnnData, key: str, result: Record) -> Axes:
         ax.plot(x, curve, color=color_of.get(name, GREY), lw=1.6)
     if len(curves):
         ax.plot(x, curves.sum(axis=0), color="black", lw=1.1, label="Mixture")
-    ax.set(xlabel=as_text(score_name(score)) + _FORMULAS[transform], ylabel="Cells", ylim=(0, 1.12 * ax.get_ylim()[1]))
+    ax.set(xlabel=as_text(score_name(score)) + _SCALES[transform], ylabel="Cells", ylim=(0, 1.12 * ax.get_ylim()[1]))
+    if transform != "none":
+        _tick_scores(ax, transform)
     outliers = min(int(result["n_outliers"]), n_cells - int(below.sum()))  # A subset may have lost some.
     ax.legend(frameon=False, fontsize="small", title=f"Outliers not drawn: {outliers}" if outliers else None)
     return ax
+
+
+def _tick_scores(ax: Axes, transform: str) -> None:
+    """Mark round scores, about evenly spaced, on an axis of transformed ones."""
+    start, end = ax.get_xlim()
+    spacing = (end - start) / _N_TICKS
+    ticks = {}
+    for place in start + spacing * (np.arange(_N_TICKS) + 0.5):
+        roundings = np.array([undo_transform(place, transform).round(digits) for digits in range(1, 10)])
+        places = apply_transform(roundings, transform)
+        shortest = np.argmax(np.abs(places - place) < spacing / 5)
+        ticks[places[shortest]] = np.format_float_positional(roundings[shortest] + 0.0, trim="-").replace("-", "−")
+    ax.set_xticks(list(ticks), list(ticks.values()))
+    ax.set_xlim(start, end)
 
 
 def _draw_bic(ax: Axes, models: pd.DataFrame) -> Axes:
@@ -139,20 +159,20 @@ def _draw_bic(ax: Axes, models: pd.DataFrame) -> Axes:
         ax.plot(models["n_components"][own], sound[own], color=color, marker=marker, ms=4.5, lw=1.2, label=label)
     if "distinct" in models and not models["distinct"].all():
         alike = ~models["distinct"].astype(bool)
-        ax.plot(models["n_components"][alike], sound[alike], "x", ms=9, color="#555F6B", label="States too alike")
+        ax.plot(models["n_components"][alike], sound[alike], "x", ms=9, color=SLATE, label="States too alike")
     chosen = models[models["chosen"]]
     ax.plot(chosen["n_components"], chosen["bic"], "o", ms=12, mfc="none", color="black", label="Chosen")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.margins(0.1)
     ax.set(xlabel="Components", ylabel="BIC (higher is better)")
-    ax.legend(frameon=False, fontsize="small")
+    legend_beside(ax, *ax.get_legend_handles_labels())
     return ax
 
 
 def _draw_index(ax: Axes, result: Record) -> None:
     table = result["table"]
-    ax.bar(range(len(table)), table["heterogeneity"], color="#555F6B")
-    ax.set(ylabel="Heterogeneity", ylim=(0, 1), xlabel=as_text(result["params"].get("groupby", "")))
+    ax.bar(range(len(table)), table["heterogeneity"], color=SLATE)
+    ax.set(ylabel="Heterogeneity", ylim=(0, 1), xlabel=as_text(score_name(result["params"].get("groupby", ""))))
     label_groups(ax, table["group"])
 
 
@@ -163,7 +183,7 @@ def _draw_shares(ax: Axes, result: Record) -> None:
         ax.bar(range(len(shares)), share, bottom=bottom, color=color)
         for share, bottom, color in zip(shares.T, bottoms.T, result["colors"], strict=True)
     ]
-    ax.set(ylabel="Share of cells", ylim=(0, 1), xlabel=as_text(result["params"].get("groupby", "")))
+    ax.set(ylabel="Share of cells", ylim=(0, 1), xlabel=as_text(score_name(result["params"].get("groupby", ""))))
     label_groups(ax, result["table"]["group"])
     names = [as_text(name) for name in result["states"]]
     ax.legend(bars, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)

@@ -30,11 +30,14 @@ def random_matrix_genes(
     drawn = axes(ax)
     for significant, name, color in ((True, "Significant", COLORS[1]), (False, "Noise", GREY)):
         part = table[table["significant"] == significant]
-        drawn.scatter(part["component"], part["eigenvalue"], s=12, color=color, linewidths=0, label=name)
+        drawn.scatter(
+            part["component"], part["eigenvalue"], s=12, color=color, linewidths=0, label=name, rasterized=True
+        )
     drawn.axhline(result["edge"], color="black", linestyle="--", linewidth=0.8, label="Marchenko–Pastur edge")
     if len(table):
         drawn.set(xscale="log", yscale="log")
-    title = f"{len(result['genes']):,} genes; significant components: {result['n_significant']}"
-    drawn.set(xlabel="Component", ylabel="Eigenvalue", title=title)
-    drawn.legend(frameon=False)
+    title = f"Significant components: {result['n_significant']}\nGenes chosen: {len(result['genes']):,}"
+    drawn.set(xlabel="Component", ylabel="Eigenvalue")
+    drawn.set_title(title, fontsize="small")
+    drawn.legend(frameon=False, fontsize="small", handlelength=1.2, loc="lower left")
     return finish(drawn, show=show, ax=ax)

@@ -11,9 +11,8 @@ from matplotlib.axes import Axes
 from .._genes import one_ranking
 from .._results import Record, stored
 from .._utils import check_choice
-from ._cells import FAINT
-from ._common import COLORS, GREY, as_text, axes, finish, say_nothing_found
-from ._labels import score_name
+from ._common import COLORS, FAINT, GREY, as_text, axes, figure_size, finish, say_nothing_found
+from ._labels import legend_below, score_in_text, score_name
 
 _SMALLEST_P = 1e-300
 
@@ -97,7 +96,7 @@ def rank_genes_entropy(
 
 def _set_title(ax: Axes, against: str, params: Record, within: Hashable | None) -> None:
     where = "" if within is None else f", in {within}"
-    replicates = f", by {params['sample_key']}" if "sample_key" in params else ""
+    replicates = f", by {score_in_text(params['sample_key'])}" if "sample_key" in params else ""
     ax.set_title(as_text(against + where + replicates), fontsize="medium")
 
 
@@ -106,7 +105,7 @@ def _volcano(
 ) -> Axes:
     check_choice("x", x, labels)
     genes = genes.dropna(subset="t")
-    drawn = axes(ax, figsize=(5.6, 4.4))
+    drawn = axes(ax, figsize=figure_size(width=4.4, extra_height=0.4))
     drawn.set(xlabel=labels[x], ylabel="−log₁₀ p")
     if genes.empty:
         return say_nothing_found(drawn, "No gene could be tested")
@@ -133,8 +132,7 @@ def _volcano(
     drawn.set_xlim(-reach, reach)
     _name_genes(drawn, up[:n_labels], 1)
     _name_genes(drawn, down[::-1][:n_labels], -1)
-    style: dict[str, Any] = {"frameon": False, "fontsize": "small", "markerscale": 2, "handletextpad": 0}
-    drawn.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=4, columnspacing=0.8, **style)
+    legend_below(drawn, ncols=2, markerscale=2, handletextpad=0.2)
     return drawn
 
 

@@ -5,7 +5,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._results import stored
-from ._cells import color_by_group
+from ._cells import Coloring, draw_cells
 from ._common import COLORS, GREY, axes, finish
 
 
@@ -23,11 +23,11 @@ def recipe_landscent(
     """
     result = stored(adata, key, "recipe_landscent")
     cells, params = result["table"], result["params"]
-    drawn = axes(ax, figsize=(5.5, 3.5))
+    drawn = axes(ax)
     kept = cells["kept"].to_numpy()
     points = np.column_stack([cells["n_genes"], 100 * cells["mito_fraction"]])
     names = [f"Removed ({(~kept).sum():,})", f"Kept ({kept.sum():,})"]
-    color_by_group(drawn, points, kept.astype(int), names, [GREY, COLORS[0]])
+    draw_cells(drawn, points, Coloring.of_groups(kept.astype(int), names, [GREY, COLORS[0]]))
     drawn.axvline(params["min_genes"], color="black", linestyle="--", linewidth=0.8)
     drawn.axhline(100 * params["max_mito"], color="black", linestyle="--", linewidth=0.8)
     drawn.set(xlabel="Genes detected", ylabel="Mitochondrial reads (%)")

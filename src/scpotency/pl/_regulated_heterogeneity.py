@@ -10,8 +10,8 @@ from scipy.special import ndtri
 
 from .._results import stored
 from .._utils import check_choice
-from ._common import COLORS, GREY, as_text, axes, finish
-from ._labels import label_groups, width_for
+from ._common import COLORS, GREY, as_text, axes, figure_size, finish
+from ._labels import label_groups, score_name, width_for
 
 
 def regulated_heterogeneity(
@@ -39,7 +39,7 @@ def regulated_heterogeneity(
     result = stored(adata, key, "regulated_heterogeneity")
     check_choice("kind", kind, ("z", "entropy"))
     table, bulk = result["table"], f"{result['params']['bulk'].capitalize()} bulk"
-    drawn = axes(ax, figsize=(width_for(len(table)), 3.5))
+    drawn = axes(ax, figsize=figure_size(width=width_for(len(table))))
     x, handles = np.arange(len(table)), None
     if kind == "z":
         if result["params"]["bulk"] == "paired":  # Its p-value is no function of z.
@@ -55,7 +55,7 @@ def regulated_heterogeneity(
         drawn.errorbar(x, table["cell_mean"], table["cell_sd"], fmt="o", color=COLORS[0], label="Cells, mean ± s.d.")
         drawn.plot(x, table["bulk_entropy"], "D", color=COLORS[1], label=bulk)
         drawn.set_ylabel("Signalling entropy")
-    drawn.set_xlabel(as_text(result["params"].get("groupby", "")))
+    drawn.set_xlabel(as_text(score_name(result["params"].get("groupby", ""))))
     label_groups(drawn, table["group"])
     drawn.legend(handles=handles, frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small")
     return finish(drawn, show=show, ax=ax)

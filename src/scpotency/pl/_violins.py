@@ -8,9 +8,9 @@ from matplotlib.patches import Patch
 from .._core.stats.group_tests import kernel_density
 from .._results import Record
 from ._cells import legend_beside
-from ._common import as_text, axes
+from ._common import as_text, axes, figure_size
 from ._forest import INK
-from ._labels import label_groups, pvalue_text, score_name, width_for
+from ._labels import label_groups, pvalue_text, score_in_text, score_name, width_for
 
 _MOST_ANNOTATED = 12  # Groups in a level.
 _LEVEL_WIDTH = 0.85
@@ -22,13 +22,19 @@ def draw_violins(
     """Draw the groups in their order, side by side within each level if there are levels."""
     params = result["params"]
     shown = tests.dropna(subset="pvalue_adj") if len(colors) <= _MOST_ANNOTATED else tests[:0]
-    ax = axes(ax, figsize=(width_for(1.5 * len(groups)), 3.8 + 0.25 * _stack_height(shown)))
+    inches = width_for(len(groups) * (2.2 if len(shown) else 1))  # A p-value is wider than a violin.
+    ax = axes(ax, figsize=figure_size(width=inches, extra_height=0.25 * _stack_height(shown)))
     if "within" in params:
         step = _LEVEL_WIDTH / len(colors)
         slots = np.array([list(colors).index(name) for name in groups["group"]])
         level_codes, labels = pd.factorize(groups["within"])
         positions = level_codes + step * (slots - (len(colors) - 1) / 2)
-        legend_beside(ax, [Patch(color=color, alpha=0.65) for color in colors.values()], list(colors))
+        legend_beside(
+            ax,
+            [Patch(color=color, alpha=0.65) for color in colors.values()],
+            list(colors),
+            score_name(params["groupby"]),
+        )
     else:
         step, positions, labels = 1, np.arange(len(groups)), pd.Index(groups["group"])
 
@@ -45,11 +51,12 @@ def draw_violins(
     _annotate(ax, shown, positions, quantiles[:, -1], step)
 
     notes = [f"against {params['reference']}"] if "reference" in params else []
-    notes += [f"by {params['sample_key']}"] if "samples" in result else []
-    if notes:
-        ax.set_title(as_text("Tested " + ", ".join(notes)), fontsize="small", loc="right")
+    notes += [f"by {score_in_text(params['sample_key'])}"] if "samples" in result else []
+    lines = ["Tested " + ", ".join(notes)] if notes else []
+    lines += ["Adjusted p-values"] if len(shown) > 1 else []
+    ax.set_title(as_text("\n".join(lines)), fontsize="small", loc="right")
     adjusted = ", adjusted" if "covariates" in params else ""
-    ax.set_xlabel(as_text(params.get("within", params["groupby"])))
+    ax.set_xlabel(as_text(score_name(params.get("within", params["groupby"]))))
     ax.set_ylabel(as_text(score_name(params["score"])) + adjusted)
     label_groups(ax, labels)
     return ax

@@ -2,7 +2,6 @@
 
 import textwrap
 
-import matplotlib.pyplot as plt
 from anndata import AnnData
 from matplotlib.axes import Axes
 
@@ -10,7 +9,7 @@ from .. import get
 from .._obs import read_groups
 from .._results import StaleResultError, stored
 from ._cells import embedding
-from ._common import finish, tidy
+from ._common import finish, panel_figure, say_nothing_found, tidy
 from ._landmark_graph import landmark_graph
 from ._landmarks import landmark_heatmap, landmarks
 from ._potency_landscape import potency_landscape
@@ -41,8 +40,8 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
     graph = stored(adata, "landmark_graph", "landmark_graph")
     if (graph["params"]["landmarks"], graph["params"]["score"]) != ("landmark", score) and "fingerprint" in graph:
         raise StaleResultError(f"The graph of {key!r} has been replaced. Run scp.tl.landmark_graph again.")
-    figure = plt.figure(figsize=(11, 7), layout="constrained")
-    grid = figure.add_gridspec(2, 2, width_ratios=[2, 1], height_ratios=[1, 2])
+    figure = panel_figure(1.8, 1.6, at_least=(11, 7))
+    grid = figure.add_gridspec(2, 2, width_ratios=[3, 2], height_ratios=[1, 2])
     panels = [figure.add_subplot(place) for place in (grid[0, 0], grid[1, 0], grid[:, 1])]
     tidy(panels[1])
     landmarks(adata, ax=panels[0], show=False)
@@ -74,7 +73,7 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     params, no_root = run["params"], run.get("no_root")
     if no_root is None:
         get.potency_root(adata)
-    figure = plt.figure(figsize=(12, 8.5), layout="constrained")
+    figure = panel_figure(1.9, 1.9, at_least=(11, 8.5))
     grid = figure.add_gridspec(2, 2, height_ratios=[1.4, 1])
     panels = [figure.add_subplot(grid[number], projection="3d" if number == 1 else None) for number in range(4)]
     tidy(panels[0])
@@ -86,6 +85,5 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     if no_root is None:
         potency_root(adata, ax=panels[3], show=False)
     else:
-        panels[3].set_axis_off()
-        panels[3].text(0.5, 0.5, textwrap.fill(no_root, 50), ha="center", va="center")
+        say_nothing_found(panels[3], textwrap.fill(no_root, 40))
     return finish(panels, show=show)

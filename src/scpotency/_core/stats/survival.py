@@ -66,6 +66,15 @@ def kaplan_meier(times: np.ndarray, events: np.ndarray) -> dict[str, np.ndarray]
     }
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def survival_band(n_at_risk: np.ndarray, n_events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a curve's pointwise 95% limits, by Greenwood's variance on the log(−log) scale; NaN where it is 0."""
+    log_survival = np.cumsum(np.log1p(-n_events / n_at_risk))
+    variance = np.cumsum(n_events / n_at_risk / (n_at_risk - n_events))
+    margin = np.where(log_survival < 0, stats.norm.ppf(0.975) * np.sqrt(variance) / -log_survival, 0)
+    return np.exp(log_survival * np.exp(margin)), np.exp(log_survival * np.exp(-margin))
+
+
 def logrank_pvalue(times: np.ndarray, events: np.ndarray, groups: np.ndarray) -> float:
     """Test whether the groups' curves differ; NaN where that cannot be told."""
     from statsmodels.duration.survfunc import survdiff

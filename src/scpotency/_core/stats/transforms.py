@@ -13,3 +13,11 @@ def apply_transform(values: np.ndarray, transform: str) -> np.ndarray:
     low, high = BOUNDS[transform]
     inside = np.clip(values, low + ROUNDING, high - ROUNDING)
     return np.log2((inside - low) / (high - inside))
+
+
+def undo_transform(values: np.ndarray, transform: str) -> np.ndarray:
+    """Return the scores that `apply_transform` maps to these values."""
+    if transform == "none":
+        return values
+    low, high = BOUNDS[transform]
+    return high - (high - low) / (1 + 2.0**values)
