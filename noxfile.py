@@ -108,6 +108,6 @@ def ecosystem(session):
     """Drive CellRank with our results, and open the command line's output in CELLxGENE Annotate."""
     _install(session)
     session.install("-e", ".[cellrank]", "uv")
-    session.run("pytest", "tests/test_ecosystem.py")
+    session.run("pytest", "tests/test_ecosystem.py", "tests/check_manual.py")
     program = shutil.which("scpotency", path=session.bin)
     session.run("uv", "run", "--python", "3.11", "--script", "scripts/check_cellxgene.py", program)

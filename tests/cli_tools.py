@@ -72,7 +72,7 @@ def succeed(*arguments):
 def call_with_mishap(log, *arguments, **mishap):
     """Run in a process of its own, which gets `signal_name` amid its writing, or has room for `most_bytes` a file."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["scpotency._cli"])
+    context.set_forkserver_preload(["scpotency._cli.run"])
     process = context.Process(target=_child, args=(log, [str(argument) for argument in arguments]), kwargs=mishap)
     process.start()
     process.join(600)

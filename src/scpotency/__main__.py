@@ -1,6 +1,18 @@
-"""`python -m scpotency`."""
+"""The program `scpotency`, and `python -m scpotency`."""
 
-from ._cli import main
+import gc
+import signal
+
+
+def main() -> None:
+    """Run the command line as a process of its own."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # A shell's background job ignores Ctrl-C.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until a command has files to clean up, just end.
+    gc.disable()  # Until the command has been imported.
+    from . import _cli
+
+    _cli.main()
+
 
 if __name__ == "__main__":
     main()

@@ -5,17 +5,13 @@ from collections.abc import Sequence
 
 import click
 
-from .._io.temporary import cleaning_up_on_signals
-from .demo import demo
-from .fetch import fetch
-from .messages import report_error
-from .run import run
-from .select_genes import select_genes
+from .commands import COMMANDS
+from .lines import report_error
 
 __all__ = ["main"]
 
 
-@click.group(commands=[demo, run, select_genes, fetch], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="scpotency")
 def cli() -> None:
     """Cell potency without marker genes, and Entropy Sorting."""
@@ -24,8 +20,7 @@ def cli() -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A failure is one line, with status 2 for wrong usage and otherwise 1."""
     try:
-        with cleaning_up_on_signals(report_error):
-            cli.main(arguments, prog_name="scpotency", standalone_mode=False)
+        cli.main(arguments, prog_name="scpotency", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:

@@ -9,11 +9,10 @@ from anndata.abc import CSCDataset
 from .. import tl
 from .._io.stores import layer_name, matrices_of, with_matrices
 from .._io.workspace import Workspace, is_stored
-from .._results import kinds, params_of
+from .._results import params_of
 from .._utils import Message, message_of, warn
 from .messages import logger
-
-SCORES = [name for name in kinds.SCORES if name != "expression_entropy"]  # The report has no place for it.
+from .options import SCORES
 
 _MATRIX = ("layer", "use_raw", "scale", "pseudocount", "n_jobs")
 _GENES = ("organism", "gene_symbols", "orthologs")

@@ -9,21 +9,10 @@ from .. import datasets, pl, tl
 from .._io.write_h5ad import write_h5ad
 from .._utils import in_memory
 from .figures import saved
-from .messages import plain_spoken
 from .outputs import Outputs
 from .summary import as_lines, by_group
 
 
-@click.command()
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="scpotency-demo",
-    show_default=True,
-    help="Folder for the results.",
-)
-@plain_spoken
 def demo(output: Path) -> None:
     """Score the embedded mouse intestine cells, and draw their landscape."""
     output.mkdir(parents=True, exist_ok=True)

@@ -5,14 +5,13 @@ import logging
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from functools import wraps
-from typing import Any
 
 import click
 
 from .._utils import InPython, Message, Remedy, message_of
+from .lines import printable
 
 logger = logging.getLogger("scpotency.cli")
 
@@ -36,11 +35,6 @@ def worded(problem: object, flags: Mapping[str, str]) -> str:
     return " ".join(sentences + notes)
 
 
-def printable(text: str) -> str:
-    """Keep names from breaking the line or steering the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def _describe(error: Exception, flags: Mapping[str, str]) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Lower --memory to keep the matrix on disk, or use fewer cells."
@@ -51,10 +45,6 @@ def _describe(error: Exception, flags: Mapping[str, str]) -> str:
     if isinstance(error, KeyError | ValueError | TypeError | OSError | ImportError):
         return worded(error, flags)
     return f"Unexpected {type(error).__name__}: {error}. --debug shows where."
-
-
-def report_error(text: str) -> None:
-    click.echo(f"Error: {printable(' '.join(text.split()))}", err=True)
 
 
 class Transcript(logging.Handler):
@@ -107,24 +97,18 @@ def unlogged() -> Iterator[None]:
         logging.disable(before)
 
 
-def plain_spoken(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--quiet` and `--debug`, and put its messages in terms of its flags."""
-
-    @click.option("-q", "--quiet", is_flag=True, help="Leave out the log of steps.")
-    @click.option("--debug", is_flag=True, help="Show the traceback of an error.")
-    @wraps(command)
-    def spoken(*, quiet: bool, debug: bool, **options: Any) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # A name such as "β cell" must not end the run.
-            sys.stdout.reconfigure(errors="backslashreplace")
-        context = click.get_current_context()
-        flags = {str(param.name): param.opts[-1] for param in context.command.params if isinstance(param, click.Option)}
-        context.obj = Transcript(flags)
-        try:
-            with context.obj.listening(), unlogged() if quiet else nullcontext():
-                command(**options)
-        except Exception as error:
-            if debug or isinstance(error, click.ClickException | BrokenPipeError):
-                raise
-            raise click.ClickException(_describe(error, flags)) from error
-
-    return spoken
+@contextmanager
+def plain_spoken(*, quiet: bool, debug: bool) -> Iterator[None]:
+    """Put the current command's messages in terms of its flags."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name such as "β cell" must not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    context = click.get_current_context()
+    flags = {str(param.name): param.opts[-1] for param in context.command.params if isinstance(param, click.Option)}
+    context.obj = Transcript(flags)
+    try:
+        with context.obj.listening(), unlogged() if quiet else nullcontext():
+            yield
+    except Exception as error:
+        if debug or isinstance(error, click.ClickException | BrokenPipeError):
+            raise
+        raise click.ClickException(_describe(error, flags)) from error

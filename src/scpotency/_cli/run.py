@@ -2,22 +2,23 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 import click
 import pandas as pd
 from anndata import AnnData
 
-from .. import get, tl
+from .. import get
 from .._io.merge import add_results
 from .._io.sample_names import sample_names
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
 from .._results import embedding_name, params_of, stored_key
 from .._utils import in_memory
-from .analysis import SCORES, analyse
-from .messages import logger, plain_spoken
-from .options import FILE, NEW_FILE, files, reading, require_column, resources, started
+from .analysis import analyse
+from .inputs import require_column, started
+from .messages import logger
+from .options import SCORES
 from .summary import as_lines, by_group, condition_lines, evident_cell_types
 
 _CLUSTERS = "coexpression_cluster"
@@ -33,54 +34,6 @@ _TABLE_COLUMNS = (
 )
 
 
-def _target_sum(text: str) -> float | str:
-    try:
-        return text if text in ("max", "median", "none") else float(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a number, max, median or none.") from None
-
-
-@click.command()
-@files
-@click.option("--report", type=NEW_FILE, help="A self-contained HTML report.")
-@click.option("--table", type=NEW_FILE, help="A CSV with a row for each cell.")
-@click.option(
-    "--groupby", metavar="COLUMN", help="The cells' groups; by default an evident column of cell types, or clusters."
-)
-@click.option("--condition", metavar="COLUMN", help="Conditions, to compare within each group.")
-@click.option("--reference", metavar="LABEL", help="The condition that the others are compared with.")
-@click.option("--sample", "sample_key", metavar="COLUMN", help="Donors or samples; by default an evident column.")
-@click.option("--no-sample", is_flag=True, help="Take cells as the replicates.")
-@click.option(
-    "--score",
-    type=click.Choice(SCORES),
-    default="potency",
-    show_default=True,
-    help="The score that states, root and genes follow.",
-)
-@click.option("--batch-key", metavar="COLUMN", help="Batches, which the diagnostics check.")
-@click.option("--run-scrublet", is_flag=True, help="Check the top state for doublets.")
-@click.option("--n-states", type=click.IntRange(1), metavar="N", help="By default chosen by BIC.")
-@click.option("--basis", metavar="NAME", help="The embedding; by default the input's UMAP or t-SNE, or a new t-SNE.")
-@click.option("--network", metavar="NAME|FILE", help="consensus (default), string, pc2012, pc2016 or an edge list.")
-@click.option("--min-genes", type=click.IntRange(0), metavar="N", help="Least genes shared with it.  [default: 5000]")
-@click.option("--layer", metavar="NAME", help="The layer to read; by default X, or the counts if X does not suit.")
-@click.option("--use-raw/--no-use-raw", default=None, help="Read raw, or X.")
-@click.option(
-    "--scale",
-    type=click.Choice(get_args(get_type_hints(tl.potency)["scale"])),
-    help="The values' scale; by default told from them.",
-)
-@click.option("--pseudocount", type=float, help="What was added before that logarithm.  [default: 1]")
-@click.option(
-    "--target-sum", type=_target_sum, metavar="N|max|median|none", help="Each cell's total.  [default: 10000]"
-)
-@click.option("--organism", metavar="NAME", help="By default told from the genes.")
-@click.option("--gene-symbols", metavar="COLUMN", help="The gene annotation that holds identifiers.")
-@click.option("--orthologs", type=FILE, help="A table from your genes to human genes, for any other organism.")
-@reading
-@resources
-@plain_spoken
 def run(
     sources: tuple[Path, ...],
     output: Path,
@@ -89,15 +42,7 @@ def run(
     no_sample: bool,
     **options: Any,
 ) -> None:
-    """Compute the scores, states, embedding and root.
-
-    INPUT is an .h5ad, a zarr store, a loom or 10x .h5 file, a matrix folder, a folder of HTSeq files, or a table, wide
-    or long. It is never changed. Several inputs become the samples of one analysis.
-    """
-    if no_sample and options["sample_key"]:
-        raise click.UsageError("Pass only one of --sample and --no-sample.")
-    if options["reference"] and not options["condition"]:
-        raise click.UsageError("--reference names a label of --condition. Pass both.")
+    """Compute the scores, states, embedding and root."""
     warnings = click.get_current_context().obj.warnings
     with started(sources, output, table, options, report=report) as (original, workspace, outputs):
         options = _settled(original, options) | ({"sample_key": False} if no_sample else {})

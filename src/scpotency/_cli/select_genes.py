@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import click
 import scanpy as sc
 from anndata import AnnData
 
@@ -14,43 +13,14 @@ from .._io.stores import layer_name, matrices_of, with_matrices
 from .._io.workspace import is_stored
 from .._io.write_h5ad import with_unique_names, write_h5ad
 from .._io.write_table import write_table
-from .messages import plain_spoken, printable
-from .options import NEW_FILE, files, reading, require_column, resources, started
+from .inputs import require_column, started
+from .lines import printable
 
 
-@click.command("select-genes")
-@files
-@click.option("--table", type=NEW_FILE, help="A CSV of the genes, the best first.")
-@click.option("-n", "--n-top-genes", type=click.IntRange(1), metavar="N", help="By default up to 2,000.")
-@click.option(
-    "--flavor",
-    type=click.Choice(["adjusted", "binary", "continuous", "cesfw"]),
-    help="By default adjusted, for depth and batch. Continuous and cesfw need the matrix in memory.",
-)
-@click.option("--ffaves", is_flag=True, help="Correct the on/off states first.")
-@click.option("--threshold", type=float, help="A gene is on above this; implies --flavor binary.  [default: 0]")
-@click.option("--normalize", is_flag=True, help="Continuous and cesfw, on counts: weigh log1p of counts per 10,000.")
-@click.option("--min-cells", type=click.IntRange(1), metavar="N", help="Leave out genes in fewer cells.")
-@click.option("--batch-key", metavar="COLUMN", help="Give genes no weight for following a batch.")
-@click.option("--layer", metavar="NAME", help="The layer to read instead of X.")
-@reading
-@resources
-@plain_spoken
 def select_genes(
     sources: tuple[Path, ...], output: Path, table: Path | None, ffaves: bool, normalize: bool, **options: Any
 ) -> None:
-    """Weigh and select genes by Entropy Sorting.
-
-    INPUT is as for `run`. No gene is dropped: var["esfw_selected"] marks the selection.
-    """
-    if options["threshold"] is not None:
-        if options["flavor"] not in (None, "binary"):
-            raise click.UsageError("--threshold concerns on/off states, which only --flavor binary weighs.")
-        options["flavor"] = "binary"
-    if ffaves and options["flavor"] in ("continuous", "cesfw"):
-        raise click.UsageError("--ffaves corrects on/off states, which only --flavor adjusted or binary reads.")
-    if normalize and options["flavor"] == "binary":
-        raise click.UsageError("--normalize has no bearing on on/off states. Leave it out.")
+    """Weigh and select genes by Entropy Sorting."""
     with started(sources, output, table, options) as (original, workspace, outputs):
         require_column(original, options["batch_key"], "--batch-key")
         options = {name: value for name, value in options.items() if value is not None}

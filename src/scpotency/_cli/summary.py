@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from .messages import printable
+from .lines import printable
 
 NO_GROUP = "(none)"
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse, special
 
-from ..jit import kernel
+from ..jit import lean_kernel
 from .nearest import nearest, neighbor_distances
 
 _PERPLEXITY = 30
@@ -65,7 +65,6 @@ def _descend(joint: sparse.csr_array, places: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(places.T)
 
 
-@kernel(fastmath=True)
 def forces(
     indptr: np.ndarray, indices: np.ndarray, joint: np.ndarray, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
@@ -73,8 +72,20 @@ def forces(
 
     All pairs are taken exactly: for a few thousand points, vectors make that several times quicker than a tree.
     """
-    xs, ys = places[0], places[1]
     pulls, pushes = np.empty_like(places), np.empty_like(places)
+    return pulls, pushes, _fill_forces(indptr, indices, joint, places, pulls, pushes)
+
+
+@lean_kernel(fastmath=True)
+def _fill_forces(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    joint: np.ndarray,
+    places: np.ndarray,
+    pulls: np.ndarray,
+    pushes: np.ndarray,
+) -> float:
+    xs, ys = places[0], places[1]
     one, total = np.float32(1), 0.0
     for i in range(len(xs)):
         x, y = xs[i], ys[i]
@@ -86,7 +97,7 @@ def forces(
             along_x += weight * weight * dx
             along_y += weight * weight * dy
         pushes[0, i], pushes[1, i] = along_x, along_y
-        total += float(near - one)  # Less the point itself.
+        total += np.float64(near - one)  # Less the point itself.
         along_x = along_y = np.float32(0)
         neighbors, chances = indices[indptr[i] : indptr[i + 1]], joint[indptr[i] : indptr[i + 1]]
         for k in range(len(neighbors)):
@@ -95,7 +106,7 @@ def forces(
             along_x += weight * dx
             along_y += weight * dy
         pulls[0, i], pulls[1, i] = along_x, along_y
-    return pulls, pushes, total
+    return total
 
 
 def dense_regions(points: np.ndarray, min_cluster_size: int, min_samples: int) -> np.ndarray:

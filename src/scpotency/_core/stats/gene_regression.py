@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse, special
 
 from ..blocks.block import Block
-from ..jit import kernel
+from ..jit import kernel, lean_kernel
 from .depth_curve import DepthCurve
 
 OwnCells = Literal["expressed", "measured"] | None
@@ -178,7 +178,7 @@ def _partial_out(gram: np.ndarray, cross: np.ndarray, squares: np.ndarray) -> tu
     return gram[:, -1, -1], cross[:, -1], squares, rank
 
 
-@kernel
+@lean_kernel
 def _add_products(
     indptr: np.ndarray,
     indices: np.ndarray,
