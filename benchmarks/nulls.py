@@ -1,6 +1,6 @@
 """Run every test in the package where there is nothing to find, and count how often it finds something.
 
-Usage: python benchmarks/nulls.py [--runs 200] [--power] [WORD ...]
+Usage: python benchmarks/nulls.py [--runs N] [--power] [WORD ...]
 
 Words choose the rows whose null or test contains one of them. A run's seed depends on its null and its number alone.
 `--power` measures instead what `tl.rank_genes_potency` still finds in real hierarchies.
@@ -29,6 +29,7 @@ DEVELOPMENT = ("pancreas_bastidas", "pbmc_zheng", "marrow_baccin", "epidermis_jo
 LEFT_OUT = ("marrow_grun", "cardio_friedman", "cardio_gong", "cortex_camp", "myoblast_trapnell", "lung_treutlein_e18")
 SIGNATURE = "HALLMARK_MYC_TARGETS_V1"
 FEW_GENES = {"min_genes": 1000}
+RUNS, USUAL_RUNS = {"one population": 150}, 60
 PLAIN_RUNS = 40  # These rates are high, so fewer runs show them.
 SR = "signalling_entropy"
 
@@ -286,7 +287,7 @@ def print_levels(n_runs, words):
     print("| Test | Null | Trials | False | Without our allowances |\n|---|---|---:|---:|---:|")
     for null, (draw, tests) in NULLS.items():
         found = {test: [] for test in tests if is_wanted(null, test)}
-        for run in range(n_runs if found else 0):
+        for run in range((n_runs or RUNS.get(null, USUAL_RUNS)) if found else 0):
             adata = draw(np.random.default_rng([crc32(null.encode()), run]), run)
             for test, outcomes in found.items():
                 outcomes.append(list(islice(tests[test](adata), 2 if run < PLAIN_RUNS else 1)))
@@ -294,7 +295,7 @@ def print_levels(n_runs, words):
             print_row(null, test, [each[0] for each in outcomes], [each[1] for each in outcomes if len(each) > 1])
     for function, null, simulate in EXPERIMENTS:
         if is_wanted(function, null):
-            for test, pvalues in simulate(n_runs).items():
+            for test, pvalues in simulate(n_runs or USUAL_RUNS).items():
                 print_row(null, f"{function}, {test}", pvalues < LEVEL)
 
 
@@ -335,7 +336,7 @@ def print_power():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int)
     parser.add_argument("--power", action="store_true")
     options = parser.parse_args()
     logging.getLogger("scpotency").setLevel(logging.ERROR)

@@ -83,7 +83,8 @@ class Covariates:
         used = self.complete & ~np.isnan(predictor)
         if not used.any():
             raise ValueError("None of the chosen cells has the score and every covariate. Check these columns for NaN.")
-        own_depth = None if depth is None else depth.of_cells(used)
+        # Where a gene is expressed, depth all but fixes its value, and what it leaves is far from normal.
+        own_depth = None if depth is None else replace(depth.of_cells(used), is_covariate=own_cells != "expressed")
         return GeneModel(make_design(predictor[used], self.gene_terms(used, own_cells), used, own_depth), own_cells)
 
 

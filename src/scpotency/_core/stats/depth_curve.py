@@ -20,6 +20,7 @@ class DepthCurve:
     # Absolute potency is built not to move with depth, and only its noise falls. Any bend in its mean, or rise in its
     # spread, comes from cell types of different size, and to remove that would cost the genes that mark them.
     is_absolute: bool = False
+    is_covariate: bool = True  # Whether log depth is also a term of the genes' own models.
 
     def of_cells(self, cells: np.ndarray) -> Self:
         return replace(self, depths=self.depths[cells])

@@ -110,8 +110,8 @@ def make_design(
 ) -> sparse.csr_array:
     """Join an intercept, the covariates and what they leave of the predictor, all given for the `used` cells.
 
-    Where they leave nothing the last column is zero, and no gene can be tested. With a `depth`, its logarithm is one
-    more covariate, and the predictor is freed of it in mean and in spread.
+    Where they leave nothing the last column is zero, and no gene can be tested. With a `depth`, the predictor is
+    freed of it in mean and in spread.
     """
     known = sparse.hstack([sparse.csr_array(np.ones((len(predictor), 1))), covariates], format="csr")
     centred = predictor - predictor.mean()
@@ -124,7 +124,8 @@ def make_design(
         # Shallow cells are noisier in both the predictor and the gene, which would widen the null of t.
         evened = _residuals(left / depth.spread(left), nuisance)
         left = evened * (evened @ left) / (evened @ evened)  # So that the slope stays per unit of the predictor.
-    known = sparse.hstack([known, sparse.csr_array(curve[:, :1])], format="csr")
+    if depth is not None and depth.is_covariate:
+        known = sparse.hstack([known, sparse.csr_array(curve[:, :1])], format="csr")
     design = sparse.hstack([known, sparse.csr_array(left[:, None])], format="csr")
     indptr = np.zeros(len(used) + 1, np.int64)
     indptr[1:][used] = np.diff(design.indptr)
