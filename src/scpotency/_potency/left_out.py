@@ -151,6 +151,8 @@ def _scorer(
         model = potency_model()
         gene_of_column = pd.Index(model.entrez).get_indexer(pd.Index(map_genes(expression.var, options).entrez))
         return partial(_potency, model, NodeMap(gene_of_column, len(model.entrez)))
+    if "gene_sets_matched" in params:
+        raise ValueError("Its gene sets are not stored.")
     if kind == "expression_entropy":
         return partial(share_entropy, int(expression.is_gene.sum()))
     if network is None:
