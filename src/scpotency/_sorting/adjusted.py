@@ -39,7 +39,7 @@ def weigh_adjusted(
         return join_blocks(blocks, n_columns, n_cells)
 
     mean, variance, n_detected = map(_rounded, expression.gene_moments(n_jobs=n_jobs))
-    strata = Strata(above(np.zeros(n_columns)), n_cells, None if batches is None else batches.codes)
+    strata = Strata(above(np.zeros(n_columns)), n_cells, None if batches is None else batches.codes, n_jobs=n_jobs)
     votes, is_weighed, structured = np.zeros(len(mask)), np.zeros(len(mask), bool), False
     for cut in CUTS:
         bits = above(np.exp2(mean + cut * np.sqrt(variance)) - 1)[source.columns]

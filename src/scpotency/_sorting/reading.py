@@ -52,7 +52,9 @@ def read_bits_and_strata(
 ) -> tuple[np.ndarray, Strata]:
     """Also group the cells by batch, and by how many of all the matrix's genes are on."""
     bits = _pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)
-    return bits[source.columns], Strata(bits, source.matrix.shape[0], None if batches is None else batches.codes)
+    return bits[source.columns], Strata(
+        bits, source.matrix.shape[0], None if batches is None else batches.codes, n_jobs=n_jobs
+    )
 
 
 def _pack_states(matrix: Any, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:

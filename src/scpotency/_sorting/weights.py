@@ -52,7 +52,7 @@ def binary_weigher(
         enough = count_rarer(bits, n_cells) >= min_cells
         if enough.sum() < 2:
             return None
-        structured = Dependence(bits[enough], Strata(bits, n_cells), n_jobs=n_jobs).has_structure()
+        structured = Dependence(bits[enough], Strata(bits, n_cells, n_jobs=n_jobs), n_jobs=n_jobs).has_structure()
         weights = binary_weights(
             bits, n_cells, min_cells=min_cells, dropout=dropout, n_repeats=n_repeats, rng=generator, n_jobs=n_jobs
         )
@@ -89,7 +89,7 @@ def continuous_weigher(
         if chosen.sum() < 2:
             return None
         weights = continuous_weights(scaled, chosen, flavor=options.code, n_jobs=options.n_jobs)
-        strata = Strata(scaled.detected(), scaled.n_cells)
+        strata = Strata(scaled.detected(), scaled.n_cells, n_jobs=options.n_jobs)
         structured = Dependence(scaled.above_mean()[chosen], strata, n_jobs=options.n_jobs).has_structure()
         return Weighed(of_all_genes(weights, genes, len(mask)), structured)
 

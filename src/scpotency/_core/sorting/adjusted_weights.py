@@ -4,6 +4,8 @@ Each gene has one vote, which it splits among its partners by their squared ESS.
 theirs many ways, so a gene gets no more for being in a large module than in a small one that is as tight.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.ndimage import median_filter
 
@@ -22,11 +24,7 @@ _VOTE_POWER, _EXCESS_POWER = 0.75, 2  # Chosen on the development sets of benchm
 def count_votes(genes: Dependence) -> np.ndarray:
     """Return the votes that each gene gets."""
     per_entropy = 1 / (genes.n_cells * np.log(2) * entropy(genes.n_cells, genes.counts))
-
-    def vote(voters: np.ndarray, information: np.ndarray) -> np.ndarray:
-        return _split_votes(voters, information, per_entropy)
-
-    return sum(genes.map(vote, _LEAST_INFORMATION, "ESFW"), np.zeros(len(per_entropy)))
+    return genes.add_up(partial(_split_votes, per_entropy), _LEAST_INFORMATION)
 
 
 def adjusted_weights(votes: np.ndarray, mean: np.ndarray, variance: np.ndarray, between: np.ndarray) -> np.ndarray:
@@ -45,7 +43,7 @@ def adjusted_weights(votes: np.ndarray, mean: np.ndarray, variance: np.ndarray, 
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _split_votes(voters: np.ndarray, information: np.ndarray, per_entropy: np.ndarray) -> np.ndarray:
+def _split_votes(per_entropy: np.ndarray, voters: np.ndarray, information: np.ndarray) -> np.ndarray:
     votes, squares = np.zeros(len(per_entropy)), np.empty(len(per_entropy))
     for row, voter in enumerate(voters):
         total, own = _ABSTENTION, per_entropy[voter]

@@ -1,15 +1,17 @@
 """On/off matrices as bits: one row of uint64 words for each gene, and one bit for each cell."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy import sparse
 
+from ..._utils.threads import thread_map
 from ..blocks.block import Block
 from ..jit import kernel
 from ..simd.integers import WORD_LANES, lowest_bit
 
 VECTOR_BITS = 64 * WORD_LANES
+_WORDS_IN_TASK = 2**20
 
 
 def empty(n_genes: int, n_cells: int) -> np.ndarray:
@@ -39,6 +41,14 @@ def join_blocks(blocks: Iterable[tuple[slice, np.ndarray]], n_genes: int, n_cell
     for words, packed in blocks:
         bits[:, words] |= packed
     return bits
+
+
+def map_genes(
+    function: Callable[[np.ndarray], np.ndarray], bits: np.ndarray, *, n_jobs: int | None
+) -> list[np.ndarray]:
+    """Return `function(some rows of bits)` for all rows, on threads if there are many."""
+    parts = np.array_split(bits, 1 + bits.size // _WORDS_IN_TASK)
+    return list(thread_map(function, parts, n_jobs=n_jobs))
 
 
 def count_on(bits: np.ndarray) -> np.ndarray:
@@ -73,6 +83,14 @@ def to_csr(bits: np.ndarray, n_cells: int) -> sparse.csr_matrix:
     indptr, indices = np.zeros(n_cells + 1, np.int64), np.empty(total, np.int32)
     _unpack(bits, indptr, indices)
     return sparse.csr_matrix((np.ones(total, np.int8), indices, indptr), shape=(n_cells, len(bits)))
+
+
+@kernel
+def clear(bits: np.ndarray, cleared: np.ndarray) -> None:
+    """Do `bits &= ~cleared` without a third matrix."""
+    for gene in range(len(bits)):
+        for index in range(bits.shape[1]):
+            bits[gene, index] &= ~cleared[gene, index]
 
 
 @kernel

@@ -1,7 +1,7 @@
 """The information that two binary genes share beyond what chance, depth and batch would give them."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from itertools import starmap
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from .depth import Strata
 from .equation import x_log_ratio
 from .tiles import all_overlaps, build_tiles
 
-T = TypeVar("T")
-
 NO_STRUCTURE = (
     "No two genes depend on each other beyond chance and sequencing depth: there is no structure, or too few cells "
     "to show it."
@@ -21,6 +19,7 @@ NO_STRUCTURE = (
 
 _LEVEL = 0.01
 _ROWS_AT_ONCE = 32
+_ROWS_IN_TASK = 256  # So many read a tile while it is in the cache.
 
 
 def needed_information(n_tests: float) -> float:
@@ -35,32 +34,37 @@ class Dependence:
         self.n_cells = strata.n_cells
         self.counts = orient(bits, self.n_cells)[0].astype(np.float64)
         self._bits, self._n_jobs = bits, n_jobs
-        self._profiles = strata.profiles(bits)
+        self._profiles = strata.profiles(bits, n_jobs=n_jobs)
         self._tiles = build_tiles(bits, np.arange(len(bits)), n_jobs=n_jobs)
 
-    def information(self, genes: np.ndarray, least: float) -> np.ndarray:
-        """Return the nats, over all cells, by which `genes` x all exceed `least`. A gene has none with itself."""
+    def information(self, genes: np.ndarray, least: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield a few of `genes` at a time, and the nats by which they exceed `least` with each other gene."""
         overlaps = all_overlaps(self._bits, genes, self._tiles)
-        added = self._profiles[genes] @ self._profiles.T
-        return _excess_information(float(self.n_cells), genes, self.counts, overlaps, added, least)
+        for first in range(0, len(genes), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            added = self._profiles[genes[rows]] @ self._profiles.T
+            excess = _excess_information(float(self.n_cells), genes[rows], self.counts, overlaps[rows], added, least)
+            yield genes[rows], excess
 
-    def map(self, function: Callable[[np.ndarray, np.ndarray], T], least: float, description: str) -> Iterator[T]:
-        """Yield `function(genes, their information)` for a few genes at a time, in order."""
-        genes = np.arange(len(self.counts))
-        parts = [genes[first : first + _ROWS_AT_ONCE] for first in range(0, len(genes), _ROWS_AT_ONCE)]
+    def add_up(self, function: Callable[[np.ndarray, np.ndarray], np.ndarray], least: float) -> np.ndarray:
+        """Return the sum of `function(genes, their information)`, which has a number for each gene, over all genes."""
+        genes, nothing = np.arange(len(self.counts)), np.zeros(len(self.counts))
+        tasks = [genes[first : first + _ROWS_IN_TASK] for first in range(0, len(genes), _ROWS_IN_TASK)]
 
-        def work(part: np.ndarray) -> T:
-            return function(part, self.information(part, least))
+        def work(task: np.ndarray) -> np.ndarray:
+            return sum(starmap(function, self.information(task, least)), nothing)
 
         with one_blas_thread():  # Sums over threads round differently.
-            yield from thread_map(work, parts, n_jobs=self._n_jobs, description=description)
+            return sum(thread_map(work, tasks, n_jobs=self._n_jobs, description="ESFW"), nothing)
 
     def has_structure(self) -> bool:
         """Tell whether any pair is dependent, after Bonferroni's correction. Real data answers in the first rows."""
         genes = np.arange(len(self.counts))
         needed = needed_information(len(genes) ** 2 / 2)
-        n_parts = -(-len(genes) // _ROWS_AT_ONCE)
-        return any(self.information(genes[first::n_parts], needed).any() for first in range(n_parts))
+        n_tasks = -(-len(genes) // _ROWS_IN_TASK)
+        first_look = genes[:: -(-len(genes) // _ROWS_AT_ONCE)]
+        tasks = [first_look, *(genes[first::n_tasks] for first in range(n_tasks))]
+        return any(excess.any() for task in tasks for _, excess in self.information(task, needed))
 
 
 @kernel(forceinline=True)

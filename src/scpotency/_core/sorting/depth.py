@@ -8,6 +8,7 @@ import numpy as np
 
 from ..jit import kernel
 from ..simd.integers import lowest_bit
+from .bits import map_genes
 
 _LEEWAY = 2  # How much more than a typical gene one may follow depth.
 
@@ -15,8 +16,10 @@ _LEEWAY = 2  # How much more than a typical gene one may follow depth.
 class Strata:
     """Cells grouped by batch, and within each by the number of genes that they detect."""
 
-    def __init__(self, detected: np.ndarray, n_cells: int, batches: np.ndarray | None = None) -> None:
-        depth = _count_by_cell(detected, n_cells)
+    def __init__(
+        self, detected: np.ndarray, n_cells: int, batches: np.ndarray | None = None, *, n_jobs: int | None
+    ) -> None:
+        depth = np.sum(map_genes(lambda part: _count_by_cell(part, n_cells), detected, n_jobs=n_jobs), axis=0)
         batches = np.zeros(n_cells, np.int64) if batches is None else batches
         self.n_cells = n_cells
         self._codes = np.empty(n_cells, np.uint32)
@@ -29,16 +32,16 @@ class Strata:
             self._batches.append(slice(n_strata, n_strata + codes.max() + 1))
             n_strata = self._batches[-1].stop
         self._sizes = np.bincount(self._codes)
-        counts = _count_by_stratum(detected, self._codes, n_strata)
+        counts = self._count(detected, n_jobs)
         self._limits = [_most_explained(counts[:, batch], self._sizes[batch]) for batch in self._batches]
 
-    def profiles(self, bits: np.ndarray) -> np.ndarray:
+    def profiles(self, bits: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
         """Return genes x strata. The product of two rows is the overlap that depth and batch add to chance.
 
         A gene that follows depth more closely than depth can explain marks a type with more or fewer genes than
         other types. It keeps that excess as its own.
         """
-        counts = _count_by_stratum(bits, self._codes, len(self._sizes))
+        counts = self._count(bits, n_jobs)
         rates = np.empty(counts.shape)
         for batch, limit in zip(self._batches, self._limits, strict=True):
             mean, deviations, explained = _stratum_effects(counts[:, batch], self._sizes[batch])
@@ -46,6 +49,10 @@ class Strata:
             rates[:, batch] = mean[:, None] + shrinkage[:, None] * deviations
         overall = counts.sum(axis=1, keepdims=True) / self.n_cells
         return (rates - overall) * np.sqrt(self._sizes)
+
+    def _count(self, bits: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        n_strata = len(self._sizes)
+        return np.vstack(map_genes(lambda part: _count_by_stratum(part, self._codes, n_strata), bits, n_jobs=n_jobs))
 
 
 def _quantile_bins(depth: np.ndarray) -> np.ndarray:

@@ -30,8 +30,8 @@ class Flagger:
     n_jobs: int | None
     _last_cutoff: float = 0.0
 
-    def __call__(self, bits: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Return the bits of the 0s (or else of the 1s) whose evidence is at least `z` times the root mean square."""
+    def __call__(self, bits: np.ndarray, counts: np.ndarray, flags: np.ndarray) -> None:
+        """Set `flags` to the 0s (or else the 1s) whose evidence is at least `z` times the root mean square."""
         ranked = rank_genes(
             bits, counts, self.n_cells, min_cells=self.min_cells, n_jobs=self.n_jobs, strata=self.strata
         )
@@ -57,10 +57,10 @@ class Flagger:
         if guess > cutoff:
             held, to_repeat, guess = [], tasks, 0.0
 
-        flags, self._last_cutoff = np.zeros_like(bits), cutoff
+        self._last_cutoff = cutoff
+        flags.fill(0)
         for *_, positions, evidence in chain(held, thread_map(weigh, to_repeat, n_jobs=self.n_jobs)):
             _flag(flags.reshape(-1), positions, evidence, cutoff)
-        return flags
 
 
 @kernel

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from ..._utils.threads import progress
-from .bits import count_on, orient, to_csr
+from .bits import clear, count_on, orient, to_csr
 from .dependence import Dependence
 from .depth import Strata
 from .evidence import Flagger
@@ -19,6 +19,7 @@ from .evidence import Flagger
 CORRECTED, FALSE_POSITIVE, FALSE_NEGATIVE, RETRACTED, CARRIED = 1, 2, 4, 8, 16
 
 _QUIET_CYCLES = 3
+_GENES_AT_ONCE = 256
 
 
 class Settings(NamedTuple):
@@ -87,7 +88,7 @@ def correct(
         sizes_before = sizes
         sizes = np.array([count_on(sets[flag]).sum() for flag in (FALSE_POSITIVE, CARRIED)])
         change = float(100 * np.abs(sizes - sizes_before).sum() / (n_cells * len(genes)))
-        turned_off = count_on(sets[CORRECTED] & bits[genes]).sum()
+        turned_off = _count_on_among(bits, genes, sets[CORRECTED])
         turned_on = count_on(sets[CORRECTED]).sum() - turned_off
         history.append(Counts(number, turned_on, turned_off, sizes[0], sizes[1], change))
 
@@ -95,7 +96,6 @@ def correct(
             candidates.append((sets[CORRECTED], number))
         if settings.keep_cycles:
             flags.append(sum(flag * to_csr(of_all_genes(part), n_cells) for flag, part in sets.items()))
-        sets.clear()  # Frees their memory for the next cycle.
 
         n_quiet = n_quiet + 1 if change <= settings.tolerance else 0
         converged |= n_quiet >= _QUIET_CYCLES
@@ -103,6 +103,12 @@ def correct(
             break
     toggled, returned = candidates[0]
     return Run(of_all_genes(toggled), returned, history, flags, converged, structured)
+
+
+def _count_on_among(bits: np.ndarray, genes: np.ndarray, entries: np.ndarray) -> int:
+    """Count the `entries` of some genes that are on, a few genes at a time."""
+    parts = (slice(first, first + _GENES_AT_ONCE) for first in range(0, len(genes), _GENES_AT_ONCE))
+    return sum(int(count_on(bits[genes[part]] & entries[part]).sum()) for part in parts)
 
 
 def _cycles(
@@ -116,35 +122,32 @@ def _cycles(
         for false_negatives in (False, True, False)
     ]
     orient(observed, n_cells)
-    carried = np.zeros_like(observed)
+    # Every cycle uses the same matrices: getting fresh memory is slow, and cannot be shared among threads.
+    working = np.empty_like(observed)
+    sets = {flag: np.zeros_like(observed) for flag in (FALSE_POSITIVE, FALSE_NEGATIVE, RETRACTED, CARRIED)}
     while True:
-        yield _cycle(observed, carried, n_cells, *steps)
+        np.bitwise_xor(observed, sets[CARRIED], out=working)
+        yield {CORRECTED: _cycle(working, sets, n_cells, *steps), **sets}
 
 
 def _cycle(
-    observed: np.ndarray, carried: np.ndarray, n_cells: int, first: Flagger, second: Flagger, third: Flagger
-) -> dict[int, np.ndarray]:
-    """Run the three steps, and update `carried` in place."""
-    working = observed ^ carried
+    working: np.ndarray, sets: dict[int, np.ndarray], n_cells: int, first: Flagger, second: Flagger, third: Flagger
+) -> np.ndarray:
+    """Run the three steps, update the `sets` in place, and return the cycle's corrections."""
+    false_positives, false_negatives, carried = sets[FALSE_POSITIVE], sets[FALSE_NEGATIVE], sets[CARRIED]
     counts, complemented = orient(working, n_cells)
-    false_positives = first(working, counts)
+    first(working, counts, false_positives)
     working ^= false_positives
     corrections = carried ^ false_positives
-    carried &= ~false_positives
+    clear(carried, false_positives)
 
     counts, complemented_again = orient(working, n_cells)
-    false_negatives = second(working, counts)
+    second(working, counts, false_negatives)
     working |= false_negatives
     carried |= false_negatives
     marked = complemented ^ complemented_again
     carried[marked] &= ~false_negatives[marked]
 
-    retracted = third(working, orient(working, n_cells)[0])
-    carried &= ~retracted
-    return {
-        CORRECTED: corrections,
-        FALSE_POSITIVE: false_positives,
-        FALSE_NEGATIVE: false_negatives,
-        RETRACTED: retracted,
-        CARRIED: carried,
-    }
+    third(working, orient(working, n_cells)[0], sets[RETRACTED])
+    clear(carried, sets[RETRACTED])
+    return corrections

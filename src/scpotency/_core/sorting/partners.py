@@ -45,9 +45,8 @@ def rank_genes(
     tiles = build_tiles(bits, genes, n_jobs=n_jobs)
     if strata is None:
         return Ranked(bits, genes, counts[genes], tiles, n_log_n, np.empty((len(genes), 0)), 0.0)
-    return Ranked(
-        bits, genes, counts[genes], tiles, n_log_n, strata.profiles(bits)[genes], needed_information(len(bits))
-    )
+    profiles = strata.profiles(bits, n_jobs=n_jobs)[genes]
+    return Ranked(bits, genes, counts[genes], tiles, n_log_n, profiles, needed_information(len(bits)))
 
 
 def rank_ranges(ranked: Ranked) -> list[tuple[int, int]]:

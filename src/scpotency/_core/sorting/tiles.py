@@ -168,9 +168,15 @@ def _fill_tiles(bits: np.ndarray, genes: np.ndarray, tiles: np.ndarray) -> None:
 def all_overlaps(bits: np.ndarray, genes: np.ndarray, tiles: np.ndarray) -> np.ndarray:
     """Return the cells that each of `genes` shares with each lane of the tiles."""
     counts = np.empty((len(genes), len(tiles), TILE_GENES), np.int32)
-    slots, scratch = new_slots(bits), np.empty(2 * TILE_GENES, np.uint8)
+    sizes, starts = np.empty(len(genes), np.int64), np.zeros(len(genes) + 1, np.int64)
+    one_gene, scratch = new_slots(bits), np.empty(2 * TILE_GENES, np.uint8)
     for row in range(len(genes)):
-        size = list_slots(bits[genes[row]], slots)
-        for tile in range(len(tiles)):
-            count_overlaps(tiles, tile, slots, size, scratch, counts[row, tile])
+        sizes[row] = list_slots(bits[genes[row]], one_gene)
+        starts[row + 1] = starts[row] + sizes[row] + _ADDED_AT_ONCE
+    slots = np.empty(starts[-1], np.uint32)
+    for row in range(len(genes)):
+        list_slots(bits[genes[row]], slots[starts[row] :])
+    for tile in range(len(tiles)):  # Outermost, so that a tile stays in the cache for all the genes.
+        for row in range(len(genes)):
+            count_overlaps(tiles, tile, slots[starts[row] :], sizes[row], scratch, counts[row, tile])
     return counts.reshape(len(genes), -1)
