@@ -60,11 +60,10 @@ def logged(adata):
 
 def esfw(adata, *, corrected=False, flavor=None, threshold=0, batch_key=None):
     """The weights of the genes that ESFW would select."""
-    is_binary = flavor == "binary"
-    adata = adata.copy() if is_binary or corrected else logged(adata)
+    adata = logged(adata) if flavor == "continuous" else adata.copy()
     if corrected:
         scp.pp.ffaves(adata, threshold=threshold, batch_key=batch_key)
-    options = {"layer": "ffaves"} if corrected else {"threshold": threshold} if is_binary else {}
+    options = {"layer": "ffaves"} if corrected else {"threshold": threshold} if flavor == "binary" else {}
     scp.pp.esfw(adata, flavor=flavor, batch_key=batch_key, **options)
     return adata.var["esfw_weight"].where(adata.var["esfw_weight"] > 0)
 
@@ -73,7 +72,11 @@ def variable_genes(adata, *, flavor, batch_key=None):
     """Scanpy's measure. Batches are joined for one number of genes, so there it is whether a gene is among 500."""
     adata = logged(adata) if flavor in ("seurat", "cell_ranger") else adata.copy()
     module = sc.experimental.pp if flavor == "pearson_residuals" else sc.pp
-    module.highly_variable_genes(adata, flavor=flavor, n_top_genes=500, batch_key=batch_key)
+    choose = partial(module.highly_variable_genes, adata, flavor=flavor, n_top_genes=500, batch_key=batch_key)
+    try:
+        choose()
+    except ValueError:  # The local regression of seurat_v3 can be singular in a small batch.
+        choose(span=1)
     measure = {"pearson_residuals": "residual_variances", "seurat_v3": "variances_norm"}.get(flavor, "dispersions_norm")
     return adata.var["highly_variable" if batch_key else measure].astype(float)
 

@@ -120,6 +120,15 @@ def test_our_scoring_gives_the_originals_figures(shared):
     np.testing.assert_allclose(plain[["precision", "recall"]], [[0.943, 0.816], [0.506, 0.765]], atol=6e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_default_weights_find_the_structured_genes(seed):
+    adata = scp.datasets.entropy_sorting_synthetic(rng=seed)
+    scp.pp.ffaves(adata, threshold="threshold")
+    for layer in (None, "ffaves"):
+        scp.pp.esfw(adata, layer=layer)
+        assert precision_at(0.97, adata.var["esfw_weight"], adata.var["structured"]) >= 0.95
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_papers_figures_on_fresh_draws(seed):
     adata = scp.datasets.entropy_sorting_synthetic(rng=seed)
@@ -133,9 +142,6 @@ def test_the_papers_figures_on_fresh_draws(seed):
     for options in ({"layer": "ffaves"}, {"threshold": "threshold"}):
         scp.pp.esfw(adata, flavor="binary", **options)
         assert precision_at(0.97, adata.var["esfw_weight"], adata.var["structured"]) >= 0.99
-    for layer in (None, "ffaves"):
-        scp.pp.esfw(adata, layer=layer)
-        assert precision_at(0.97, adata.var["esfw_weight"], adata.var["structured"]) >= 0.95
 
     scp.pp.ffaves_impute(adata)
     before, after, truth = (silhouettes(adata, layer) for layer in (None, "ffaves_imputed", "complete"))

@@ -8,10 +8,11 @@ from anndata import AnnData
 from .choice import choose_matrix
 from .containers import sample_rows
 from .expression import Expression
-from .scale import LARGEST_LOG, Scale, UnreadableError, infer_scale
+from .scale import Scale, UnreadableError, infer_scale
 from .source import Source, layer_names, select_matrix
 
 _TARGET_SUM = 1e4
+_LARGEST_USUAL_LOG = 18  # log2 of a quarter of a million. It decides only where nothing else shows the scale.
 
 
 def choose_unscaled(adata: AnnData) -> Source:
@@ -31,7 +32,7 @@ def choose_unscaled(adata: AnnData) -> Source:
 def as_expression(source: Source) -> Expression:
     """Read all columns. Linear values and logged counts are normalised; other logarithms and small values are kept."""
     sample = sample_rows(source.matrix)
-    scale = Scale(None if sample.data.max(initial=0) > LARGEST_LOG else np.e)
+    scale = Scale(None if sample.data.max(initial=0) > _LARGEST_USUAL_LOG else np.e)
     if sample.nnz and ((sample.data > 0) & np.isfinite(sample.data)).all():  # Reading the blocks names bad values.
         with suppress(UnreadableError):
             scale = infer_scale(sample, source.name, recorded_base=None, marked_scaled=False)
