@@ -1,6 +1,8 @@
 """How well Entropy Sorting corrects and selects genes, beside scanpy's variable genes.
 
 python benchmarks/gene_selection.py [synthetic] [depth] [real] [rare] [batch] [markers] [--sets ...] [--cache FOLDER]
+
+scanpy's seurat_v3 flavour needs scikit-misc.
 """
 
 import argparse
@@ -60,7 +62,7 @@ def logged(adata):
 
 def esfw(adata, *, corrected=False, flavor=None, threshold=0, batch_key=None):
     """The weights of the genes that ESFW would select."""
-    adata = logged(adata) if flavor == "continuous" else adata.copy()
+    adata = adata.copy() if corrected or flavor == "binary" else logged(adata)
     if corrected:
         scp.pp.ffaves(adata, threshold=threshold, batch_key=batch_key)
     options = {"layer": "ffaves"} if corrected else {"threshold": threshold} if flavor == "binary" else {}

@@ -128,8 +128,8 @@ def _report_unscored(names: pd.Index, min_cells: int, options: SortingOptions) -
     if names.empty:
         return
     listed = ", ".join(map(str, names[:10])) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
-    state = "on in every cell, or in none" if options.is_binary else "the same in every cell"
-    sentences = [f"No scores for {listed}: a gene that is {state}, sorts nothing."]
+    state = "on in every cell or in none" if options.is_binary else "the same in every cell"
+    sentences = [f"No scores for {listed}: a gene that is {state} sorts nothing."]
     if min_cells > 1:
         sentences += [f"Partners are also sought only for genes that differ in min_cells={min_cells} cells."]
     if options.is_binary:
