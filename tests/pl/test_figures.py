@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_rgba_array
+from matplotlib.legend import Legend
 from scipy.spatial.distance import pdist
 from scored import cells, rendered
 
@@ -79,6 +80,29 @@ def test_numbers_at_risk_count_those_still_followed(adata):
     bare = scp.pl.signature_survival(adata, bands=False, at_risk=False)
     assert not bare.texts
     assert not bare.collections
+
+
+def test_each_root_is_named_where_it_lies():
+    line = np.c_[np.linspace(0, 1, 150), np.random.default_rng(0).normal(0, 0.02, 150)]
+    adata = cells(np.vstack([line, line + 5]), mine=np.tile(line[:, 0], 2))
+    adata.X += 1
+    scp.tl.potency_root(adata, score="mine", use_rep="X_umap")
+    ax = rendered(scp.pl.potency_root(adata))
+    roots = adata.obsm["X_umap"][scp.get.potency_root(adata)["index"]]
+    assert [text.get_text() for text in ax.texts] == ["Root 0", "Root 1"]
+    np.testing.assert_allclose([text.get_position() for text in ax.texts], roots)
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), roots)
+    assert not ax.findobj(Legend)
+
+
+def test_an_outlier_does_not_flatten_the_gene_weights(monkeypatch):
+    weights = np.append(1e5, np.linspace(1, 0, 200))
+    table = pd.DataFrame({"gene": "A", "rank": np.arange(201) + 1, "weight": weights, "selected": weights > 0.5})
+    monkeypatch.setattr(scp.get, "esfw", lambda *_, **__: table)
+    ax = rendered(scp.pl.esfw(cells([[0, 0]], mine=[1])))
+    heights = ax.transData.transform(table[["rank", "weight"]].to_numpy())[:, 1]
+    assert np.ptp(heights[1:]) > 0.2 * ax.bbox.height
+    assert ax.bbox.y0 < heights.min() < heights.max() < ax.bbox.y1
 
 
 def test_many_groups_get_colours_that_differ():

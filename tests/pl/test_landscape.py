@@ -78,7 +78,7 @@ def test_interactive(adata, overlay):
     adata.obs["<b>"] = adata.obs["mine"]
     figure = scp.pl.potency_landscape(adata, kind="interactive", score="<b>", overlay=overlay)
     surface = next(trace for trace in figure.data if trace.name == "PS1 (n = 20)")
-    row, column = np.unravel_index(np.argmax(surface.z), surface.z.shape)
+    row, column = np.unravel_index(np.nanargmax(surface.z), surface.z.shape)
     np.testing.assert_allclose((surface.x[column], surface.y[row]), (8, -3), atol=0.4)
     assert figure.layout.coloraxis.colorbar.title.text == "&lt;b&gt;"
 
@@ -220,3 +220,11 @@ def test_a_level_waddington_landscape(points, kind):
     adata = cells(points, signalling_entropy=np.full(len(points), 0.5))
     rendered(scp.pl.potency_landscape(adata, kind=kind, height="potency"))
     np.testing.assert_allclose(scp.get.potency_landscape(adata, score="signalling_entropy")["mean_score"], 0.5)
+
+
+@pytest.mark.parametrize("color", ["mine", "potency_state"])
+@pytest.mark.parametrize("height", ["absolute", "potency"])
+def test_nothing_runs_off_the_sides(adata, color, height):
+    with plt.rc_context({"figure.figsize": (4, 4), "font.size": 14}):
+        ax = rendered(scp.pl.potency_landscape(adata, color=color, height=height))
+    assert (np.asarray(ax.figure.canvas.buffer_rgba())[:, [0, -1]] == 255).all()

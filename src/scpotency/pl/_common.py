@@ -41,7 +41,8 @@ def figure_size(
 def axes(ax: Axes | None, *, figsize: tuple[float, float] | None = None, **subplot_kw: Any) -> Axes:
     """Return the user's axes, or new ones."""
     if ax is None:
-        _, ax = plt.subplots(figsize=figsize, layout="constrained", subplot_kw=subplot_kw)
+        layout = "compressed" if subplot_kw.get("projection") == "3d" else "constrained"  # 3-D axes stay square.
+        _, ax = plt.subplots(figsize=figsize, layout=layout, subplot_kw=subplot_kw)
         if ax.name == "rectilinear":
             tidy(ax)
     return ax

@@ -90,7 +90,7 @@ def _curve(result: Record, gene_set: str, ax: Axes | None) -> Axes:
     drawn.axhline(0, color=GREY, lw=0.8)
     drawn.margins(x=0.01, y=0.12)
     row = table.loc[gene_set]
-    count_ticks(drawn.xaxis, n_bins=3)
+    count_ticks(drawn.xaxis)
     legend_below(drawn, [own, grey], [f"{len(ranks)} genes", "Random sets"], ncols=2)
     summary = f"Normalised score {row['normalised_score']:.2f}, {pvalue_text(row['pvalue_adj'], 'FDR')}"
     drawn.set_title(f"{gene_set_name(gene_set)}\n{summary}", fontsize="small")

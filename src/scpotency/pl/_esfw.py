@@ -62,7 +62,7 @@ def esfw(
             arrowprops={"arrowstyle": "-", "color": GREY, "lw": 0.5, "relpos": (0, 0.5)},
         )
     drawn.set(xlabel="Rank of the gene", ylabel="ESFW weight")
-    count_ticks(drawn.xaxis, n_bins=3)
+    count_ticks(drawn.xaxis)
     legend_below(drawn, ncols=2, markerscale=2, handletextpad=0.2)
     return finish(drawn, show=show, ax=ax)
 

@@ -7,7 +7,7 @@ from typing import Any
 import matplotlib as mpl
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from .._results import SCORES
@@ -48,7 +48,7 @@ def score_in_text(column: str) -> str:
     """Name a score, or any other column of `obs`, as it stands within a sentence."""
     if column in SCORES:
         return SCORES[column].label
-    return _COLUMN_NAMES.get(column, column.replace("_", " "))
+    return _COLUMN_NAMES.get(column, column.removesuffix("_id").replace("_", " "))
 
 
 def shortened(name: str) -> str:
@@ -59,8 +59,11 @@ def shortened(name: str) -> str:
 
 def wrapped(text: str, ax: Axes) -> str:
     """Break text of the size `"small"` into lines as wide as the axes."""
-    points = 72 * ax.bbox.width / ax.figure.dpi
-    return as_text(fill(text, max(20, int(points / (0.46 * mpl.rcParams["font.size"])))))
+    return as_text(fill(text, max(20, int(_width_in_ems(ax) / 0.46))))
+
+
+def _width_in_ems(ax: Axes) -> float:
+    return float(72 * ax.bbox.width / ax.figure.dpi / mpl.rcParams["font.size"])
 
 
 def gene_set_name(name: str) -> str:
@@ -78,8 +81,9 @@ def label_groups(ax: Axes, names: Iterable[str], margin: float = 0.6) -> None:
     ax.set_xlim(-margin, len(labels) - 1 + margin)
 
 
-def count_ticks(axis: Axis, n_bins: int = 5) -> None:
-    """Tick a few round whole numbers, with commas between thousands."""
+def count_ticks(axis: Axis) -> None:
+    """Tick round whole numbers, with commas between thousands, far enough apart for six digits."""
+    n_bins = max(2, int(_width_in_ems(axis.axes) / 4)) if isinstance(axis, XAxis) else 5
     axis.set_major_locator(MaxNLocator(n_bins, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 

@@ -31,7 +31,7 @@ def map_genes(adata: AnnData, *, key: str = "map_genes", ax: Axes | None = None,
     outside = drawn.barh(labels, table["n_features"] - inside, left=inside, color=GREY, label="Not in it")
     drawn.bar_label(outside, [f"{count:,}" for count in table["n_features"]], padding=3, fontsize="small")
     drawn.set(xlabel="Features", xlim=(0, 1.2 * table["n_features"].max()))
-    count_ticks(drawn.xaxis, n_bins=3)
+    count_ticks(drawn.xaxis)
     if params:  # ad.concat drops them.
         drawn.set_title(as_text(f"Organism: {params['organism']}; network: {params['network']}"), fontsize="small")
     drawn.invert_yaxis()

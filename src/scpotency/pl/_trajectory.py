@@ -82,12 +82,14 @@ def potency_root(
         raise ValueError("Three dimensions need axes made with projection='3d', and two need flat ones.")
 
     coloring = Coloring.read(adata, color or score, score)
-    drawn = axes(ax, projection="3d", computed_zorder=False) if solid else axes(ax)
+    drawn: Any = axes(ax, projection="3d", computed_zorder=False) if solid else axes(ax)
     draw_cells(drawn, points.T, coloring)
     if roots.empty:
         drawn.set_title(wrapped(f"No root. {loaded(run['no_root'])}", drawn), fontsize="small")
     else:
         _mark_roots(drawn, points, roots)
+    if solid:
+        drawn.set_box_aspect(None, zoom=0.88)  # Room for the third axis's name.
     for axis, name in zip("xyz", names, strict=False):
         drawn.set(**{f"{axis}label": as_text(name), f"{axis}ticks": []})
         getattr(drawn, f"{axis}axis").labelpad = -10 if solid else 4

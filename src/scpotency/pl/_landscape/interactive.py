@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from ..._cells import ALL_CELLS, Layer
-from .scene import GROUND, LAND, Scene, caption, panel_shape
+from .scene import GROUND, LAND, LOWEST_DENSITY, Scene, caption, panel_shape
 
-_FLOOR = -1.2  # Height of the map; densities rise from 0 to 1.
+_FLOOR = -2.0  # Height of the map; densities rise from 0 to 1.
 _LIFT = 0.01  # Of the heights' range, by which what lies on a surface is raised to show.
 
 
@@ -37,7 +37,7 @@ def plotly_figure(scene: Scene, panels: list[list[Layer]], elev: float, azim: fl
     eye = 2.1 * np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
     figure.update_scenes(
         {f"{axis}axis": {"title": text, "showticklabels": False} for axis, text in zip("xyz", names, strict=True)},
-        aspectmode="cube",
+        aspectratio={"x": 1, "y": 1, "z": 1 if scene.terrain is None else 0.55},
         camera_eye=dict(zip("xyz", eye, strict=True)),
     )
     figure.update_scenes(zaxis_showticklabels=scene.terrain is not None)
@@ -69,9 +69,12 @@ def _surfaces(scene: Scene, layers: list[Layer]) -> list[dict[str, Any]]:
     surfaces = []
     for layer, heights in zip(layers, scene.heights(layers), strict=True):
         color = to_hex(layer.color)
-        surface = {"z": _thinned(heights), "colorscale": [(0, ground), (0.45, color), (1, color)]}
-        if layer.name == ALL_CELLS and len(layers) > 1 and not scene.is_relative:  # The states lie inside it.
-            surface["opacity"] = 0.45
+        hills = np.where(heights > LOWEST_DENSITY * heights.max(), heights, np.nan)
+        surface = {"z": _thinned(hills), "colorscale": [(0, ground), (0.45, color), (1, color)]}
+        if (
+            layer.name == ALL_CELLS and len(layers) > 1 and not scene.is_relative
+        ):  # States lie inside it, or just show through.
+            surface |= {"z": _thinned(hills - 3 * _LIFT), "opacity": 0.45}
         surfaces.append({**surface, "name": html.escape(caption(layer)), "hoverinfo": "name"})
     return surfaces
 

@@ -14,6 +14,7 @@ from .._common import FAINT
 
 GROUND = np.array(to_rgb("#F4F5F7"))
 LAND = np.array(to_rgb("#DDD6C6"))  # Of a terrain, on which dots of any colour must show.
+LOWEST_DENSITY = 0.006  # Of the peak. Flatter ground is left out, as it would hide the map.
 _BACKDROP = 0.55  # Relative height of all cells' peak behind a state's.
 _AZIMUTH = -62
 

@@ -11,9 +11,9 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from ..._cells import ALL_CELLS, Layer
 from .._common import FAINT, SLATE, as_text, shifted
-from .scene import GROUND, LAND, Scene, draw_dots
+from .scene import GROUND, LAND, LOWEST_DENSITY, Scene, draw_dots
 
-_FLOOR = -2.3  # Height of the map; densities rise from 0 to 1.
+_FLOOR = -2.5  # Height of the map; densities rise from 0 to 1.
 _PEAK = 0.27  # Height of a density of 1, as a share of the map's side.
 _RELIEF = 0.55  # Height of a terrain, likewise.
 
@@ -25,12 +25,14 @@ def draw_densities(ax: Any, scene: Scene, layers: list[Layer], elev: float, azim
     ax.add_collection3d(Poly3DCollection([corners], facecolors=[GROUND], edgecolors=FAINT, lw=0.8, zorder=0))
     for corner_x, corner_y, _ in corners:
         ax.plot([corner_x] * 2, [corner_y] * 2, [_FLOOR, 0], color=FAINT, lw=0.7, ls=(0, (2, 3)), zorder=0.5)
+    ax.plot(*corners[[0, 1, 2, 3, 0], :2].T, 0, color=FAINT, lw=0.7, zorder=0.5)
     draw_dots(ax, scene, *scene.dots(layers), 0.6, zs=_FLOOR, depthshade=False, zorder=1)
 
     # matplotlib cannot cut one surface with another, so draw their upper envelope as one.
     heights = scene.heights(layers)[:, ::stride, ::stride]
     top = heights.max(axis=0)
-    _add_surface(ax, x[::stride], y[::stride], top, _lit(_paint(heights, layers), _PEAK * top, azim))
+    colors = _lit(_paint(heights, layers), _PEAK * top, azim)
+    _add_surface(ax, x[::stride], y[::stride], top, colors, lowest=LOWEST_DENSITY)
     ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]], zlim=(_FLOOR, 0.5))
     _name_axes(ax, scene, azim, _FLOOR, (0, 1), {})
 
@@ -71,11 +73,14 @@ def _look(ax: Any, elev: float, azim: float, *, height: float, zoom: float) -> N
     ax.patch.set_visible(False)
 
 
-def _add_surface(ax: Any, x: np.ndarray, y: np.ndarray, heights: np.ndarray, colors: np.ndarray) -> None:
+def _add_surface(
+    ax: Any, x: np.ndarray, y: np.ndarray, heights: np.ndarray, colors: np.ndarray, lowest: float = -np.inf
+) -> None:
     nodes = np.dstack([*np.meshgrid(x, y, indexing="ij"), heights])
     quads = np.stack([nodes[:-1, :-1], nodes[1:, :-1], nodes[1:, 1:], nodes[:-1, 1:]], axis=2).reshape(-1, 4, 3)
     faces = colors[:-1, :-1].reshape(-1, 3)
-    surface = Poly3DCollection(quads, facecolors=faces, lw=0, antialiased=False, rasterized=True, zorder=2)
+    kept = quads[:, :, 2].max(axis=1) > lowest
+    surface = Poly3DCollection(quads[kept], facecolors=faces[kept], lw=0, antialiased=False, rasterized=True, zorder=2)
     ax.add_collection3d(surface)
     surface.set(clip_on=False, in_layout=False)
 
