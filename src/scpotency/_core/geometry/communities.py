@@ -38,7 +38,8 @@ def louvain(graph: sparse.csr_array, resolution: float, stride: float) -> np.nda
     """
     degrees = graph.sum(axis=1, dtype=np.float64)
     order = np.argsort(stride * np.log(degrees) % 1, kind="stable")
-    parts = graph.indptr, graph.indices, graph.data
+    rows = graph[order]  # Read in sequence, they come from memory several times quicker.
+    parts = rows.indptr, rows.indices, rows.data
     per_degree = resolution / degrees.sum()
 
     def moved(start: np.ndarray) -> np.ndarray:
@@ -114,25 +115,26 @@ def _move_nodes(
     is_due: np.ndarray,
 ) -> None:
     """Move each due node to the neighbouring community that gains most. The neighbours that it left become due."""
-    for node in order:
+    for row, node in enumerate(order):
         if not is_due[node]:
             continue
-        neighbors = indices[indptr[node] : indptr[node + 1]]
+        neighbors = indices[indptr[row] : indptr[row + 1]]
         for position, other in enumerate(neighbors):
             if other != node:
-                links[labels[other]] += weights[indptr[node] + position]
+                links[labels[other]] += weights[indptr[row] + position]
         own = best = labels[node]
         totals[own] -= degrees[node]
         expected = per_degree * degrees[node]
         best_gain = links[own] - expected * totals[own] + _LEAST_GAIN * degrees[node]
         for other in neighbors:
-            gain = links[labels[other]] - expected * totals[labels[other]]
+            label = labels[other]
+            gain = links[label] - expected * totals[label]
+            links[label] = 0  # From here on its gain is lower, so it is chosen at its first neighbour or never.
             if gain > best_gain:
-                best, best_gain = labels[other], gain
+                best, best_gain = label, gain
         totals[best] += degrees[node]
-        for other in neighbors:
-            links[labels[other]] = 0
-            if best != own and labels[other] != best:
-                is_due[other] = True
+        if best != own:
+            for other in neighbors:
+                is_due[other] |= labels[other] != best
         labels[node] = best
         is_due[node] = False
