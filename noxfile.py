@@ -56,6 +56,7 @@ def lowest(session):
 def examples(session):
     """Run the manual's code and the docstrings' examples on the newest Python, with warnings as errors."""
     _install(session)
+    session.install("-e", ".[cellrank]")
     session.run("pytest", "-W", "error", "tests/check_manual.py", DOCSTRING_EXAMPLES, *session.posargs)
 
 
@@ -108,6 +109,6 @@ def ecosystem(session):
     """Drive CellRank with our results, and open the command line's output in CELLxGENE Annotate."""
     _install(session)
     session.install("-e", ".[cellrank]", "uv")
-    session.run("pytest", "tests/test_ecosystem.py", "tests/check_manual.py")
+    session.run("pytest", "tests/test_ecosystem.py")
     program = shutil.which("scpotency", path=session.bin)
     session.run("uv", "run", "--python", "3.11", "--script", "scripts/check_cellxgene.py", program)

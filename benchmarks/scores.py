@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import subprocess
 import sys
 from functools import partial
 
@@ -16,12 +15,6 @@ from scpotency._matrix.options import MatrixOptions
 from scpotency._network.on_network import read_on_network
 
 BASELINE_CELLS = 2048
-COLD_START = """
-import time, scpotency as scp
-start = time.perf_counter()
-scp.tl.signalling_entropy(scp.datasets.intestine())
-print(time.perf_counter() - start)
-"""
 
 
 def by_node(counts, subnetwork):
@@ -87,8 +80,6 @@ def main():
             lambda adata=adata: read_on_network(adata, "consensus", 0, MatrixOptions(), GeneOptions()).network.component
         )
         print(f"Choosing the matrix and matching genes for {name}: {reading:.3f} s", file=sys.stderr)
-    cold = subprocess.run([sys.executable, "-c", COLD_START], capture_output=True, text=True, check=True)
-    print(f"\nFirst call on the demo data in a new process: {float(cold.stdout):.2f} s")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ the columns and files that it speaks of.
 """
 
 import re
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def cohort():
 
 
 def write_counts(path):
-    scp.datasets.intestine()[::6].to_df().T.to_csv(path)
+    scp.datasets.intestine()[::6, ::5].to_df().T.to_csv(path)
 
 
 def write_logs(path):
@@ -104,6 +105,8 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, request):
             write(tmp_path / name)
     if "pc2012" in program:
         request.getfixturevalue("papers_cache")
+    if 'method="dbscan"' in program:  # The page says that the paper's radius suits only larger data.
+        warnings.filterwarnings("ignore", "The cells form one cluster")
     names = {} if page.name in FIRST_PAGES else assumed_names()
     try:
         for block in blocks:

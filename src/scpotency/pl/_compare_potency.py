@@ -45,7 +45,7 @@ def compare_potency(
     {ax_show_and_returns}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.compare_potency(adata, groupby="label")
     >>> violins = scp.pl.compare_potency(adata, show=False)
     >>> curves = scp.pl.compare_potency(adata, kind="roc", show=False)
