@@ -14,6 +14,7 @@ from cli_tools import call, python_wording, succeed
 from PIL import Image
 
 import scpotency as scp
+from scpotency._cli.report import finding
 
 LONG_NAME = "Absorptive enterocyte of the villus tip\x01"
 PICTURE = "document.querySelector('#landscape canvas').toDataURL()"
@@ -216,3 +217,17 @@ def test_print_keeps_words_whole_and_pages_full(page):
         page.send("Emulation.setEmulatedMedia", media="")
     n_pages = len(re.findall(rb"/Type /Page\b", printed))
     assert 0 < n_pages <= height / 1046 / 0.85 + 1
+
+
+@pytest.mark.parametrize(
+    ("n_groups", "roots", "expected"),
+    [
+        (3, ["Rare"], r"group is Rare: .* starts in this group"),
+        (3, [None, "B"], r"group is A: .* trajectory starts in a cell of no group\. A separate lineage starts in B"),
+        (1, ["A"], r"^There is only one group"),
+    ],
+)
+def test_the_opening_agrees_with_the_roots(n_groups, roots, expected):
+    summary = pd.DataFrame({"group": ["A", "B", "Rare"], "cells": [50, 50, 4], "median": [0.2, 0.1, 0.6]})
+    sentences = finding._on_groups(summary[:n_groups], "potency", [{"group": group} for group in roots])
+    assert re.search(expected, " ".join(sentences))

@@ -35,7 +35,11 @@ def weighted_graph(adata: AnnData, neighbors_key: str) -> sparse.csr_array:
     name = find_graph(adata, neighbors_key)
     if name is None:
         raise KeyError("adata has no graph of scanpy's. Run sc.pp.neighbors, or leave neighbors_key out.")
-    graph = sparse.csr_array(loaded(adata.obsp[name]), dtype=np.float32, copy=True)
+    return _stored_graph(adata, name).astype(np.float32)
+
+
+def _stored_graph(adata: AnnData, name: str) -> sparse.csr_array:
+    graph = sparse.csr_array(loaded(adata.obsp[name]))
     if not 0 <= graph.data.min(initial=0) <= graph.data.max(initial=0) < np.inf:
         raise ValueError(f"adata.obsp[{name!r}] has negative or missing weights. Run sc.pp.neighbors again.")
     return graph
@@ -62,37 +66,45 @@ def neighbor_graph(space: CellSpace, neighbors_key: str | None, n_neighbors: int
         return _add_graph(space, n_neighbors or _N_NEIGHBORS, add_distances="distances" not in adata.obsp)
 
     default = {"use_rep": first_stored(adata, "pca")}  # scanpy does not record its default.
-    made = {**default, **adata.uns.get(key, {}).get("params", {})}
+    made = {**default, **loaded(adata.uns.get(key, {}).get("params", {}))}
     asked = {"use_rep": space.use_rep and space.key, "n_neighbors": n_neighbors}
     unmet = [option for option, value in asked.items() if value not in (None, made.get(option))]
     if key == "neighbors" and _has_our_graph(adata) and (unmet or made["n_cells"] != adata.n_obs):
         size = n_neighbors or int(made["n_neighbors"])
         return _add_graph(_as_made(space, made), size, add_distances=made["added_distances"])
-    if lost := lost_neighbors(adata, neighbors_key):
-        logger.info(
-            "The stored graph has lost %.0f%% of its neighbours to subsetting, so a new one is used.", 100 * lost
-        )
-        return _new_graph(_as_made(space, made), n_neighbors or int(made["n_neighbors"]))[0]
+    if lost := _lost_neighbors(adata, key):
+        finding = f"The stored graph has lost {lost:.0%} of its neighbours to subsetting, so a new one is used."
+        if "bbknn" in made:
+            warn(f"{finding} Unlike BBKNN's, it is not corrected for batches. Run BBKNN again on these cells.")
+        else:
+            logger.info("%s", finding)
+        size = _N_NEIGHBORS if made.get("is_guessed") else _neighborhood_size(made)
+        return _new_graph(_as_made(space, made), n_neighbors or size)[0]
     if unmet:
         warn(
             f"Your neighbour graph is used as it is, without regard to {' or '.join(unmet)}. "
             "Run sc.pp.neighbors again to change it."
         )
-    graph = sparse.csr_array(loaded(adata.obsp[name]))
+    graph = _stored_graph(adata, name)
     if key not in adata.uns:  # scanpy's tools look for the graph through this entry.
-        adata.uns[key] = {**_SCANPY_KEYS, "params": {"n_neighbors": max(2, graph.nnz // adata.n_obs // 2)}}
+        guess = {"n_neighbors": max(2, graph.nnz // adata.n_obs // 2), "is_guessed": True, "n_cells": adata.n_obs}
+        adata.uns[key] = {**_SCANPY_KEYS, "params": guess}
     return graph
 
 
-def lost_neighbors(adata: AnnData, neighbors_key: str | None) -> float:
+def _neighborhood_size(made: Mapping[str, Any]) -> int:
+    return int(np.ravel(made["n_neighbors"])[0])  # R writes a number as an array.
+
+
+def _lost_neighbors(adata: AnnData, key: str) -> float:
     """Return the share of a stored graph's neighbours that subsetting has removed, or 0 if the graph still serves."""
-    entry = adata.uns.get(neighbors_key or "neighbors", {})
-    n_neighbors = entry.get("params", {}).get("n_neighbors")
+    entry = loaded(adata.uns.get(key, {}))
+    made = entry.get("params", {})
     # Each cell had that many distances, itself among them, and at least as many connections.
     names = [entry[field] for field in ("distances_key", "connectivities_key") if entry.get(field) in adata.obsp]
-    if n_neighbors is None or not names:
+    if made.get("n_neighbors") is None or not names or made.get("n_cells") == adata.n_obs:
         return 0
-    expected = min(int(np.ravel(loaded(n_neighbors))[0]), adata.n_obs) - 1
+    expected = min(_neighborhood_size(made), adata.n_obs) - 1
     kept = np.minimum(np.diff(sparse.csr_array(loaded(adata.obsp[names[0]])).indptr), expected)
     lost = 1 - kept.mean() / max(expected, 1)
     return float(lost) if lost > _MOST_LOST or not kept.all() else 0

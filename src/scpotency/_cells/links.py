@@ -10,8 +10,6 @@ from .space import CellSpace
 def undirected_graph(space: CellSpace, neighbors_key: str | None) -> sparse.csr_array:
     """Return the user's graph, or else ours, with weights that are the same both ways and without loops."""
     graph = neighbor_graph(space, neighbors_key, None).astype(np.float32, copy=False)
-    if not (np.isfinite(graph.data) & (graph.data >= 0)).all():
-        raise ValueError("The neighbour graph has negative or missing weights. Run sc.pp.neighbors again.")
     if graph.diagonal().any():
         graph = graph - sparse.diags_array(graph.diagonal(), dtype=np.float32)
     return sparse.csr_array(graph.maximum(graph.T))

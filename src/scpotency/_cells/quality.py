@@ -20,6 +20,7 @@ from .._results import obs_column
 from .._utils import Message, Remedy, Seed, integer_seed
 
 DEPTH_COLUMNS = ("total_counts", "n_counts", "nCount_RNA")
+_CALLS = dict.fromkeys(("true", "doublet", "1", "1.0"), 1) | dict.fromkeys(("false", "singlet", "0", "0.0"), 0)
 _FEWEST_FOR_SCRUBLET = 50
 _DOMINANT_SHARE = 0.25  # Of a cell's counts.
 _FEWEST_DOMINATED = 5
@@ -109,7 +110,7 @@ def dominant_genes(expression: Expression, groups: Groups, n_jobs: int | None) -
 def stored_doublets(obs: NumberColumns, key: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Return doublet scores and, if there are any, calls. Without a `key`, those that Scrublet wrote."""
     if key is None:
-        calls = stored_doublets(obs, "predicted_doublet")[1] if "predicted_doublet" in obs else None
+        calls = _stored_calls(obs, "predicted_doublet") if "predicted_doublet" in obs else None
         if "doublet_score" in obs:
             return obs["doublet_score"], calls
         return calls, calls
@@ -120,6 +121,16 @@ def stored_doublets(obs: NumberColumns, key: str | None) -> tuple[np.ndarray | N
         raise TypeError(Message(f"The column {key!r} holds {column.dtype}.", remedy))
     values = obs[key]
     return values, values if are_calls else None
+
+
+def _stored_calls(obs: NumberColumns, key: str) -> np.ndarray | None:
+    """Read calls that joining, saving or R may have turned into text or numbers. `None` if the column holds none."""
+    obs.used.append(key)
+    codes, labels = pd.factorize(obs_column(obs.adata, key, argument="doublet_key"))
+    meanings = np.array([_CALLS.get(str(label).lower(), np.nan) for label in labels], dtype=np.float64)
+    if np.isnan(meanings).all():
+        return None
+    return np.where(codes >= 0, meanings[codes], np.nan)
 
 
 def called_doublets(adata: AnnData) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The space in which cells are near: the user's components, or LandSCENT's."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from anndata import AnnData
 
 from .._core.geometry.components import principal_components
 from .._core.geometry.tsne import tsne
+from .._core.scores.smoothing import content_keys
 from .._core.stats.random_matrix import varying_columns
 from .._matrix import Expression, MatrixOptions, map_logs, read_expression, sample_cells
 from .._results import embedding_name, first_stored, stored_key
@@ -16,6 +18,7 @@ from .embedding import find_embedding, find_representation, finite_coordinates
 EMBEDDED_CELLS = 3500  # t-SNE takes seconds for these, and many minutes for 100,000.
 
 _COMPONENTS_KEY = "X_landscent_pca"
+_OUR_MARK = "landscent_pca"
 _FITTED_CELLS = 10_000
 _N_COMPONENTS = 30
 _FEWEST_GENES, _FALLBACK_GENES = 500, 2000
@@ -48,7 +51,10 @@ class CellSpace:
     def coordinates(self) -> np.ndarray:
         """Return cells × components."""
         if self.key not in self.adata.obsm:
-            self.adata.obsm[self.key] = self._landscent_components()
+            self._add_components()
+        elif self.key == _COMPONENTS_KEY and not self._were_fitted_together():
+            with suppress(ValueError):  # Without expression, they are all that there is.
+                self._add_components()
         return finite_coordinates(self.adata, self.key)
 
     def embedding(self, basis: str | None) -> str:
@@ -64,6 +70,14 @@ class CellSpace:
             logger.info("Added a t-SNE of %r as %r.", self.key, key)
         return key
 
+    def _were_fitted_together(self) -> bool:
+        """Tell whether our components are of one fit. Those of joined data sets have different axes."""
+        return bool(self.adata.uns.get(_OUR_MARK, {}).get("n_cells", 0) >= self.adata.n_obs)
+
+    def _add_components(self) -> None:
+        self.adata.obsm[_COMPONENTS_KEY] = self._landscent_components()
+        self.adata.uns[_OUR_MARK] = {"n_cells": self.adata.n_obs}
+
     def _landscent_components(self) -> np.ndarray:
         expression = read_expression(self.adata, replace(self.matrix_options, target_sum="max"))
         if expression.target_sum is None:
@@ -71,7 +85,7 @@ class CellSpace:
             raise ValueError(Message(cause, Remedy("Name the expression matrix with {layer}.")))
         expression = replace(expression, target_sum=expression.target_sum / _PSEUDOCOUNT)
         genes = variable_genes(expression, self.n_jobs)
-        sample = sample_cells(expression.n_cells, _FITTED_CELLS, self.rng)
+        sample = _fitted_cells(expression, self.rng, self.n_jobs)
         logs = expression.log_matrix(genes, sample, n_jobs=self.n_jobs)
         if len(genes) < 3 or len(varying_columns(logs)) < 2:
             return np.zeros((expression.n_cells, 2), dtype=np.float32)
@@ -81,6 +95,18 @@ class CellSpace:
             expression, genes, lambda block, _: components.project(block), n_jobs=self.n_jobs, description="Components"
         )
         return np.vstack(list(blocks), dtype=np.float32)
+
+
+def _fitted_cells(expression: Expression, rng: Seed, n_jobs: int | None) -> np.ndarray:
+    """Draw the same cells in whatever order the rows are."""
+    places = sample_cells(expression.n_cells, _FITTED_CELLS, rng)
+    if len(places) == expression.n_cells:
+        return places
+    blocks = expression.map(
+        lambda block: (block.totals, content_keys(block.indptr, block.indices)), n_jobs=n_jobs, description="Sampling"
+    )
+    totals, keys = map(np.concatenate, zip(*blocks, strict=True))
+    return np.lexsort((totals, keys))[places]
 
 
 def variable_genes(expression: Expression, n_jobs: int | None) -> np.ndarray:

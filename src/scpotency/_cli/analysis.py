@@ -49,6 +49,8 @@ def analyse(original: AnnData, workspace: Workspace, options: Mapping[str, Any])
         if not is_near:
             adata, is_near = _bring_near(adata, params_of(adata, name, name)["matrix"], workspace), True
     for name, message in left_out.items():
+        if name in original.uns:  # Nothing takes its place.
+            adata.uns[name] = original.uns[name]
         warn(Message(f"{name} is left out. {message.cause}", *message.remedies))
 
     samples = given("sample_key")

@@ -90,7 +90,9 @@ def _settled(adata: AnnData, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _cell_table(adata: AnnData, annotations: pd.DataFrame) -> pd.DataFrame:
-    results = [name for name in _TABLE_COLUMNS if name in adata.obs]
-    cells = in_memory(adata.obs)[results].assign(root=get.landscent(adata)["is_root"].array)
+    is_root = get.landscent(adata)["is_root"]
+    # Without a root, any pseudotime is the input's own.
+    results = [name for name in _TABLE_COLUMNS if name in adata.obs and (is_root.any() or not name.startswith("dpt_"))]
+    cells = in_memory(adata.obs)[results].assign(root=is_root.array)
     annotations = annotations.rename(columns=lambda name: f"previous_{name}" if name in cells else name)
     return pd.concat([annotations, cells], axis=1)

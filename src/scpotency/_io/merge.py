@@ -16,7 +16,7 @@ _SUFFIXES = ("", "_probabilities", "_se", "_selected", "_weight")  # Of the entr
 
 
 def add_results(original: AnnData, analysed: AnnData) -> None:
-    """Copy what is new or changed into `original`, whose own entries of those names get a prefix."""
+    """Copy what is new or changed into `original`, whose replaced or withdrawn entries get a prefix."""
     records = [key for key in analysed.uns if kind_of(original, key)]
     outputs = {key + end for key in records if not is_same(original.uns[key], analysed.uns[key]) for end in _SUFFIXES}
     changed = [  # All are found first, as `analysed` also holds the prefixed entries that are about to move.
@@ -25,7 +25,13 @@ def add_results(original: AnnData, analysed: AnnData) -> None:
         for name, value in getattr(analysed, slot).items()
         if name in outputs or name not in getattr(original, slot) or not is_same(getattr(original, slot)[name], value)
     ]
+    withdrawn = [  # Such as the root of an earlier run, where there now is none.
+        (slot, name) for slot in SLOTS for name in getattr(original, slot) if name not in getattr(analysed, slot)
+    ]
     moved = [(slot, old) for slot, name, new in changed for old in put(getattr(original, slot), name, new, always=True)]
+    for slot, name in withdrawn:
+        entries = getattr(original, slot)
+        moved += [(slot, old) for old in (name, *put(entries, _PREFIX + name, entries.pop(name), always=True))]
     new_names = {name: _PREFIX + name for _, name in moved}
     for slot, name in moved:
         if slot == "uns" and kind_of(original, new_names[name]):

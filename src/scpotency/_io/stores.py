@@ -10,6 +10,9 @@ import pandas as pd
 from anndata import AnnData, OldFormatWarning
 from anndata.io import read_elem, sparse_dataset
 
+from .._matrix import matrix_arguments, select_matrix
+from .._utils import loaded
+
 SLOTS = ("obs", "var", "obsm", "varm", "obsp", "varp", "uns")
 _INDEX = "_index"
 
@@ -34,6 +37,12 @@ def matrices_of(adata: AnnData) -> dict[str, Any]:
     found = {"X": adata.X, "raw": None if adata.raw is None else adata.raw.X}
     found |= {layer_name(name): layer for name, layer in layers_of(adata).items()}
     return {name: matrix for name, matrix in found.items() if matrix is not None}
+
+
+def cells_of_matrix(adata: AnnData, name: str, cells: np.ndarray) -> AnnData:
+    """Read some cells of the matrix that a score's record names, with its genes."""
+    source = select_matrix(adata, **matrix_arguments(name))
+    return AnnData(loaded(source.matrix[cells]), var=source.var.copy())
 
 
 def layers_of(adata: AnnData) -> dict[str, Any]:

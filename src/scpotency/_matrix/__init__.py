@@ -10,4 +10,4 @@ from .features import is_gene
 from .options import MatrixOptions, ProfileScale, TargetSum
 from .profiles import Profiles, on_logs, read_profiles
 from .scale import ScaleName
-from .source import Source, layer_names, select_matrix
+from .source import Source, layer_names, matrix_arguments, select_matrix

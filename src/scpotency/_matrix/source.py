@@ -1,5 +1,6 @@
 """Find a named matrix of an AnnData."""
 
+from ast import literal_eval
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,12 @@ def _layer(adata: AnnData, name: str) -> Source:
         return Source(adata.layers[name], in_memory(adata.var), f"layers[{name!r}]")
     parts = {part: adata.layers[part] for part in parts_of(name, layer_names(adata))}
     return Source(join_layers(parts), in_memory(adata.var), f"layers['{name}.*']")
+
+
+def matrix_arguments(name: str) -> dict[str, Any]:
+    """Return the `layer` and `use_raw` that select the matrix which a `Source` calls `name`."""
+    layer = literal_eval(name.removeprefix("layers"))[0].removesuffix(".*") if name.startswith("layers[") else None
+    return {"layer": layer, "use_raw": name == "raw"}
 
 
 def has_layer(adata: AnnData, name: str) -> bool:

@@ -9,4 +9,4 @@ from .on_model import read_on_model
 from .roots import RootSearch
 from .signature_tests import along_score, between_sides, signature_of_cells
 from .similar_cells import smoothed_potency
-from .verdict import Hierarchy, NoProgenitorsError, judge_hierarchy
+from .verdict import Hierarchy, NoProgenitorsError, judge_hierarchy, judging_once

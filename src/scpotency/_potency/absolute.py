@@ -1,14 +1,15 @@
 """Absolute potency for a step that follows any score: the stored one, or else computed and not stored."""
 
 import warnings
-from ast import literal_eval
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from anndata import AnnData
 
 from .._core.scores.hierarchy import PotencyRange
 from .._genes import GeneOptions
-from .._matrix import MatrixOptions
+from .._matrix import MatrixOptions, matrix_arguments
 from .._results import is_absolute, params_of, score_kind
 from .._utils import loaded, message_of
 from .on_model import read_on_model
@@ -31,7 +32,10 @@ def stored_potency(adata: AnnData, score: str) -> PotencyRange | None:
     key = absolute_key(adata, score) or absolute_key(adata, "potency")
     if key is None:
         return None
-    if params_of(adata, key, "potency") and (withheld := loaded(adata.uns[key].get("classes_withheld"))):
+    if not params_of(adata, key, "potency"):  # `ad.concat` drops the record, but not the classes.
+        if f"{key}_class" not in adata.obs.columns:
+            raise NoScaleError("their potency has no classes, as when the scale does not fit the organism or the genes")
+    elif withheld := loaded(adata.uns[key].get("classes_withheld")):
         raise NoScaleError(withheld)
     return potency_range(adata, key)
 
@@ -59,12 +63,17 @@ def computed_potency(
     return PotencyRange.of(scores.potency, scores.standard_errors, smoothed)
 
 
-def options_of_score(adata: AnnData, score: str) -> tuple[MatrixOptions, GeneOptions]:
-    """Return the options that read the data as one of our scores did."""
+def potency_beside(adata: AnnData, score: str, n_jobs: int | None) -> PotencyRange:
+    """Compute potency from the matrix that one of our scores read, which may since have been logged, scaled or cut."""
     params = params_of(adata, score, str(score_kind(adata, score)))
     genes = GeneOptions.of(adata, str(params.get("organism", "auto")), None, None)
+    reading = MatrixOptions(target_sum=None)
     if "matrix" not in params:
-        return MatrixOptions(target_sum=None), genes
-    name = str(params["matrix"])
-    layer = literal_eval(name.removeprefix("layers"))[0] if name.startswith("layers[") else None
-    return MatrixOptions(layer, name == "raw", params["scale"], params.get("pseudocount", 1), None), genes
+        return computed_potency(adata, reading, genes, n_jobs)
+    same_matrix = replace(reading, **matrix_arguments(str(params["matrix"])))
+    for options in (same_matrix, reading):
+        with suppress(NoScaleError):
+            return computed_potency(adata, options, genes, n_jobs)
+    # The values do not show their scale, so the user will have stated it.
+    as_stated = replace(same_matrix, scale=params["scale"], pseudocount=params.get("pseudocount", 1))
+    return computed_potency(adata, as_stated, genes, n_jobs)

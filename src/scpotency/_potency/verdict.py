@@ -1,5 +1,8 @@
 """The verdict on whether the cells form a hierarchy that a score orders."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +15,7 @@ from .._core.scores.potency import CLASSES, class_codes
 from .._genes import GeneOptions
 from .._matrix import MatrixOptions
 from .._results import SCORES, score_kind, score_values
-from .absolute import NoScaleError, absolute_key, computed_potency, options_of_score, stored_potency
+from .absolute import NoScaleError, absolute_key, computed_potency, potency_beside, stored_potency
 
 Verdict = Literal["hierarchy", "no progenitors", "uncertain"]
 
@@ -32,6 +35,19 @@ class Hierarchy:
     potency: PotencyRange | None = None
 
 
+_verdicts: ContextVar[dict[str, Hierarchy]] = ContextVar("verdicts")
+
+
+@contextmanager
+def judging_once() -> Iterator[None]:
+    """Let the steps of a workflow, which all have the same cells, share one verdict on each score."""
+    token = _verdicts.set({})
+    try:
+        yield
+    finally:
+        _verdicts.reset(token)
+
+
 def judge_hierarchy(
     adata: AnnData,
     score: str,
@@ -43,6 +59,15 @@ def judge_hierarchy(
 
     Potency that is not stored is computed with `options` or, for one of our scores, as that score read the data.
     """
+    known = _verdicts.get({})
+    if score not in known:
+        known[score] = _judge(adata, score, options, n_jobs)
+    return known[score]
+
+
+def _judge(
+    adata: AnnData, score: str, options: tuple[MatrixOptions, GeneOptions] | None, n_jobs: int | None
+) -> Hierarchy:
     try:
         potency = _find_potency(adata, score, options, n_jobs)
     except NoScaleError as reason:
@@ -69,7 +94,7 @@ def _find_potency(
     if potency is None:
         if options is None and score_kind(adata, score) is None:
             raise NoScaleError("absolute potency has not been computed")
-        potency = computed_potency(adata, *(options or options_of_score(adata, score)), n_jobs)
+        potency = computed_potency(adata, *options, n_jobs) if options else potency_beside(adata, score, n_jobs)
     is_doublet = called_doublets(adata)
     potency = PotencyRange(*(np.where(is_doublet, np.nan, values) for values in vars(potency).values()))
     if not potency.n_cells:

@@ -15,7 +15,7 @@ from .._genes import GeneOptions, Orthologs
 from .._matrix import Expression, MatrixOptions, ScaleName, read_expression
 from .._network import MIN_GENES, NetworkInput
 from .._obs import Groups, read_groups
-from .._potency import judge_hierarchy
+from .._potency import absolute_key, judge_hierarchy
 from .._results import (
     COVARIATE,
     SCORE,
@@ -114,7 +114,7 @@ def potency_diagnostics(
     """
     score = resolve_state_score(adata, score, state_key) if state_key else resolve_score(adata, score)
     values = score_values(adata, score)
-    kind = score_kind(adata, score)
+    kind = "potency" if absolute_key(adata, score) else score_kind(adata, score)
     obs = NumberColumns(adata)
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key").codes
     groups = read_groups(adata, groupby)

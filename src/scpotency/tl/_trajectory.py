@@ -91,7 +91,7 @@ def potency_root(
         Its `"cell"` name, `"index"` and `"score"`, the `"n_candidates"`, how many of them are in its group
         (`"n_connected"`), that group's `"support"`, all `"roots"` (see :func:`scpotency.get.potency_root`) and
         `"params"`.
-    `uns["neighbors"]`, `obsp["connectivities"]`, `obsp["distances"]`, `obsm["X_landscent_pca"]`
+    `uns["neighbors"]`, `obsp["connectivities"]`, `obsp["distances"]`, `obsm["X_landscent_pca"]`, `uns["landscent_pca"]`
         Only if they had to be computed.
 
     {examples_on_intestine}

@@ -10,7 +10,7 @@ from anndata import AnnData
 from .._cells import PERIPHERAL, CellSpace, finite_coordinates
 from .._matrix import MatrixOptions, ScaleName
 from .._network import NoRibosomeError
-from .._potency import NoProgenitorsError, judge_hierarchy
+from .._potency import NoProgenitorsError, judge_hierarchy, judging_once
 from .._results import (
     ROOT_KEY,
     SCORES,
@@ -40,6 +40,8 @@ def scent(
     *,
     score: str | None = None,
     groupby: str | None = None,
+    neighbors_key: str | None = None,
+    use_rep: str | None = None,
     n_states: int | None = None,
     n_clusters: int | Iterable[int] | None = None,
     min_fraction: float = 0.05,
@@ -64,6 +66,10 @@ def scent(
         One of ours, such as `"potency"`, is computed if it is absent, and signalling entropy if there is no score.
     groupby
         Column of `adata.obs` with your own clusters, to use instead of those of the neighbour graph.
+    neighbors_key
+        The graph to use, as in scanpy, also for a new `"potency"`. The default graph is added if absent.
+    use_rep
+        What a new graph is made from. By default `"X_pca"`, or else LandSCENT's own components.
     n_states
         Number of potency states; by default chosen by BIC.
     n_clusters
@@ -87,6 +93,7 @@ def scent(
     The copy if `copy=True`, otherwise `None`. Sets `obs[score]`, `obs["potency_state"]`,
     `obs["coexpression_cluster"]` (unless `groupby` is given), `obs["landmark"]`, `var["random_matrix_genes"]`,
     their entries in `uns`, `uns["potency_heterogeneity"]`, `uns["landmark_graph"]` and `uns[key_added]`.
+    Only where absent and needed, it adds `obsm["X_landscent_pca"]` and the neighbour graph.
 
     {examples_on_intestine}
     >>> scp.tl.scent(adata)
@@ -94,18 +101,19 @@ def scent(
     """
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount)
     shared: dict[str, Any] = matrix_options.arguments | {"rng": _one_seed(rng), "n_jobs": n_jobs}
+    on_graph: dict[str, Any] = shared | {"neighbors_key": neighbors_key, "use_rep": use_rep}
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
     is_chosen = score is not None
-    with all_or_nothing(adata, copy=copy) as adata:
-        score = _followed_score(adata, score, matrix_options.arguments | {"n_jobs": n_jobs}, score_options)
+    with all_or_nothing(adata, copy=copy) as adata, judging_once():
+        score = _followed_score(adata, score, matrix_options, neighbors_key, n_jobs, score_options)
         _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
         random_matrix_genes(adata, **shared)
         if not own_clusters:
-            coexpression_clusters(adata, n_clusters=n_clusters, **shared)
+            coexpression_clusters(adata, n_clusters=n_clusters, **on_graph)
         potency_heterogeneity(adata, groupby=groupby)
         landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction)
-        landmark_graph(adata, score=score, threshold=threshold, **shared)
+        landmark_graph(adata, score=score, threshold=threshold, **on_graph)
         _store_run(adata, key_added, "scent", {"score": score, "groupby": groupby, "rng": shared["rng"]})
     return adata if copy else None
 
@@ -192,9 +200,8 @@ def landscent(
     own_clusters = _own_clusters(adata, groupby)
     groupby = own_clusters or _CLUSTERS
     is_chosen = score is not None
-    with all_or_nothing(adata, copy=copy) as adata:
-        averaging = {"neighbors_key": neighbors_key} if score == "potency" and neighbors_key else {}
-        score = _followed_score(adata, score, matrix_options.arguments | averaging | {"n_jobs": n_jobs}, score_options)
+    with all_or_nothing(adata, copy=copy) as adata, judging_once():
+        score = _followed_score(adata, score, matrix_options, neighbors_key, n_jobs, score_options)
         _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
         no_root = None
         try:
@@ -234,9 +241,17 @@ def _own_clusters(adata: AnnData, groupby: str | None) -> str | None:
     return None if all(re.fullmatch(rf"C\d+|{PERIPHERAL}", str(label)) for label in labels) else _CLUSTERS
 
 
-def _followed_score(adata: AnnData, score: str | None, reading: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+def _followed_score(
+    adata: AnnData,
+    score: str | None,
+    matrix_options: MatrixOptions,
+    neighbors_key: str | None,
+    n_jobs: int | None,
+    options: Mapping[str, Any],
+) -> str:
     """Return the score's column, once it is there. Where none was named and the papers' is unsound, it is potency."""
     resolved = resolve_score(adata, score, default="signalling_entropy")
+    reading = matrix_options.arguments | {"neighbors_key": neighbors_key, "n_jobs": n_jobs}
     try:
         _ensure_score(adata, resolved, reading, options)
     except NoRibosomeError as error:
@@ -251,7 +266,8 @@ def _followed_score(adata: AnnData, score: str | None, reading: Mapping[str, Any
 def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], options: Mapping[str, Any]) -> None:
     if score in SCORES and score not in adata.obs.columns:
         compute = getattr(import_module(__package__), score)
-        compute(adata, **reading, **options)
+        taken = {name: value for name, value in reading.items() if name != "neighbors_key" or score == "potency"}
+        compute(adata, **taken, **options)
         return
     obs_column(adata, score, argument="score")
     kind = kind_of(adata, score)

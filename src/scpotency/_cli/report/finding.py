@@ -52,17 +52,21 @@ def find(
 def _on_groups(summary: pd.DataFrame, score_name: str, roots: list[dict[Any, Any]]) -> list[str]:
     """Name the most potent group, and reconcile it with the roots."""
     groups = summary[summary["group"] != NO_GROUP].dropna(subset="median")
+    if len(groups) < 2:
+        return ["There is only one group of cells, so there are none to compare."]
+    # A few rare progenitors are the most potent group if the trajectory starts in them.
+    is_telling = (groups["cells"] >= _FEWEST_CELLS) | groups["group"].isin([root["group"] for root in roots])
     if (groups["cells"] >= _FEWEST_CELLS).any():
-        groups = groups[groups["cells"] >= _FEWEST_CELLS]
-    if groups.empty:
-        return []
-    top = groups.loc[groups["median"].idxmax()]
+        groups = groups[is_telling]
+    top = groups.iloc[groups["median"].argmax()]
     in_class = f", and its commonest class is {top['commonest_class']}" if top.get("commonest_class") else ""
     lead = "The most potent group" if score_name == "potency" else f"The group with the highest {score_name}"
     sentences = [f"{lead} is {top['group']}: its median is {top['median']:.3g}{in_class}."]
     medians = dict(zip(summary["group"], summary["median"], strict=True))
-    for number, root in enumerate(root for root in roots if root["group"] is not None):
-        if number:
+    for number, root in enumerate(roots):
+        if root["group"] is None:
+            sentences.append(f"{'A separate lineage' if number else 'The trajectory'} starts in a cell of no group.")
+        elif number:
             sentences.append(f"A separate lineage starts in {root['group']}.")
         elif root["group"] == top["group"]:
             sentences.append("The trajectory starts in this group.")

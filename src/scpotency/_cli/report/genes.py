@@ -9,10 +9,9 @@ import pandas as pd
 from anndata import AnnData
 
 from ... import get, tl
-from ..._io.stores import matrices_of
+from ..._io.stores import cells_of_matrix
 from ..._io.write_table import as_plain_text
 from ..._results import params_of
-from ..._utils import loaded
 from ..messages import unlogged
 
 _COLUMNS = ["symbol", "gene", "result", "coefficient_per_sd", "t", "pvalue_adj", "n_expressing"]
@@ -49,12 +48,11 @@ def explanations(
     chosen = sizes[(sizes >= _FEWEST_CELLS) & (sizes < len(cells))].index[:_EXPLAINED_GROUPS]
     if chosen.empty:
         return []
-    var = adata.raw.var if params["matrix"] == "raw" else adata.var
     reading = {"scale": params["scale"], "pseudocount": params.get("pseudocount", 1), "organism": params["organism"]}
     reading |= {name: options[name] for name in ("gene_symbols", "orthologs") if name in options}
     rows = []
     with unlogged(), warnings.catch_warnings(action="ignore"):  # The scores have said it all.
-        sample = AnnData(loaded(matrices_of(adata)[params["matrix"]][cells]), var=var.copy())
+        sample = cells_of_matrix(adata, params["matrix"], cells)
         sample.obs["group"] = labels
         for name in summary["group"][summary["group"].isin(chosen)]:
             tl.explain_potency(sample, "group", group=name, **reading)
