@@ -12,6 +12,7 @@ from .scale import Scale, UnreadableError, infer_scale
 from .source import Source, layer_names, select_matrix
 
 _TARGET_SUM = 1e4
+_CELLS_FOR_SCALE = 64  # Each costs a sort, which would take a third of the time on a small set.
 _LARGEST_USUAL_LOG = 18  # log2 of a quarter of a million. It decides only where nothing else shows the scale.
 
 
@@ -33,9 +34,10 @@ def as_expression(source: Source) -> Expression:
     """Read all columns. Linear values and logged counts are normalised; other logarithms and small values are kept."""
     sample = sample_rows(source.matrix)
     scale = Scale(None if sample.data.max(initial=0) > _LARGEST_USUAL_LOG else np.e)
-    if sample.nnz and ((sample.data > 0) & np.isfinite(sample.data)).all():  # Reading the blocks names bad values.
+    few_cells = sample[:: 1 + sample.shape[0] // _CELLS_FOR_SCALE]
+    if few_cells.nnz and ((sample.data > 0) & np.isfinite(sample.data)).all():  # Reading the blocks names bad values.
         with suppress(UnreadableError):
-            scale = infer_scale(sample, source.name, recorded_base=None, marked_scaled=False)
+            scale = infer_scale(few_cells, source.name, recorded_base=None, marked_scaled=False)
     needs_normalising = scale.base is None or _are_whole(scale.base**sample.data)
     target_sum = _TARGET_SUM if needs_normalising else None
     return Expression(source, scale, np.ones(len(source.var), bool), target_sum, sample)

@@ -47,6 +47,8 @@ def map_genes(
     function: Callable[[np.ndarray], np.ndarray], bits: np.ndarray, *, n_jobs: int | None
 ) -> list[np.ndarray]:
     """Return `function(some rows of bits)` for all rows, on threads if there are many."""
+    if bits.size < _WORDS_IN_TASK:
+        return [function(bits)]
     parts = np.array_split(bits, 1 + bits.size // _WORDS_IN_TASK)
     return list(thread_map(function, parts, n_jobs=n_jobs))
 

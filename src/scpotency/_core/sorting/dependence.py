@@ -85,6 +85,17 @@ def may_reach(n: float, a: float, b: float, overlap: float, expected: float, lea
 
 
 @kernel(forceinline=True)
+def must_reach(a: float, b: float, overlap: float, expected: float, least: float) -> bool:
+    """Tell without logarithms whether `information` surely exceeds `least`.
+
+    Each of the table's cells adds at least its squared deviation over twice the larger of its two counts.
+    """
+    higher, lower = max(overlap, expected), min(overlap, expected)
+    reciprocals = 1 / higher + 1 / (min(a, b) - lower)
+    return (overlap - expected) ** 2 * reciprocals > 2 * least
+
+
+@kernel(forceinline=True)
 def information(n: float, a: float, b: float, overlap: float, expected: float) -> float:
     """Return half the G statistic of a 2 x 2 table. Against chance, that is N times the mutual information."""
     with_first = x_log_ratio(overlap, expected) + x_log_ratio(a - overlap, a - expected)

@@ -93,7 +93,8 @@ def correct(
         history.append(Counts(number, turned_on, turned_off, sizes[0], sizes[1], change))
 
         if cycle is None or number <= cycle:
-            candidates.append((sets[CORRECTED], number))
+            may_be_overwritten = settings.original or cycle is not None  # Otherwise the last cycle is returned.
+            candidates.append((sets[CORRECTED].copy() if may_be_overwritten else sets[CORRECTED], number))
         if settings.keep_cycles:
             flags.append(sum(flag * to_csr(of_all_genes(part), n_cells) for flag, part in sets.items()))
 
@@ -124,21 +125,24 @@ def _cycles(
     orient(observed, n_cells)
     # Every cycle uses the same matrices: getting fresh memory is slow, and cannot be shared among threads.
     working = np.empty_like(observed)
-    sets = {flag: np.zeros_like(observed) for flag in (FALSE_POSITIVE, FALSE_NEGATIVE, RETRACTED, CARRIED)}
+    sets = {flag: np.zeros_like(observed) for flag in (CORRECTED, FALSE_POSITIVE, FALSE_NEGATIVE, CARRIED)}
+    # Only kept cycles read the false negatives after their step.
+    sets[RETRACTED] = np.zeros_like(observed) if settings.keep_cycles else sets[FALSE_NEGATIVE]
     while True:
         np.bitwise_xor(observed, sets[CARRIED], out=working)
-        yield {CORRECTED: _cycle(working, sets, n_cells, *steps), **sets}
+        _cycle(working, sets, n_cells, *steps)
+        yield sets
 
 
 def _cycle(
     working: np.ndarray, sets: dict[int, np.ndarray], n_cells: int, first: Flagger, second: Flagger, third: Flagger
-) -> np.ndarray:
-    """Run the three steps, update the `sets` in place, and return the cycle's corrections."""
+) -> None:
+    """Run the three steps, and update the `sets` in place."""
     false_positives, false_negatives, carried = sets[FALSE_POSITIVE], sets[FALSE_NEGATIVE], sets[CARRIED]
     counts, complemented = orient(working, n_cells)
     first(working, counts, false_positives)
     working ^= false_positives
-    corrections = carried ^ false_positives
+    np.bitwise_xor(carried, false_positives, out=sets[CORRECTED])
     clear(carried, false_positives)
 
     counts, complemented_again = orient(working, n_cells)
@@ -150,4 +154,3 @@ def _cycle(
 
     third(working, orient(working, n_cells)[0], sets[RETRACTED])
     clear(carried, sets[RETRACTED])
-    return corrections

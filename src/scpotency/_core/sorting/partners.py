@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from ..jit import kernel
-from .dependence import expected_overlap, information, may_reach, needed_information
+from .dependence import expected_overlap, information, may_reach, must_reach, needed_information
 from .depth import Strata
 from .tiles import TILE_GENES, build_tiles, count_overlaps
 
@@ -68,13 +68,13 @@ def find_partners(
 ) -> tuple[int, float, float]:
     """Write a gene's partners, their EP and which of their states is divergent.
 
-    Return their number, and the mean evidence that they give in the gene's 1s and in its 0s.
+    Return their number, and, if they are tested against strata, their mean evidence in the gene's 1s and in its 0s.
 
     `as_query` asks for the rarer genes that sort with it: evidence of false negatives. Otherwise the partners are
     the commoner genes that sort with it and all that sort against it: evidence of false positives.
     """
     genes, counts, tiles, table = ranked.genes, ranked.counts, ranked.tiles, ranked.n_log_n
-    n, own = len(table) - 1, counts[rank]
+    n, own, least, profiles = len(table) - 1, counts[rank], ranked.least, ranked.profiles
     overlaps, scratch = np.empty(TILE_GENES, np.int32), np.empty(2 * TILE_GENES, np.uint8)
     candidates = np.empty(TILE_GENES, np.int64)
     promising = np.empty(TILE_GENES, np.uint8)
@@ -93,8 +93,12 @@ def find_partners(
             other, both = np.float64(np.int32(counts[np.uint64(first + lane)])), np.float64(overlaps[lane])
             rarer = min(np.float64(own), other)
             sorts_with = (rarer - both < share_with * rarer) & ((other < own) == as_query)
-            beyond_chance = may_reach(n, own, other, both, own * other / n, ranked.least)
-            promising[lane] = (sorts_with | (both <= most_against)) & (both > 0) & beyond_chance
+            promising[lane] = (sorts_with | (both <= most_against)) & (both > 0)
+        if least:
+            rate = own / n
+            for lane in range(size):
+                other, both = np.float64(np.int32(counts[np.uint64(first + lane)])), np.float64(overlaps[lane])
+                promising[lane] &= may_reach(np.float64(n), np.float64(own), other, both, rate * other, least)
         n_candidates = 0
         for word in range(TILE_GENES // 8):
             if promising_words[word]:
@@ -115,22 +119,26 @@ def find_partners(
             divergent_if_off[np.uint64(found)] = positive and not as_query
             counts_here = (other < own) == as_query if positive else not as_query
             is_partner = (potential > _ROUNDING) & (d > 0) & counts_here
-            if ranked.least and is_partner:
-                is_partner = _beyond_depth(ranked.profiles, rank, first + lane, n, own, other, both) > ranked.least
+            if least:
+                if not (is_partner and _is_dependent(profiles, rank, first + lane, n, own, other, both, least)):
+                    continue
+                is_off = positive and not as_query
+                in_ones += potential * (own - both if is_off else both)
+                in_zeros += potential * (n - own - other + both if is_off else other - both)
             found += is_partner
-            weight, is_off = potential if is_partner else 0.0, positive and not as_query
-            in_ones += weight * (own - both if is_off else both)
-            in_zeros += weight * (n - own - other + both if is_off else other - both)
     return found, in_ones / own, in_zeros / (n - own)
 
 
 @kernel(forceinline=True, fastmath={"reassoc", "contract"})
-def _beyond_depth(profiles: np.ndarray, first: int, second: int, n: float, a: float, b: float, overlap: float) -> float:
-    """Return the information that two ranks share beyond their strata."""
+def _is_dependent(
+    profiles: np.ndarray, first: int, second: int, n: float, a: float, b: float, overlap: float, least: float
+) -> bool:
+    """Tell whether two ranks share more than the `least` information beyond their strata."""
     added = 0.0
     for stratum in range(profiles.shape[1]):
         added += profiles[np.uint64(first), stratum] * profiles[np.uint64(second), stratum]
-    return information(n, a, b, overlap, expected_overlap(n, a, b, overlap, added))
+    expected = expected_overlap(n, a, b, overlap, added)
+    return must_reach(a, b, overlap, expected, least) or information(n, a, b, overlap, expected) > least
 
 
 @kernel
