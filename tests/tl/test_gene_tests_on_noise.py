@@ -125,6 +125,25 @@ def test_samples_are_pooled_as_in_statsmodels():
     assert pooled.df.item() == 6
 
 
+def pooled_pvalues(values):
+    ones = np.ones(values.shape)
+    pooled = pool_samples([Estimates(values, ones, 0 * ones)], ones[0], np.arange(values.shape[1]) % 97)
+    return 2 * stats.t.sf(np.abs(pooled.t), pooled.df)
+
+
+def test_a_few_genes_that_vary_between_donors_are_not_found():
+    sd = np.where(np.arange(5000) < 100, 5, 1)
+    trials = [pooled_pvalues(np.random.default_rng(seed).normal(0, sd, (3, 5000))) for seed in range(20)]
+    assert sum(pvalues.min() < 0.05 / 5000 for pvalues in trials) <= 3
+
+
+def test_six_donors_give_strong_evidence_but_not_that_of_thousands():
+    values = np.random.default_rng(0).normal(size=(6, 5000))
+    values[:, :50] += 8
+    pvalues = pooled_pvalues(values)[:50]
+    assert 1e-16 < pvalues.min() < pvalues.max() < 0.05 / 5000
+
+
 def test_each_sample_has_its_own_slope():
     adata = with_donors(n_cells=600)
     table = ranking(adata, calibrate=False, covariates="cycle")
