@@ -121,6 +121,16 @@ def test_chosen_genes_keep_their_order(intestine):
         scp.tl.local_entropy(cells, ["nothing"])
 
 
+def test_joined_results_keep_their_genes_or_say_how_to(intestine):
+    parts = [scp.tl.local_entropy(intestine[rows], ["Myc", "Apoa1"], copy=True) for rows in (slice(9), slice(9, 20))]
+    expected = pd.concat(map(scp.get.local_entropy, parts))
+    pd.testing.assert_frame_equal(scp.get.local_entropy(anndata.concat(parts, uns_merge="same")), expected)
+    other_genes = scp.tl.local_entropy(intestine[20:30], ["Apoa1", "Myc"], copy=True)
+    for joined in (anndata.concat(parts), anndata.concat([*parts, other_genes], uns_merge="same")):
+        with pytest.raises(KeyError, match=r"lost the names.*uns_merge='same'"):
+            scp.get.local_entropy(joined)
+
+
 def test_a_huge_result_must_be_asked_for(monkeypatch):
     adata = simulated()
     monkeypatch.setattr(_local_entropy, "_MOST_BYTES_UNASKED", 1000)
