@@ -219,6 +219,8 @@ LONG = {
     "comments": lambda t: "# made today\n# by a program\n" + t.to_csv(index=False) + "\n# end\n",
     "no header": lambda t: t.iloc[:, [1, 2, 0]].to_csv(index=False, header=False),
     "melted in R": lambda t: t.set_axis(["Var1", "Var2", "value"], axis=1).reset_index(drop=True).to_csv(),
+    "melted, without zeros": lambda t: t.set_axis(["name", "variable", "value"], axis=1)[::-1].to_csv(),
+    "clusters too": lambda t: t.rename(columns={"cell": "variable"}).assign(cluster=1).to_csv(index=False),
     "header again": lambda t: t[:50].to_csv(index=False) + t[50:].to_csv(index=False),
     "reads too": lambda t: t.assign(reads=t["count"] * 3).rename(columns={"count": "UMIs"}).to_csv(index=False),
 }
@@ -256,6 +258,15 @@ def test_faulty_long_tables(line, message, counts, read_text, monkeypatch):
         read_text("\n".join([*rows[:5], line, *rows[5:]]))
 
 
+@pytest.mark.parametrize("order", ["gene", "cell"])
+def test_numbered_cells_under_any_title_are_no_sample(order, counts, read_text):
+    table = counts.set_axis([str(number) for number in range(counts.shape[1])], axis=1)
+    long = as_long(table).sort_values(order).rename(columns={"cell": "droplet"})
+    assert_holds_in_any_order(read_text(long.to_csv(index=False)), table)
+    two_samples = counts.iloc[:, :2].set_axis(["count", "droplet"], axis=1)
+    assert_holds(read_text(two_samples.to_csv(index_label="gene")), two_samples)
+
+
 def test_a_long_table_with_two_measures_asks_for_one(counts, read_text):
     text = as_long(counts).rename(columns={"count": "exons"}).assign(introns=7).to_csv(index=False)
     with pytest.raises(ValueError, match="expression='exons'"):
@@ -283,6 +294,13 @@ def htseq(table, *attributes):
         f"{name}{chr(9) * len(attributes)}\t{n}\n" for name, n in (("__no_feature", 70), ("__ambiguous", 8))
     )
     return {f"{cell}.htseq.txt": lines(table.index, *attributes, table[cell]) + tallies for cell in table}
+
+
+def test_early_htseq_files_have_tallies_without_underscores(counts, read, tmp_path):
+    table = counts.sort_index(axis=1)
+    adata = read(write(tmp_path / "counts", {name: text.replace("__", "") for name, text in htseq(table).items()}))
+    assert_holds(adata, table)
+    assert list(adata.obs) == ["no_feature", "ambiguous"]
 
 
 @pytest.mark.parametrize("with_attribute", [False, True])

@@ -22,6 +22,7 @@ from .workspace import Workspace
 
 _CHUNK_LINES = 2**20
 _TALLY = "__"  # Begins the lines for reads that were given to no gene.
+_OLD_TALLIES = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")  # Of early HTSeq.
 
 
 @dataclass
@@ -86,7 +87,7 @@ def _read_counts(path: Path, options: ReadOptions) -> _Counts:
     fields = pd.concat(chunks)
     names = pd.Index(fields[0].to_numpy(dtype=object), dtype=object)
     values = pd.Series(np.concatenate([numbers.column(chunk[width - 1]) for chunk in chunks]), names)
-    is_tally = names.to_numpy().astype(f"U{len(_TALLY)}") == _TALLY
+    is_tally = (names.to_numpy().astype(f"U{len(_TALLY)}") == _TALLY) | names.isin(_OLD_TALLIES)
     labels = fields.iloc[:, 1 : width - 1].set_axis(names)
     labels.columns = table.header[1 : width - 1] if has_header else [f"column_{number}" for number in range(2, width)]
     return _Counts(values[~is_tally], labels[~is_tally], values[is_tally].rename(lambda name: name.strip("_")))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from .._text.tables import MISSING, TextTable, open_table, read_chunks
 from .._utils import Message, Remedy, logger
 from .annotations import annotation_table
 from .options import ReadOptions
-from .orientation import is_counter, tell_genes
+from .orientation import tell_genes
+from .titles import is_annotation
 from .workspace import Workspace, indptr_of
 
 _CHUNK_LINES = 2**20
@@ -24,7 +26,7 @@ _MOST_COLUMNS = 20
 _GENE_TITLES = [
     "(gene|feature|ensembl)(gene)?ids?",
     "(gene|feature|bioproduct)s?",
-    "(gene|feature)?(symbol)|(gene|feature)name",
+    "(gene|feature|hgnc|mgi)?symbol|(gene|feature|externalgene)name|entrez(gene)?(id)?",
 ]
 _CELL_TITLES = ["cell(id|name|index)?s?", "(cell)?barcodes?|cb|bc", "(sample|well)(id|name)?"]
 _VALUE_TITLES = [
@@ -56,16 +58,16 @@ def long_layout(path: Path, options: ReadOptions) -> Layout | None:
         number: fields
         for number, fields in enumerate(zip(*rows, strict=True))
         if any(fields) and table.header[number] not in options.annotations
-        if table.header[number] or not is_counter(fields)
+        if table.header[number] or not _are_row_numbers(fields)
     }
     numeric = [number for number, fields in columns.items() if _are_numbers(fields)]
     titles = {number: re.sub(r"[\W_]", "", table.header[number].lower()) for number in columns}
     gene, cell = _titled(titles, _GENE_TITLES), _titled(titles, _CELL_TITLES)
     values = [number for number in numeric if number not in (gene, cell)]
+    named = [number for number in values if table.header[number] in options.expression]
+    titled = _titled({number: titles[number] for number in values}, _VALUE_TITLES)
+    value = named[0] if named else values[0] if len(values) == 1 else titled
     if gene is not None and cell is not None and values:
-        named = [number for number in values if table.header[number] in options.expression]
-        titled = _titled({number: titles[number] for number in values}, _VALUE_TITLES)
-        value = named[0] if named else values[0] if len(values) == 1 else titled
         # A matrix may have a sample called Cell beside its genes, or a knocked-out gene beside its cells.
         repeats = {number: len(set(columns[number])) < len(rows) for number in (gene, cell)}
         is_matrix = not any(repeats.values()) or (cell in numeric and titled is None and not repeats[gene])
@@ -79,6 +81,16 @@ def long_layout(path: Path, options: ReadOptions) -> Layout | None:
     labels = [number for number in columns if number not in numeric]
     if len(numeric) == 1 and len(labels) == 2 and any(len(set(columns[number])) < len(rows) for number in labels):
         return Layout(table, labels[0], labels[1], numeric[0], is_titled=False)
+
+    # One axis and the counts have their titles, and one column is left for the other axis.
+    if (gene is None) == (cell is None) or titled is None or value is None:
+        return None
+    (axis,) = (number for number in (gene, cell) if number is not None)
+    left = [number for number in columns if number not in (axis, value)]
+    measures = [number for number in left if number in numeric and _is_measure(table.header[number], titles[number])]
+    others = [number for number in left if number not in measures]
+    if len(others) == 1 and (_is_sorted_by(columns[axis]) or _is_sorted_by(columns[others[0]])):
+        return Layout(table, *((axis, others[0]) if cell is None else (others[0], axis)), value, is_titled=False)
     return None
 
 
@@ -170,6 +182,21 @@ class _Axis:
 def _are_numbers(fields: tuple[str, ...]) -> bool:
     filled = [text for text in fields if text not in MISSING]
     return 2 * sum(map(is_number, filled)) > len(filled)
+
+
+def _are_row_numbers(fields: tuple[str, ...]) -> bool:
+    """Tell those of R and pandas, which have gaps once the zeros are dropped."""
+    return all(map(str.isdecimal, fields)) and len(set(fields)) == len(fields)
+
+
+def _is_measure(title: str, plain_title: str) -> bool:
+    return is_annotation(title) or any(re.fullmatch(pattern, plain_title) for pattern in _VALUE_TITLES)
+
+
+def _is_sorted_by(fields: tuple[str, ...]) -> bool:
+    """Tell names that each stand on a run of lines, as a sample's counts do not."""
+    runs = [name for name, _ in groupby(fields)]
+    return len(runs) == len(set(runs)) <= len(fields) / 2
 
 
 def _titled(titles: dict[int, str], patterns: list[str]) -> int | None:

@@ -187,7 +187,8 @@ class _Reader:
         if len(self.names) < 2:
             raise ValueError(
                 f"{name} has {'one column' if len(self.names) else 'no columns'} of numbers. Give a matrix with a "
-                "column for each cell or for each gene, or a folder with a file for each cell."
+                "column for each cell or for each gene, or a folder with a file for each cell. If it has a line for "
+                "each gene and cell, title those columns 'gene' and 'cell'."
             )
         has_corner = not header[0] or self._is_annotation(header[0])
         if all(map(is_number, self.names)) and not has_corner and not is_counter(self.names):
