@@ -237,6 +237,13 @@ def test_organism_errors_and_warnings(mouse_names):
     assert map_genes(marmoset, organism="human").entrez.tolist() == THREE
 
 
+@pytest.mark.parametrize("n_pairs", [500, 2000, 3000, 4000])
+@pytest.mark.parametrize("spelling", ["GRCh38_G{:d} mm10___G{:d}", "ENSG{:011} ENSMUSG{:011}"])
+def test_genomes_whose_genes_alternate_are_refused(spelling, n_pairs):
+    with pytest.raises(ValueError, match="more than one genome"):
+        entrez([name for i in range(n_pairs) for name in spelling.format(i, i).split()])
+
+
 def test_mixed_genomes_are_refused(mouse_names, human_names):
     for human, mouse in (("GRCh38_", "mm10___"), ("hg19-", "mm10-"), ("human_", "mouse_"), ("", "")):
         with pytest.raises(ValueError, match="each organism by itself"):

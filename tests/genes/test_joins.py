@@ -8,7 +8,9 @@ import pytest
 from scipy import sparse
 
 import scpotency as scp
+from scpotency._cells import CellSpace
 from scpotency._genes import GeneOptions, map_genes
+from scpotency._matrix import MatrixOptions
 from scpotency.datasets._gene_tables import gene_table
 
 SCORES = ["potency", "signalling_entropy", "ccat", "expression_entropy"]
@@ -64,6 +66,55 @@ def test_a_shuffled_outer_join_scores_as_the_inner_join(cells, name):
 def test_several_data_sets_with_genes_of_their_own(cells, seed):
     rng = np.random.default_rng(seed)
     assert_scored_as_inner_join(parts_of(cells, rng, *rng.uniform(0.08, 0.25, 2)), "potency")
+
+
+@pytest.fixture(scope="module")
+def outer_and_inner(cells):
+    parts = parts_of(cells, np.random.default_rng(0), 0.3)
+    return joined(parts, "outer"), joined(parts, "inner")
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "column"),
+    [
+        (scp.tl.cell_cycle_scores, {}, "g2m_score"),
+        (scp.tl.pluripotency_score, {}, "pluripotency_score"),
+        (scp.tl.score_signature, {"signature": "RAMALHO_STEMNESS_UP"}, "signature_score"),
+    ],
+)
+def test_scores_of_gene_sets_equal_those_of_the_inner_join(outer_and_inner, function, options, column):
+    outer, inner = outer_and_inner
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        found = function(outer, **options, copy=True).obs[column]
+    expected = function(inner, **options, copy=True).obs[column]
+    np.testing.assert_allclose(found, expected, atol=0.02 * expected.std())
+
+
+def test_no_component_and_no_gene_follows_the_join(outer_and_inner):
+    outer, inner = outer_and_inner[0].copy(), outer_and_inner[1]
+    lacked = outer.var_names.difference(inner.var_names)
+    outer.obs["part"] = (np.asarray(outer[:, lacked].X.sum(axis=1)).ravel() > 0).astype(float)
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        components = CellSpace(outer, MatrixOptions(), None, 0, 1).coordinates()
+    assert np.abs(np.corrcoef(outer.obs["part"], components.T)[0, 1:]).max() < 0.2
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        scp.pp.random_matrix_genes(outer)
+    assert not outer.var["random_matrix_genes"][lacked].any()
+    with pytest.warns(UserWarning, match=f"{OUTER_JOIN}|None of the"):
+        scp.tl.rank_genes_potency(outer, score="part")
+    assert not scp.get.rank_genes_potency(outer)["significant"].any()
+
+
+def test_halves_in_two_cases_are_told_a_remedy_that_works(cells):
+    first, second = cells[::2].copy(), cells[1::2].copy()
+    second.var_names = second.var_names.str.upper()
+    second.var_names_make_unique()
+    with pytest.raises(ValueError, match=r"spell them differently.*str\.upper"):
+        scp.tl.potency(anndata.concat([first, second], join="outer"))
+    first.var_names = first.var_names.str.upper()
+    first.var_names_make_unique()
+    respelled = anndata.concat([first, second], join="outer")[cells.obs_names].copy()
+    np.testing.assert_allclose(score(respelled, "potency"), score(cells.copy(), "potency"), atol=1e-3)
 
 
 def test_the_largest_library_is_found_on_the_genes_that_stay(cells):

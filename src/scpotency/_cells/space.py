@@ -10,6 +10,7 @@ from .._core.geometry.components import principal_components
 from .._core.geometry.tsne import tsne
 from .._core.scores.smoothing import content_keys
 from .._core.stats.random_matrix import varying_columns
+from .._genes import GeneOptions, on_shared_genes
 from .._matrix import Expression, MatrixOptions, map_logs, read_expression, sample_cells
 from .._results import embedding_name, first_stored, stored_key
 from .._utils import Message, Remedy, Seed, logger
@@ -80,6 +81,7 @@ class CellSpace:
 
     def _landscent_components(self) -> np.ndarray:
         expression = read_expression(self.adata, replace(self.matrix_options, target_sum="max"))
+        expression, _ = on_shared_genes(self.adata, expression, GeneOptions(), self.n_jobs)
         if expression.target_sum is None:
             cause = f"{expression.source.name} holds only zeros."
             raise ValueError(Message(cause, Remedy("Name the expression matrix with {layer}.")))

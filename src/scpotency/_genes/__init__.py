@@ -6,7 +6,7 @@ from .gene_sets import GeneSets, match_gene_sets
 from .link import link_names
 from .lookup import How
 from .mapping import GeneMap, count_matches, map_genes
-from .measured import Measured, measured_in_all, read_genes
+from .measured import Measured, measured_in_all, on_shared_genes, profiles_on_shared_genes, read_genes
 from .names import as_text, parse_names
 from .options import GeneOptions, Orthologs
 from .ranking import RANKINGS, largest_first, one_ranking, ranked, ranks_of_sets, top_genes

@@ -16,9 +16,11 @@ from .organism import OrganismError
 class GeneNames:
     """Name genes and find sets of them. Work that needs no identifiers goes on where they are unknown."""
 
-    def __init__(self, var: pd.DataFrame, options: GeneOptions) -> None:
+    def __init__(self, var: pd.DataFrame, options: GeneOptions, is_left_out: np.ndarray | None = None) -> None:
+        """Columns that are left out belong to no set."""
         self.var = var
         self._options = options
+        self.is_left_out = np.zeros(len(var), dtype=bool) if is_left_out is None else is_left_out
 
     @cached_property
     def mapped(self) -> GeneMap | None:
@@ -51,7 +53,8 @@ class GeneNames:
 
     def match(self, gene_sets: GeneSets) -> dict[str, np.ndarray]:
         """Return each set's columns."""
-        return match_gene_sets(self.var, gene_sets, self._options)
+        sets = match_gene_sets(self.var, gene_sets, self._options)
+        return {name: columns[~self.is_left_out[columns]] for name, columns in sets.items()}
 
     def columns(self, genes: str | Collection[str | int]) -> np.ndarray:
         """Return the columns of a list of genes, or of the embedded sets of that name."""

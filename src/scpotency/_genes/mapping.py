@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._matrix import is_gene
-from .._utils import InPython, Message, Remedy, warn
+from .._utils import InPython, Message, Remedy, some_positions, warn
 from ..datasets._gene_tables import gene_table
 from ..datasets._organisms import ORGANISMS
 from .lookup import How, Matches, look_up, no_matches
@@ -96,7 +96,7 @@ def _refuse_transposed(features: pd.Index, cell_names: pd.Index | None) -> None:
     """Raise if the cells bear the names of genes. It is asked only where the features do not."""
     if cell_names is None or len(cell_names) < _FEWEST_TRANSPOSED:
         return
-    sample = pd.DataFrame(index=cell_names[:: len(cell_names) // _SAMPLED_NAMES + 1])
+    sample = pd.DataFrame(index=cell_names[some_positions(len(cell_names), _SAMPLED_NAMES)])
     with suppress(OrganismError):
         entrez = map_genes(sample, GeneOptions()).entrez
         if len(np.unique(entrez[entrez >= 0])) > 2 * _ENOUGH * len(entrez):

@@ -12,11 +12,12 @@ from scipy import sparse
 
 from .._core.blocks.gaps import Detections, Signature, count_detections, find_suspects
 from .._core.blocks.rows import keep_columns
-from .._matrix import Expression, MatrixOptions, read_expression, wider_sample
+from .._matrix import Expression, MatrixOptions, Profiles, read_expression, wider_sample
 from .._results import obs_column
 from .._utils import InPython, Message, in_memory, warn
 from ..datasets._potency_model import housekeeping_genes, potency_model
 from .families import RIBOSOMAL, human_members
+from .gene_names import GeneNames
 from .mapping import GeneMap, map_genes
 from .options import GeneOptions
 from .organism import OrganismError
@@ -43,6 +44,27 @@ def read_genes(adata: AnnData, matrix_options: MatrixOptions, gene_options: Gene
         with suppress(OrganismError, KeyError):
             map_genes(in_memory(adata.var), gene_options)
         raise
+
+
+def on_shared_genes(
+    adata: AnnData, expression: Expression, options: GeneOptions, n_jobs: int | None
+) -> tuple[Expression, GeneNames]:
+    """Do as `measured_in_all` for work that goes on where the genes are unknown, and return their names too."""
+    names = GeneNames(expression.var, options)
+    if names.mapped is None:
+        return expression, names
+    measured = measured_in_all(adata, expression, names.mapped, batch_key=None, n_jobs=n_jobs)
+    return measured.expression, GeneNames(expression.var, options, measured.is_left_out)
+
+
+def profiles_on_shared_genes(
+    adata: AnnData, profiles: Profiles, options: GeneOptions, n_jobs: int | None
+) -> tuple[Profiles, GeneNames]:
+    """Do likewise, unless the values are an array's, which mark what is missing as NaN."""
+    if profiles.expression is None:
+        return profiles, GeneNames(profiles.source.var, options)
+    expression, names = on_shared_genes(adata, profiles.expression, options, n_jobs)
+    return Profiles(profiles.source, expression), names
 
 
 def measured_in_all(
@@ -139,7 +161,7 @@ def _warn_of_join(expression: Expression, genes: _Genes, is_left_out: np.ndarray
     cause = (
         f"{len(columns):,} genes ({', '.join(examples)}, ...) are zero throughout a group of cells ({n_cells:,} of "
         f"{expression.n_cells:,}) and expressed in the others, as after an outer join of data sets. So that the cells "
-        "compare, all are scored without these genes."
+        "compare, these genes are left out of all."
     )
     warn(Message(cause, InPython("To choose the genes yourself, join with anndata.concat(..., join='inner').")))
 

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 
+from .._utils import some_positions
 from ..datasets._gene_tables import gene_table
 
 _ID = r"ENS[A-Z]{0,4}G(?:\d{11}|R\d{10})|FBGN\d{7}|WBGENE\d{8}"
@@ -124,7 +125,7 @@ def without_copy_number(key: str) -> str:
 
 def _genome_prefixes(names: list[str]) -> tuple[str, ...]:
     """Find the prefixes that many names share, and after which genes follow."""
-    sample = names[:: max(1, len(names) // 500)]
+    sample = [names[i] for i in some_positions(len(names), 1000)]
     least = MINOR_SHARE * len(sample)
     known = Counter(match[0] for match in map(_GENOME.match, sample) if match)
     prefixes = [prefix for prefix, count in known.items() if count >= least]

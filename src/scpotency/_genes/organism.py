@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from anndata import AnnData
 
-from .._utils import InPython, Message, OnCommandLine, Remedy, in_memory
+from .._utils import InPython, Message, OnCommandLine, Remedy, in_memory, some_positions
 from ..datasets._gene_tables import gene_table, renamed_symbols, species_specific_symbols
 from ..datasets._organisms import ORGANISMS
 from .names import MINOR_SHARE, Names
@@ -69,12 +69,17 @@ def refuse_mixture(names: Names) -> None:
             example = InPython(f"For example: adata[its_cells, adata.var_names.str.startswith({prefixes[0]!r})].")
             raise OrganismError(Message(cause, remedy, example, OnCommandLine("Choose one with {genome}.")))
     if names.n_case_variants > max(10, 2 * MINOR_SHARE * len(names.key_set)):
-        cause = "The genes seem to come from two organisms: many symbols occur in two cases, such as ACTB and Actb."
-        raise OrganismError(Message(cause, remedy))
+        cause = (
+            "Many symbols occur in two cases, such as ACTB and Actb: data sets that spell them differently were "
+            "joined, or the genes come from two organisms."
+        )
+        respell = "For one organism, put each data set's gene names in upper case, and join them again."
+        example = InPython("For example: part.var_names = part.var_names.str.upper(); part.var_names_make_unique().")
+        raise OrganismError(Message(cause, respell, example, "For two, score each organism by itself."))
 
 
 def _id_prefixes(names: Names) -> list[str]:
-    counts = Counter(id_.rstrip("0123456789") for id_ in names.ids[:: max(1, len(names.ids) // 2000)])
+    counts = Counter(names.ids[i].rstrip("0123456789") for i in some_positions(len(names.ids), 2000))
     least = MINOR_SHARE * counts.total()
     return [prefix for prefix, count in counts.most_common() if prefix and count >= least]
 
@@ -115,7 +120,7 @@ def _by_symbols(names: Names, hint: str | None) -> str | None:
     if n_human < len(keys) / 4:
         for name in ("yeast", "fission_yeast"):  # Their systematic names have no prefix to tell them by.
             votes[name] += len(gene_table(name).lookup("ensembl").keys() & keys)
-    sample = [word for word in names.words[:: max(1, len(keys) // 500)] if word]
+    sample = [names.words[i] for i in some_positions(len(names.words), 500) if names.words[i]]
     if hint is None and 2 * sum(word[0].isupper() and word[1:].islower() for word in sample) > len(sample):
         hint = "mouse"
 

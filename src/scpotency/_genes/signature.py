@@ -86,7 +86,7 @@ def match_signature(adata: AnnData, signature: Signature, genes: GeneNames) -> M
         sides = [named.get(side, ()) for side in ("up", "down")]
         up, down = map(genes.columns, sides)
 
-    found = opposed(up, down, genes.identity)
+    found = opposed(up[~genes.is_left_out[up]], down[~genes.is_left_out[down]], genes.identity)
     n_listed = sum(len(side) for side in sides if not isinstance(side, str))
     if 0 < len(found.weights) < n_listed / 2:
         warn(f"The data have only {len(found.weights):,} of the signature's {n_listed:,} genes.")

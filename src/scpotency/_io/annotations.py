@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._text.numbers import ambiguous, decimal_mark, is_doubtful, is_number, plain_number
 from .._text.tables import MISSING, open_table
-from .._utils import logger, warn
+from .._utils import logger, some_positions, warn
 from .merge import put
 from .sample_names import SAMPLE, in_sample
 
@@ -72,7 +72,7 @@ def _join_keys(adata: AnnData, fields: pd.DataFrame) -> tuple[pd.Series, pd.Seri
 
 def _column_holding(names: pd.Series, fields: pd.DataFrame) -> Hashable:
     dotted = names.map(_as_r_name)
-    some = fields[:: len(fields) // 10_000 + 1]
+    some = fields.iloc[some_positions(len(fields), 10_000)]
     return max(fields, key=lambda column: dotted.isin(some[column].map(_as_r_name)).sum())
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .._text.files import bare_name, format_suffix, open_text, refuse_binary
 from .._text.tables import is_blank, split
-from .._utils import Message
+from .._utils import Message, some_positions
 from .annotations import annotation_table
 from .matrix_folders import files_in, matrices_in, words_of
 from .options import ReadOptions
@@ -250,5 +250,5 @@ def _fitness(column: tuple[str, list[str]]) -> tuple[bool, bool]:
 
 
 def _are_names(fields: list[str]) -> bool:
-    some = fields[:: len(fields) // _SAMPLE + 1]
+    some = [fields[i] for i in some_positions(len(fields), _SAMPLE)]
     return 2 * len(set(some)) > len(some)

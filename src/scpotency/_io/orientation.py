@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from .._genes import GeneOptions, map_genes
-from .._utils import Message, Remedy
+from .._utils import Message, Remedy, some_positions
 
 Axis = Literal["genes", "cells"]
 
@@ -82,14 +82,14 @@ def _are_numbers(names: pd.Index) -> bool:
 
 
 def _share_like(pattern: re.Pattern[str], names: pd.Index) -> float:
-    sample = names[:: len(names) // _SAMPLE + 1]
+    sample = names[some_positions(len(names), _SAMPLE)]
     return sum(bool(pattern.search(name)) for name in sample) / len(sample)
 
 
 def _share_of_genes(axis: pd.DataFrame) -> float:
     if is_counter(axis.index) or len(axis) < _LEAST_GENES:
         return 0
-    sample = axis.iloc[:: len(axis) // _SAMPLE + 1]
+    sample = axis.iloc[some_positions(len(axis), _SAMPLE)]
     try:
         entrez = map_genes(sample, GeneOptions()).entrez
     except ValueError:  # Cells belong to no organism.

@@ -17,10 +17,10 @@ from .._core.scores.cell_scores import degree_correlation, share_entropy
 from .._core.scores.left_out import Scorer, without_genes
 from .._core.scores.walk import Walk
 from .._core.stats.depth_curve import DepthCurve
-from .._genes import GeneOptions, map_genes, measured_in_all
+from .._genes import GeneOptions, map_genes
 from .._matrix import Expression
 from .._network import NetworkInput, place_on_network
-from .._results import Record, is_absolute, kind_of, params_if_kept, params_of, score_kind, score_values
+from .._results import Record, is_absolute, params_if_kept, score_kind, score_values
 from .._utils import Message, Remedy, logger, message_of, warn
 from ..datasets._networks import NETWORKS
 from ..datasets._potency_model import potency_model
@@ -35,17 +35,6 @@ def gene_folds(genes: pd.DataFrame) -> np.ndarray:
     by_name = [crc32(name.encode()) for name in genes["gene"]]
     folds = np.where(genes["entrez"] >= 0, genes["entrez"], by_name) % _N_FOLDS
     return folds == np.arange(_N_FOLDS)[:, None]
-
-
-def on_genes_of_score(
-    adata: AnnData, column: str, expression: Expression, options: GeneOptions, n_jobs: int | None
-) -> Expression:
-    """Drop the genes that a score of ours did without, because only some of the joined data sets measured them."""
-    column = column.removesuffix("_smoothed")
-    if "genes_left_out" not in params_of(adata, column, kind_of(adata, column) or ""):
-        return expression
-    mapped = map_genes(expression.var, options)
-    return measured_in_all(adata, expression, mapped, batch_key=None, n_jobs=n_jobs).expression
 
 
 @dataclass(frozen=True)

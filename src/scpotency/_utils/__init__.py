@@ -5,5 +5,5 @@ from .docs import fill_docstring
 from .lazy import in_memory, loaded
 from .log import logger, warn
 from .messages import InPython, Message, OnCommandLine, Remedy, message_of
-from .seeds import Seed, integer_seed
+from .seeds import Seed, integer_seed, some_positions
 from .threads import progress, shows_progress, thread_count, thread_map

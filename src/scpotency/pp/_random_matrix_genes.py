@@ -6,6 +6,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.stats.random_matrix import correlation_spectrum, varying_columns
+from .._genes import GeneOptions, on_shared_genes
 from .._matrix import (
     Expression,
     MatrixOptions,
@@ -69,7 +70,7 @@ def random_matrix_genes(
     """
     check_between("top_fraction", top_fraction, 0, 1, allow_high=True)
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
-    expression = read_expression(adata, matrix_options)
+    expression, _ = on_shared_genes(adata, read_expression(adata, matrix_options), GeneOptions(), n_jobs)
     sample = sample_cells(expression.n_cells, max_cells, rng)
     logs = expression.log_matrix(np.arange(len(expression.var)), sample, n_jobs=n_jobs)
     logs = logs[np.diff(logs.indptr) > 0]
@@ -114,7 +115,7 @@ def choose_genes(
         if mask_var not in adata.var.columns:
             target_sum = matrix_options.target_sum
             random_matrix_genes(adata, **matrix_options.arguments, target_sum=target_sum, rng=rng, n_jobs=n_jobs)
-    expression = read_expression(adata, matrix_options)
+    expression, _ = on_shared_genes(adata, read_expression(adata, matrix_options), GeneOptions(), n_jobs)
     columns = gene_columns(adata, expression, mask_var)
     name = mask_var if isinstance(mask_var, str) else None
     return expression, columns, {"mask_var": name, **expression.provenance}

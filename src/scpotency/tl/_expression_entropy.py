@@ -5,7 +5,7 @@ from functools import partial
 from anndata import AnnData
 
 from .._core.scores.cell_scores import set_entropy, share_entropy
-from .._genes import GeneNames, GeneOptions, GeneSets, Orthologs, match_gene_sets, measured_in_all, read_genes
+from .._genes import GeneOptions, GeneSets, Orthologs, match_gene_sets, on_shared_genes, read_genes
 from .._matrix import MatrixOptions, ScaleName, refuse_variable_genes
 from ._cell_score import score_cells, store_score
 
@@ -54,9 +54,7 @@ def expression_entropy(
     expression = read_genes(adata, matrix_options, gene_options)
     if not matrix_options.names_matrix:
         refuse_variable_genes(expression.source)
-    mapped = GeneNames(expression.var, gene_options).mapped
-    if mapped is not None:
-        expression = measured_in_all(adata, expression, mapped, batch_key=None, n_jobs=n_jobs).expression
+    expression, _ = on_shared_genes(adata, expression, gene_options, n_jobs)
     params = {**expression.provenance, "target_sum": None}  # Shares do not depend on it.
     if gene_sets is None:
         n_outcomes = params["genes_matched"] = int(expression.is_gene.sum())

@@ -7,7 +7,15 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.blocks.set_sums import WeightedGenes, sign_correlation, up_mean, welch_t, z_weights
-from .._genes import GeneNames, GeneOptions, Orthologs, Signature, match_signature, opposed
+from .._genes import (
+    GeneOptions,
+    Orthologs,
+    Signature,
+    match_signature,
+    on_shared_genes,
+    opposed,
+    profiles_on_shared_genes,
+)
 from .._matrix import MatrixOptions, ProfileScale, ScaleName, TargetSum, on_logs, read_expression, read_profiles
 from .._results import check_key, store, writable
 from .._utils import check_choice, logger, warn
@@ -68,7 +76,7 @@ def cell_cycle_scores(
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     expression = read_expression(adata, matrix_options)
-    names = GeneNames(expression.var, gene_options)
+    expression, names = on_shared_genes(adata, expression, gene_options, n_jobs)
     phases = {"G1/S": names.columns(g1s_genes), "G2/M": names.columns(g2m_genes)}
     for phase, columns in phases.items():
         if not len(columns):
@@ -143,7 +151,7 @@ def pluripotency_score(
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     expression = read_expression(adata, matrix_options)
-    names = GeneNames(expression.var, gene_options)
+    expression, names = on_shared_genes(adata, expression, gene_options, n_jobs)
     genes = opposed(names.columns(up_genes), names.columns(down_genes), names.identity)
     n_up, n_down = np.count_nonzero(genes.weights, axis=0).tolist()
     for side, count in {"up_genes": n_up, "down_genes": n_down}.items():
@@ -210,7 +218,7 @@ def score_signature(
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     profiles = read_profiles(adata, matrix_options)
-    names = GeneNames(profiles.source.var, gene_options)
+    profiles, names = profiles_on_shared_genes(adata, profiles, gene_options, n_jobs)
     match = match_signature(adata, signature, names)
     if method == "auto":
         method = "correlation" if "down" in match.sides else "mean"

@@ -10,7 +10,7 @@ from anndata import AnnData
 from .._core.blocks.block import Block
 from .._core.stats.gene_regression import two_sided_p
 from .._core.stats.pvalues import CORRECTIONS, Correction
-from .._genes import GeneNames, GeneOptions, Orthologs, largest_first, ranked
+from .._genes import GeneNames, GeneOptions, Orthologs, largest_first, on_shared_genes, ranked
 from .._matrix import MatrixOptions, ScaleName, TargetSum, on_logs, read_expression
 from .._network import MIN_GENES, NetworkInput, describe_columns, first_columns, read_on_network
 from .._obs import Contrast, Covariates, Labels, SampleKey, chosen_cells, read_groups, read_samples, read_within
@@ -23,7 +23,6 @@ from .._potency import (
     equal_depth,
     gene_folds,
     leave_out,
-    on_genes_of_score,
 )
 from .._results import params_of, resolve_score, score_values, store
 from .._utils import check_between, check_choice
@@ -126,13 +125,12 @@ def rank_genes_potency(
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     expression = read_expression(adata, matrix_options)
-    names = GeneNames(expression.var, gene_options)
+    expression, names = on_shared_genes(adata, expression, gene_options, n_jobs)
     genes = names.table()
 
     followed = params_of(adata, column, "potency_states").get("score") if top_state else column
     rescoring = None
     if calibrate and followed is not None:
-        expression = on_genes_of_score(adata, followed, expression, gene_options, n_jobs)
         rescoring = Rescoring.of(adata, followed, expression, gene_options, network)
     folds = gene_folds(genes)
     left_out = leave_out(expression, folds, rescoring, n_jobs)

@@ -13,13 +13,13 @@ from .._core.stats.random_sets import random_means
 from .._core.stats.survival import fit_cox, hazard_ratios, kaplan_meier, logrank_pvalue, quantile_groups
 from .._genes import (
     RANKINGS,
-    GeneNames,
     GeneOptions,
     Orthologs,
     Signature,
     derive_signature,
     match_signature,
     one_ranking,
+    profiles_on_shared_genes,
 )
 from .._matrix import MatrixOptions, ProfileScale, TargetSum, read_profiles
 from .._network import NetworkInput
@@ -171,7 +171,7 @@ def signature_test(
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
     profiles = read_profiles(adata, matrix_options)
     model = adjust_for.gene_model(predictor, None if profiles.expression else "measured")
-    names = GeneNames(profiles.source.var, gene_options)
+    profiles, names = profiles_on_shared_genes(adata, profiles, gene_options, n_jobs)
     match = match_signature(adata, signature, names)
     if match.sides and not len(match.genes.weights):
         raise names.too_few("signature's genes", 0, 1)
