@@ -184,6 +184,15 @@ def test_cells_on_two_scales_are_refused(cells, total):
         score(holding(sparse.vstack([cells.X, rescaled(cells.X[:9], total).log1p()], format="csr"), cells))
 
 
+@pytest.mark.parametrize("share", [0.25, 0.45, 0.6])
+def test_a_join_with_one_part_logged_twice_is_refused(cells, share):
+    once = rescaled(cells.X, 1e4).log1p()
+    n_twice = int(share * cells.n_obs)
+    joined = sparse.vstack([rescaled(once[:n_twice], 1e4).log1p(), once[n_twice:]], format="csr")
+    with pytest.raises(ValueError, match=r"mixes scales|logged twice"):
+        score(holding(joined, cells))
+
+
 def test_counts_stated_as_logs_are_refused(cells):
     with pytest.raises(ValueError, match="too large"):
         score(cells, scale="log1p")

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from .._utils import Message, Remedy, check_choice
+from .._utils import Message, Remedy, check_choice, some_positions
 from .source import NAME_ANOTHER_MATRIX
 
 ScaleName = Literal["auto", "linear", "log1p", "log2", "log10"]
@@ -22,7 +22,7 @@ _TOTAL_TOLERANCE = 1e-3
 _CLEAR_LEAD = 3
 # A cell's top gene has some 8 times the value of its 100th or more in real data, and 2 or 3 times in their logarithms.
 _FLAT_RANK, _FLAT_RATIO = 100, 4
-_FEWEST_FOR_SHAPE = 200
+_FEWEST_FOR_SHAPE, _CELLS_FOR_SHAPE = 200, 48
 
 
 class UnreadableError(ValueError):
@@ -75,7 +75,11 @@ def infer_scale(sample: sparse.csr_array, name: str, *, recorded_base: float | N
         surer = None if too_large or typical[best] < _EXACT else _of_equal_totals(cells, bases, has_zeros=has_zeros)
         scale = Scale(bases[best if surer is None else surer], from_counts=True)
         # In deep cells one count is so small that its logarithm nearly keeps the levels.
-        return scale if typical[best] < _EXACT else _unless_still_logged(scale, cells, name)
+        if typical[best] >= _EXACT:
+            return _unless_still_logged(scale, cells, name)
+        if misfits[:, best].max() > _LEVEL_TOLERANCE:
+            _refuse_some_logged(_some_undone(cells, scale), name)
+        return scale
 
     if marked_scaled or _has_unit_variances(sample):
         remedy = Remedy("If it is not scaled, state {scale}.")
@@ -97,20 +101,33 @@ def infer_scale(sample: sparse.csr_array, name: str, *, recorded_base: float | N
         f"{name} has values up to {values.max():.3g} that do not show whether they are logarithms, nor in which base."
     )
     remedy = Remedy("State it with {scale} (linear, log1p, log2 or log10), and {pseudocount} if that was not 1.")
-    raise UnreadableError(Message(cause, remedy))
+    raise UnreadableError(Message(cause, remedy, "If they were logged twice, start again from the counts."))
 
 
 def _unless_still_logged(scale: Scale, cells: list[np.ndarray], name: str) -> Scale:
     """Refuse values that have the shape of logarithms once `scale` is undone."""
-    large = [cell for cell in cells[:: max(1, len(cells) // 32)] if len(cell) >= _FEWEST_FOR_SHAPE]
-    linear = [np.sort(_undo(cell, scale.base)) for cell in large]
+    linear = _some_undone(cells, scale)
     n_logged = sum(_is_flat(cell) or _has_shrinking_steps(cell) for cell in linear)
     if n_logged <= 0.7 * len(linear):
+        _refuse_some_logged(linear, name)
         return scale
     steps = "logged and then normalised" if scale.base is None else "logged twice"
     cause = f"{name} looks {steps}, as when the normalisation was run again."
     anyway = Remedy("To read it as it is, state {scale}.", scale=scale.name)
     raise UnreadableError(Message(cause, "Start again from the counts.", *NAME_ANOTHER_MATRIX, anyway))
+
+
+def _some_undone(cells: list[np.ndarray], scale: Scale) -> list[np.ndarray]:
+    """Return the linear values, in order, of some cells that have enough of them to show a shape."""
+    some = (cells[i] for i in some_positions(len(cells), _CELLS_FOR_SHAPE))
+    return [np.sort(_undo(cell, scale.base)) for cell in some if len(cell) >= _FEWEST_FOR_SHAPE]
+
+
+def _refuse_some_logged(linear: list[np.ndarray], name: str) -> None:
+    """Refuse a join of which one part was logged again. A minority of cells has to show both signs."""
+    if sum(_is_flat(cell) and _has_shrinking_steps(cell) for cell in linear) >= max(3, 0.1 * len(linear)):
+        cause = f"{name} mixes scales: some of its cells look logged once more than the others."
+        raise UnreadableError(Message(cause, "Start again from the counts."))
 
 
 def _is_flat(ascending: np.ndarray) -> bool:
