@@ -7,7 +7,9 @@ from scpotency._obs import Contrast, read_groups, read_samples, read_within
 THREE = np.arange(12) % 3
 
 
-@pytest.mark.parametrize("name", ["donor_id", "Donor ID", "patientID", "mouse", "Sample", "orig.ident", "sample_name"])
+@pytest.mark.parametrize(
+    "name", ["donor_id", "Donor ID", "patientID", "donor_label", "mouse", "Sample", "orig.ident", "sample_name"]
+)
 def test_an_evident_column_gives_the_replicates(name, caplog):
     adata = cells(**{name: THREE})
     assert read_samples(adata, None).codes.tolist() == THREE.tolist()

@@ -19,7 +19,7 @@ _SAMPLE_NAMES = (
     *("donor", "patient", "individual", "subject", "participant", "mouse", "animal"),
     *("sample", "biosample", "specimen", "biologicalreplicate", "replicate", "origident"),
 )
-_SUFFIX = re.compile(r"(id|uuid|name|number|no)$")
+_SUFFIX = re.compile(r"(id|uuid|name|label|number|no)$")
 
 
 def read_samples(
