@@ -84,7 +84,7 @@ def read(
         workspace = Workspace(Path(folder), inf, files)
         adata = read_inputs(paths, workspace, options, table)
         matrices = {name: workspace.quick_to_read(matrix) for name, matrix in matrices_of(adata).items()}
-    return with_matrices(adata, matrices)
+        return with_matrices(adata, matrices)
 
 
 def _existing(path: _Path) -> Path:

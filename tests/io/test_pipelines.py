@@ -465,6 +465,29 @@ def test_counts_are_joined_only_to_counts_of_the_same_genes(counts, tmp_path):
     assert_holds(adata, pd.concat([counts.add_prefix("a_"), counts.add_prefix("b_")], axis=1))
 
 
+def test_counts_kept_beside_logarithms_are_joined_to_counts(counts, tmp_path):
+    counts.iloc[:, :6].to_csv(tmp_path / "a.csv")
+    logs = as_cells(np.log1p(counts * 1e4 / counts.sum()))
+    logs.layers["counts"] = as_cells(counts).X
+    logs[6:].copy().write_h5ad(tmp_path / "b.h5ad")
+    with pytest.warns(UserWarning, match=r"X of a, layers\['counts'\] of b"):
+        assert_holds(scp.read([tmp_path / "a.csv", tmp_path / "b.h5ad"]), counts)
+
+
+def test_split_layers_without_x_are_read_and_joined_whatever_their_names(counts, read, tmp_path):
+    for name, table in (("a", counts.iloc[:, :6]), ("b", counts.iloc[:, 6:])):
+        cells = as_cells(table)
+        is_odd = np.arange(6)[:, None] % 2
+        cells.layers["counts.1"] = cells.X.multiply(is_odd).tocsr()
+        cells.layers[f"counts.{name}"] = cells.X.multiply(1 - is_odd).tocsr()
+        del cells.X
+        cells.write_h5ad(tmp_path / f"{name}.h5ad")
+    layers = scp.read(tmp_path / "a.h5ad").layers
+    np.testing.assert_array_equal((layers["counts.1"] + layers["counts.a"]).toarray(), counts.iloc[:, :6].T)
+    with pytest.warns(UserWarning, match="joined, as X"):
+        assert_holds(read([tmp_path / "a.h5ad", tmp_path / "b.h5ad"]), counts)
+
+
 @pytest.mark.parametrize("columns", [["name"], ["barcode", "mouse"], ["mouse"]], ids=str)
 def test_metadata_of_several_samples(columns, counts, tmp_path):
     write(tmp_path, starsolo(counts, "GSM1_a_") | starsolo(counts, "GSM2_b_"))

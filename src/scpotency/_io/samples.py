@@ -1,6 +1,7 @@
 """Join several inputs as the samples of one data set."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._matrix import MatrixOptions, read_expression
+from .._matrix import Expression, MatrixOptions, read_expression
 from .._utils import in_memory, logger, warn
 from .merge import is_same, put
 from .sample_names import SAMPLE, in_sample
@@ -65,13 +66,16 @@ def _with_like_matrices(samples: Mapping[str, AnnData]) -> Mapping[str, AnnData]
         found = {name: read_expression(adata, MatrixOptions()) for name, adata in samples.items()}
     except ValueError:  # The analysis says what is wrong, unless its options settle it.
         return samples
+    if len({expression.scale.name for expression in found.values()}) > 1:
+        found = {name: _linear_if_kept(samples[name], expression) for name, expression in found.items()}
     scales = {expression.scale.name: name for name, expression in found.items()}
     if len(scales) > 1:
         listed = ", ".join(f"{name} is {scale}" for scale, name in scales.items())
         raise ValueError(f"The inputs are on different scales: {listed}. Give the counts of each.")
     sources = {name: expression.source for name, expression in found.items()}
     places = {source.name for source in sources.values()}
-    if len(places) == 1 and places != {"raw"}:  # Beside raw, X has each sample's own variable genes.
+    # Beside raw, X has each sample's own variable genes. Seurat's split layers have each sample's own names.
+    if len(places) == 1 and all(places <= set(matrices_of(adata)) - {"raw"} for adata in samples.values()):
         return samples
     listed = ", ".join(f"{source.name} of {name}" for name, source in sources.items())
     warn(f"Only the matrices that hold all the expression are joined, as X: {listed}.")
@@ -79,6 +83,18 @@ def _with_like_matrices(samples: Mapping[str, AnnData]) -> Mapping[str, AnnData]
         name: AnnData(source.matrix, obs=samples[name].obs, var=source.var, uns=samples[name].uns)
         for name, source in sources.items()
     }
+
+
+def _linear_if_kept(adata: AnnData, expression: Expression) -> Expression:
+    """Return the counts that a sample keeps beside its logarithms, or else those."""
+    if expression.scale.base is None:
+        return expression
+    for options in (MatrixOptions(layer="counts"), MatrixOptions(use_raw=True)):
+        with suppress(KeyError, ValueError):
+            kept = read_expression(adata, options)
+            if kept.scale.base is None:
+                return kept
+    return expression
 
 
 def _shared_genes(
