@@ -110,6 +110,16 @@ def test_weights_depend_on_neither_the_scale_nor_the_order():
         np.testing.assert_allclose(scp.pp.esfw(AnnData(values), copy=True).var["esfw_weight"], expected, rtol=1e-3)
 
 
+def test_one_value_too_large_for_a_logarithm_makes_the_matrix_linear():
+    adata = simulate(3000, 40)
+    adata.X *= np.random.default_rng(0).random(adata.shape, np.float32)
+    adata.X[7, 3] = 500
+    logs = np.log2(1 + 1e4 * adata.X.astype(float) / adata.X.sum(axis=1, keepdims=True))
+    scp.pp.esfw(adata)
+    np.testing.assert_allclose(adata.var["esfw_weight"], plainly.adjusted_weights(logs), rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Variable names are not unique")
 def test_ffaves_converges_on_deep_embryo_cells(shared):
     adata = read_h5ad(shared("data/embryo_deng.h5ad"))[:, ::3].copy()
     scp.pp.ffaves(adata)

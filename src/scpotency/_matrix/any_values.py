@@ -4,7 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 from anndata import AnnData
+from scipy import sparse
 
+from .._core.blocks.block import Block
+from .blocks import map_blocks
 from .choice import choose_matrix
 from .containers import sample_rows
 from .expression import Expression
@@ -33,14 +36,23 @@ def choose_unscaled(adata: AnnData) -> Source:
 def as_expression(source: Source) -> Expression:
     """Read all columns. Linear values and logged counts are normalised; other logarithms and small values are kept."""
     sample = sample_rows(source.matrix)
-    scale = Scale(None if sample.data.max(initial=0) > _LARGEST_USUAL_LOG else np.e)
-    few_cells = sample[:: 1 + sample.shape[0] // _CELLS_FOR_SCALE]
-    if few_cells.nnz and ((sample.data > 0) & np.isfinite(sample.data)).all():  # Reading the blocks names bad values.
-        with suppress(UnreadableError):
-            scale = infer_scale(few_cells, source.name, recorded_base=None, marked_scaled=False)
+    scale = _scale_of(source, sample)
     needs_normalising = scale.base is None or _are_whole(scale.base**sample.data)
     target_sum = _TARGET_SUM if needs_normalising else None
     return Expression(source, scale, np.ones(len(source.var), bool), target_sum, sample)
+
+
+def _scale_of(source: Source, sample: sparse.csr_array) -> Scale:
+    few_cells = sample[:: 1 + sample.shape[0] // _CELLS_FOR_SCALE]
+    if few_cells.nnz and ((sample.data > 0) & np.isfinite(sample.data)).all():  # Reading the blocks names bad values.
+        with suppress(UnreadableError):
+            return infer_scale(few_cells, source.name, recorded_base=None, marked_scaled=False)
+    largest = max(map_blocks(source.matrix, _largest_value, n_jobs=1))
+    return Scale(None if largest > _LARGEST_USUAL_LOG else np.e)
+
+
+def _largest_value(block: Block) -> float:
+    return float(block.data.max(initial=0))
 
 
 def _are_whole(values: np.ndarray) -> bool:

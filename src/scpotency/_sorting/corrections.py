@@ -1,6 +1,7 @@
 """Store what FFAVES found, find it again, and derive values and thresholds from it."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 from anndata import AnnData
@@ -13,20 +14,25 @@ from .._core.sorting.ffaves import CORRECTED, Run
 from .._core.sorting.imputation import fill_values, state_components
 from .._matrix import layer_names
 from .._results import StaleResultError, kind_of, stored
-from .._utils import Seed, loaded, logger, warn
+from .._utils import Seed, loaded, logger, thread_map, warn
 from .reading import count_nonzero, read_columns
 from .source import SortingSource
 
 
-def ffaves_layers(adata: AnnData, key: str, bits: np.ndarray, run: Run) -> dict[str, sparse.csr_matrix | None]:
+def ffaves_layers(
+    adata: AnnData, key: str, bits: np.ndarray, run: Run, *, n_jobs: int | None
+) -> dict[str, sparse.csr_matrix | None]:
     """Return the layers of a run, and `None` for the cycles that an earlier run left."""
     n_cells = adata.n_obs
     earlier = [name for name in layer_names(adata) if re.fullmatch(rf"{re.escape(key)}_cycle_\d+", name)]
+    joins: list[Callable[..., np.ndarray]] = [np.bitwise_xor, lambda toggled, on: toggled & ~on, np.bitwise_and]
+    unpacked = thread_map(lambda join: to_csr(join(run.toggled, bits), n_cells), joins, n_jobs=n_jobs)
+    corrected, turned_on, turned_off = unpacked
     return {
         **dict.fromkeys(earlier),
         **{f"{key}_cycle_{number}": flags for number, flags in enumerate(run.flags, 1)},
-        key: to_csr(bits ^ run.toggled, n_cells),
-        f"{key}_corrections": to_csr(run.toggled & ~bits, n_cells) - to_csr(run.toggled & bits, n_cells),
+        key: corrected,
+        f"{key}_corrections": turned_on - turned_off,
     }
 
 

@@ -147,7 +147,7 @@ def ffaves(
         "checksum": content_hash({"observed": bits, "toggled": run.toggled}),  # The fingerprint does not see layers.
     }
     params = settings._asdict() | source.arguments | {"batch_key": batch_key}
-    layers = ffaves_layers(adata, key_added, bits, run)
+    layers = ffaves_layers(adata, key_added, bits, run, n_jobs=n_jobs)
     var = {f"{key_added}_cutoff": thresholds}
     return store(
         adata,

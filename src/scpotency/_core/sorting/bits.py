@@ -1,6 +1,7 @@
 """On/off matrices as bits: one row of uint64 words for each gene, and one bit for each cell."""
 
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,8 @@ from ..._utils.threads import thread_map
 from ..blocks.block import Block
 from ..jit import kernel
 from ..simd.integers import WORD_LANES, lowest_bit
+
+T = TypeVar("T")
 
 VECTOR_BITS = 64 * WORD_LANES
 _WORDS_IN_TASK = 2**20
@@ -43,9 +46,7 @@ def join_blocks(blocks: Iterable[tuple[slice, np.ndarray]], n_genes: int, n_cell
     return bits
 
 
-def map_genes(
-    function: Callable[[np.ndarray], np.ndarray], bits: np.ndarray, *, n_jobs: int | None
-) -> list[np.ndarray]:
+def map_genes(function: Callable[[np.ndarray], T], bits: np.ndarray, *, n_jobs: int | None) -> list[T]:
     """Return `function(some rows of bits)` for all rows, on threads if there are many."""
     if bits.size < _WORDS_IN_TASK:
         return [function(bits)]

@@ -8,6 +8,7 @@ import numpy as np
 from ..._utils.threads import thread_map
 from ..jit import kernel
 from ..simd.integers import WORD_LANES, load, store
+from .bits import map_genes
 from .depth import Strata
 from .partners import Ranked, find_partners, rank_genes, rank_ranges
 from .tiles import cell_of, list_slots, new_slots, transpose_eight
@@ -58,7 +59,7 @@ class Flagger:
             held, to_repeat, guess = [], tasks, 0.0
 
         self._last_cutoff = cutoff
-        flags.fill(0)
+        map_genes(lambda part: part.fill(0), flags, n_jobs=self.n_jobs)
         for *_, positions, evidence in chain(held, thread_map(weigh, to_repeat, n_jobs=self.n_jobs)):
             _flag(flags.reshape(-1), positions, evidence, cutoff)
 

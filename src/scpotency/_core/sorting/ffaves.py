@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import ndtri
 
 from ..._utils.threads import progress
-from .bits import clear, count_on, orient, to_csr
+from .bits import clear, count_on, empty, orient, to_csr
 from .dependence import Dependence
 from .depth import Strata
 from .evidence import Flagger
@@ -125,9 +125,9 @@ def _cycles(
     orient(observed, n_cells)
     # Every cycle uses the same matrices: getting fresh memory is slow, and cannot be shared among threads.
     working = np.empty_like(observed)
-    sets = {flag: np.zeros_like(observed) for flag in (CORRECTED, FALSE_POSITIVE, FALSE_NEGATIVE, CARRIED)}
+    sets = {flag: empty(len(observed), n_cells) for flag in (CORRECTED, FALSE_POSITIVE, FALSE_NEGATIVE, CARRIED)}
     # Only kept cycles read the false negatives after their step.
-    sets[RETRACTED] = np.zeros_like(observed) if settings.keep_cycles else sets[FALSE_NEGATIVE]
+    sets[RETRACTED] = empty(len(observed), n_cells) if settings.keep_cycles else sets[FALSE_NEGATIVE]
     while True:
         np.bitwise_xor(observed, sets[CARRIED], out=working)
         _cycle(working, sets, n_cells, *steps)
