@@ -100,7 +100,7 @@ def _moderated(
 
 
 def _mixture_tails(z: np.ndarray, dispersion: np.ndarray, df: np.ndarray) -> np.ndarray:
-    """Return one-sided p-values under a prior of any shape, fitted by maximum likelihood (Ignatiadis and Sen).
+    """Return one-sided p-values under a prior of any shape, fitted by maximum likelihood.
 
     A few genes differ far more between donors than the rest, and in a few donors some of those agree by chance.
     The usual prior has no room for them.
