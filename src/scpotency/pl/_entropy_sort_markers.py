@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .. import get
 from .._results import StaleResultError, stored
 from .._utils import check_counts
-from ._common import axes, finish
+from ._common import axes, figure_size, finish
 from ._labels import gene_labels, label_groups, width_for
 
 
@@ -92,12 +92,11 @@ def combinatorial_markers(
 
 
 def _genes_by_groups(ax: Axes | None, values: pd.DataFrame, label: str, **colors: Any) -> Axes:
-    names_height = 0.06 * max(len(str(name)) for name in values.columns)
-    height = np.clip(1 + 0.2 * len(values) + names_height, 2.8, 40)
-    ax = axes(ax, figsize=(width_for(values.shape[1]) + 0.6, height))
+    height = np.clip(1.5 + 0.17 * len(values), 2.8, 40)
+    ax = axes(ax, figsize=figure_size(width=width_for(values.shape[1]) + 0.6, height=height))
     image = ax.imshow(values.to_numpy(float), aspect="auto", interpolation="nearest", **colors)
     ax.figure.colorbar(image, ax=ax, label=label, shrink=min(1, 14 / len(values)))
-    ax.set_yticks(range(len(values)), values.index, fontsize="small")
+    ax.set_yticks(range(len(values)), values.index, fontsize="small", fontstyle="italic")
     label_groups(ax, values.columns, margin=0.5)
     ax.spines[:].set_visible(False)
     ax.grid(False)

@@ -9,8 +9,8 @@ from scipy.cluster import hierarchy
 from .. import get
 from .._sorting import Genes, gene_positions, stored_pairs
 from .._utils import in_memory
-from ._common import COLORS, GREY, axes, finish
-from ._labels import gene_labels
+from ._common import COLORS, GREY, axes, figure_size, finish
+from ._labels import gene_labels, legend_below
 
 _MOST_GENES, _MOST_NAMED = 2000, 40
 
@@ -59,17 +59,17 @@ def entropy_sort_scores(
         order = hierarchy.leaves_list(hierarchy.linkage(1.0 - between_genes, "average"))
     limit = np.abs(between_genes).max(initial=0) or 1
 
-    drawn = axes(ax, figsize=(5.6, 4.6))
+    side = 1.2 + 0.14 * len(shown) if len(shown) <= _MOST_NAMED else 0  # Inches that the names need.
+    drawn = axes(ax, figsize=figure_size(width=side + 1, extra_height=max(0, side - 3)))
     colors = mpl.colormaps["RdBu_r"].with_extremes(bad="0.85")
-    image = drawn.imshow(ess[np.ix_(order, order)], cmap=colors, vmin=-limit, vmax=limit)
-    drawn.figure.colorbar(image, ax=drawn, label="Entropy sort score", shrink=0.7)
+    image = drawn.imshow(ess[np.ix_(order, order)], cmap=colors, vmin=-limit, vmax=limit, aspect="auto")
+    drawn.figure.colorbar(image, ax=drawn, label="Entropy sort score", shrink=0.7, extend="max")  # The diagonal is 1.
     drawn.spines[:].set_visible(False)
     drawn.grid(False)
     if len(shown) <= _MOST_NAMED:
         names = gene_labels(adata, adata.var_names[shown[order]], gene_symbols)
-        size = min(9, 220 / len(shown))
-        drawn.set_xticks(range(len(names)), names, rotation=90, fontsize=size)
-        drawn.set_yticks(range(len(names)), names, fontsize=size)
+        drawn.set_xticks(range(len(names)), names, rotation=90, fontsize="small", fontstyle="italic")
+        drawn.set_yticks(range(len(names)), names, fontsize="small", fontstyle="italic")
     else:
         drawn.set(xticks=[], yticks=[], xlabel=f"{len(shown):,} genes")
     return finish(drawn, show=show, ax=ax)
@@ -114,5 +114,5 @@ def entropy_sort_curve(
     scores = f"ESS {table.attrs['ess']:.3f}, EP {table.attrs['ep']:.2g}"
     drawn.set(xlabel="Overlap of the rarer states (cells)", ylabel="Conditional entropy (bits)", ylim=(0, None))
     drawn.set_title(f"{names}\n{scores.replace('-', '−')}", fontsize="medium")
-    drawn.legend(frameon=False)
+    legend_below(drawn, ncols=2)
     return finish(drawn, show=show, ax=ax)

@@ -3,12 +3,13 @@
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .. import get
 from .._results import stored
 from .._sorting import Mask, read_imputed
 from ._common import COLORS, GREY, axes, finish
+from ._labels import count_ticks, legend_below
 
 _CORRECTION_COLORS = {"turned on": COLORS[0], "turned off": COLORS[1]}
 
@@ -32,9 +33,8 @@ def ffaves(adata: AnnData, *, key: str = "ffaves", ax: Axes | None = None, show:
     outcome = "Converged" if record["converged"] else "Not converged"
     drawn.set(xlabel="Cycle", ylabel="Corrected entries", title=f"{outcome} after {len(table)} cycles")
     drawn.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    drawn.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    drawn.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    drawn.legend(frameon=False)
+    count_ticks(drawn.yaxis)
+    legend_below(drawn, ncols=2)
     return finish(drawn, show=show, ax=ax)
 
 
@@ -74,7 +74,7 @@ def ffaves_accuracy(
     drawn.set(xlabel="Cycle", ylabel="Precision and recall", ylim=(0, 1))
     drawn.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     drawn.yaxis.set_major_formatter(PercentFormatter(1))
-    drawn.legend(frameon=False, fontsize="small")
+    legend_below(drawn, ncols=2, handlelength=2.2)
     return finish(drawn, show=show, ax=ax)
 
 
@@ -124,7 +124,7 @@ def ffaves_impute(
     in_filled_genes = values.multiply(observed)[:, np.unique(turned_on.indices)]
     drawn = axes(ax)
     _compare(drawn, {"Observed": in_filled_genes.data, "Filled": values.multiply(turned_on).data})
-    drawn.set(xlabel="Value", ylabel="Entries")
+    drawn.set(xlabel="Expression", ylabel="Entries")
     return finish(drawn, show=show, ax=ax)
 
 
@@ -136,4 +136,5 @@ def _compare(ax: Axes, samples: dict[str, np.ndarray]) -> None:
     for (name, values), color in zip(samples.items(), (GREY, COLORS[0]), strict=True):
         counts, edges = np.histogram(values, 50, range=(float(low), float(high)))
         ax.stairs(counts, edges, fill=True, color=color, alpha=0.7, label=name)
+    count_ticks(ax.yaxis)
     ax.legend(frameon=False)
