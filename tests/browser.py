@@ -38,7 +38,7 @@ class Page:
     def visit(self, path):
         self.events.clear()
         self.send("Page.navigate", url=path.as_uri())
-        while not self.heard("Page.loadEventFired"):
+        while not self.heard("Page.frameStoppedLoading"):  # The last event, which `back` must not take for its own.
             self._receive()
 
     def back(self):

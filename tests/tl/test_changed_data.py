@@ -156,3 +156,10 @@ def test_smoothed_potency_is_not_advised_to_use_potency(gut):
     scp.tl.potency(gut)
     scp.tl.potency_diagnostics(gut, score="potency_smoothed")
     assert "potency" not in scp.get.potency_diagnostics(gut)["check"].tolist()
+
+
+def test_a_root_that_was_set_in_r_is_used():
+    adata = with_own_graph()
+    adata.uns["iroot"] = np.array([5])
+    scp.tl.potency_pseudotime(adata)
+    assert adata.obs["dpt_pseudotime"].iloc[5] == 0

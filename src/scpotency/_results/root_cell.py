@@ -65,4 +65,4 @@ def users_root(adata: AnnData) -> int | None:
         return None
     if not 0 <= index < adata.n_obs:
         raise ValueError(f"uns['iroot'] is {index}, past the {adata.n_obs} cells. Run scp.tl.potency_root.")
-    return int(index)
+    return int(np.ravel(index)[0])  # R writes a number as an array.
