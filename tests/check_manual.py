@@ -34,13 +34,15 @@ def blocks_of(page):
 
 @cache
 def scored_cells():
-    adata = scp.datasets.intestine()
+    return scp.tl.potency(scp.datasets.intestine(), copy=True)
+
+
+def add_experiment(adata):
+    """Give the demo cells the columns of a user's own experiment."""
     donors = np.random.default_rng(0).integers(8, size=adata.n_obs)
-    adata.obs["cell_type"] = adata.obs["label"]
+    adata.obs["cell_type"] = adata.obs["label"].cat.rename_categories({"Crypt": "Basal"})
     adata.obs["donor"] = pd.Categorical([f"mouse {donor}" for donor in donors])
     adata.obs["condition"] = pd.Categorical(np.where(donors < 4, "control", "treated"))
-    scp.tl.potency(adata)
-    return adata
 
 
 def cohort():
@@ -55,7 +57,7 @@ def cohort():
 
 
 def write_counts(path):
-    scp.datasets.intestine()[::6, ::5].to_df().T.to_csv(path)
+    scp.datasets.intestine()[::2, ::4].to_df().T.to_csv(path)
 
 
 def write_logs(path):
@@ -112,6 +114,9 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, request):
         for block in blocks:
             if "cellrank" in block:
                 names["cellrank"] = pytest.importorskip("cellrank")
+            if re.search(r'"(cell_type|donor|condition)"', block) and "donor" not in names["adata"].obs:
+                add_experiment(names["adata"])
+                warnings.filterwarnings("ignore", "None of the .* is significant")  # Its conditions are random.
             exec(compile(block, page, "exec"), names)
     finally:
         if "client" in names:
