@@ -212,3 +212,11 @@ def test_a_transposed_object_of_logarithms_is_told_to_turn(cells):
     logs.X = sparse.csr_matrix(logs.X.multiply(1e4 / logs.X.sum(axis=1))).log1p()
     with pytest.raises(ValueError, match=r"transposed.*adata\.T"):
         scp.tl.potency(logs.T)
+
+
+@pytest.mark.parametrize("name", ["pancreas_bastidas", "cardio_gong", "esc_mef_islam"])
+def test_copies_of_a_few_cells_are_no_join(real_data, name):
+    cells = real_data(name)
+    copies = anndata.AnnData(cells.X[np.random.default_rng(0).integers(cells.n_obs, size=2000)], var=cells.var)
+    scp.tl.potency(copies, n_steps=0)
+    assert "genes_left_out" not in copies.uns["potency"]["params"]

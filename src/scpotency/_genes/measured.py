@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._core.blocks.gaps import Detections, Signature, count_detections, find_suspects
+from .._core.blocks.gaps import Detections, Signature, count_detections, find_suspects, without_copies
 from .._core.blocks.rows import keep_columns
 from .._matrix import Expression, MatrixOptions, Profiles, read_expression, wider_sample
 from .._results import obs_column
@@ -128,6 +128,7 @@ def _joined_groups(
     expression: Expression, genes: _Genes, values: np.ndarray, is_left_out: np.ndarray, n_jobs: int | None
 ) -> list[tuple[int, np.ndarray]]:
     """Return each group's size and unmeasured columns. All cells are read only if the sample raises a suspicion."""
+    values, copies = without_copies(values, expression.n_cells)
     n_detected = np.count_nonzero(values, axis=0)
     shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
     level = shares.sum(axis=0) / np.maximum(n_detected, 1)  # Among the cells that have it, so a join does not lower it.
@@ -144,7 +145,7 @@ def _joined_groups(
         *sizes, n_cells = counts[:, -1].tolist()
         *insides, overall = (np.bincount(genes.of_column, row * ~is_left_out) for row in counts[:, :-1])
         found = (Detections(inside, overall - inside, n, n_cells - n) for inside, n in zip(insides, sizes, strict=True))
-        return [group for group in found if group.shows_join(housekeeping)]
+        return [group for group in found if group.shows_join(housekeeping, copies=copies)]
 
     positions = np.where(is_left_out, -1, genes.housekeeping_position)
     searched_of_column = pd.Index(searched).get_indexer(pd.Index(positions))

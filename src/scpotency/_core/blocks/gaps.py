@@ -68,10 +68,10 @@ class Detections(NamedTuple):
         is_low = self.inside[genes] < little * expected[genes]
         return int(is_absent.sum()), int((is_low & ~is_absent).sum())
 
-    def shows_join(self, housekeeping: np.ndarray, least_expected: float = _EVIDENT) -> bool:
+    def shows_join(self, housekeeping: np.ndarray, least_expected: float = _EVIDENT, *, copies: float = 1) -> bool:
         """Tell whether many housekeeping genes are absent, and few are faint."""
         expected = self.expected(housekeeping)
-        enough = max(least_expected, _COMMON * min(self.n_inside, self.n_outside))
+        enough = max(copies * least_expected, _COMMON * min(self.n_inside, self.n_outside))
         n_absent, n_faint = self.gap(expected, housekeeping[expected[housekeeping] >= enough], _FAINT)
         return n_absent >= max(_FEWEST_ABSENT, 2 * n_faint)
 
@@ -100,6 +100,17 @@ class Detections(NamedTuple):
             if n_absent > n_reduced:
                 is_unmeasured |= in_class
         return is_unmeasured & self.is_absent(expected) & (expected >= _SUSPECT)
+
+
+def without_copies(values: np.ndarray, n_cells: int) -> tuple[np.ndarray, float]:
+    """Return the distinct rows of a sample of `n_cells`, and how many copies of itself a cell has among those.
+
+    Copies, as resampling makes them, share their chance zeros, and must not count as more evidence.
+    """
+    _, first, counts = np.unique(values.view(f"V{values[0].nbytes}"), return_index=True, return_counts=True)
+    counts = counts[np.count_nonzero(values[first], axis=1) >= _FEWEST_ABSENT]  # Nearly empty cells tie by chance.
+    share_of_pairs = counts @ (counts - 1) / max(1, len(values) * (len(values) - 1))
+    return values[np.sort(first)], 1 + (n_cells - 1) * share_of_pairs
 
 
 def find_suspects(is_detected: np.ndarray) -> list[Signature]:
