@@ -42,7 +42,7 @@ def _fill_top_genes(
 def count_units(least: np.ndarray) -> np.ndarray:
     """Return what one count became in each cell: its least value, unless the counts were never normalised."""
     is_whole = np.abs(least - least.round()) < 0.01
-    return np.ones(len(least)) if is_whole[~np.isnan(least)].mean() > 0.9 else least
+    return np.ones(len(least)) if is_whole.sum() > 0.9 * np.count_nonzero(~np.isnan(least)) else least
 
 
 def doublet_test(is_top: np.ndarray, values: np.ndarray, *, are_calls: bool) -> dict[str, float]:
