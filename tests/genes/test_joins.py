@@ -220,3 +220,12 @@ def test_copies_of_a_few_cells_are_no_join(real_data, name):
     copies = anndata.AnnData(cells.X[np.random.default_rng(0).integers(cells.n_obs, size=2000)], var=cells.var)
     scp.tl.potency(copies, n_steps=0)
     assert "genes_left_out" not in copies.uns["potency"]["params"]
+
+
+def test_a_small_unlabelled_batch_among_many_cells_is_found(cells):
+    rng = np.random.default_rng(0)
+    many = anndata.AnnData(cells.X[rng.integers(cells.n_obs, size=11_000)], var=cells.var)
+    few = cells[::3][:, rng.random(cells.n_vars) >= 0.15]
+    adata = anndata.concat([many, few], join="outer", index_unique="-")
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        score(adata, "potency")

@@ -25,6 +25,9 @@ from .organism import OrganismError
 _BATCH_COLUMN = re.compile(r"(batch|sample|data_?set|study|library|donor)(_?id)?|orig.ident", re.IGNORECASE)
 _BREADTH_RANKS = (0, 2000, 5000, 9000)  # In a typical cell. They bound the classes that follow the housekeeping genes.
 _SEARCHED_GENES = 256
+# Reading many cells costs as much as scoring them, and a few poor cells lack dozens of detections by chance.
+# From this many cells on, the sample is so large that a batch of 1% lacks more.
+_MANY_CELLS, _LEAST_MISSING = 50_000, 64
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,10 @@ def _joined_groups(
     shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
     level = shares.sum(axis=0) / np.maximum(n_detected, 1)  # Among the cells that have it, so a join does not lower it.
     searched = np.argsort(-level * (n_detected > 2), kind="stable")[:_SEARCHED_GENES]
-    suspects = find_suspects(values[:, searched] > 0)
+    is_detected = values[:, searched] > 0
+    suspects = find_suspects(is_detected)
+    if expression.n_cells > _MANY_CELLS:
+        suspects = [suspect for suspect in suspects if suspect.n_missing(is_detected) >= _LEAST_MISSING]
     if not suspects:
         return []
 

@@ -42,6 +42,11 @@ class Signature(NamedTuple):
         n_hits, n_others = (detected @ mask.astype(np.float32) for mask in (self.lacks, self.others))
         return n_hits, n_others * self.hits_per_other
 
+    def n_missing(self, detected: np.ndarray) -> float:
+        """Return how many detections the group's members lack in all."""
+        n_hits, expected = self.hits(detected)
+        return float(expected[_is_member(n_hits, expected)].sum())
+
 
 class Detections(NamedTuple):
     """In how many cells of a group, and of the others, each gene is detected."""
