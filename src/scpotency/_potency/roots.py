@@ -1,12 +1,14 @@
 """A root for each lineage that has progenitors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from .._cells import Libraries, graph_parts
-from .._core.geometry.root import Root, autocorrelation, candidate_count, central_root, neighborhood_means, support
+from .._core.geometry.links import neighbor_means
+from .._core.geometry.root import Root, autocorrelation, candidate_count, central_root, support
 from .._core.scores.hierarchy import CLASS_WIDTH, PotencyRange
 
 _SMALLEST_LINEAGE = 20
@@ -32,6 +34,13 @@ class RootSearch:
                 found.append(self._among(cells, rng))
         return found
 
+    @cached_property
+    def _potency_with_neighbors(self) -> np.ndarray:
+        """The midpoint between each cell's smoothed potency and its neighbours'."""
+        assert self.potency is not None
+        smoothed = self.potency.smoothed
+        return (smoothed + neighbor_means(self.graph, smoothed, smoothed)) / 2
+
     def _is_lineage(self, cells: np.ndarray) -> bool:
         if np.count_nonzero(~np.isnan(self.scores[cells])) < _SMALLEST_LINEAGE:
             return False
@@ -51,7 +60,7 @@ class RootSearch:
             band = CLASS_WIDTH / 2 if self.is_potency else CLASS_WIDTH
             wishes.insert(0, own.lower >= own.top - band)
             if self.is_potency:  # Among cells so near the top, their neighbours tell more than their own small lead.
-                scores = neighborhood_means(self.graph, self.potency.smoothed)[cells]
+                scores = self._potency_with_neighbors[cells]
         for wish in wishes:
             if (is_eligible & wish).any():
                 is_eligible &= wish

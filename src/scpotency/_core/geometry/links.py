@@ -23,13 +23,16 @@ def between_groups(graph: sparse.csr_array, labels: np.ndarray) -> sparse.csr_ar
     return sparse.csr_array(members.T.tocsr() @ (graph @ members))
 
 
+def neighbor_means(graph: sparse.csr_array, values: np.ndarray, default: np.ndarray | float) -> np.ndarray:
+    """Return the weighted mean of each cell's neighbours that have a value, or `default` if none has."""
+    weights = graph @ (~np.isnan(values)).astype(float)
+    means = np.full(len(values), default, dtype=float)
+    return np.divide(graph @ np.nan_to_num(values), weights, out=means, where=weights > 0)
+
+
 def filled_from_neighbors(graph: sparse.csr_array, values: np.ndarray) -> np.ndarray:
     """Replace each NaN by the weighted mean of the cell's neighbours, or by the median if these have no value."""
-    is_known = ~np.isnan(values)
-    weights = graph @ is_known.astype(float)
-    means = np.full(len(values), np.nanmedian(values))
-    np.divide(graph @ np.nan_to_num(values), weights, out=means, where=weights > 0)
-    return np.where(is_known, values, means)
+    return np.where(np.isnan(values), neighbor_means(graph, values, float(np.nanmedian(values))), values)
 
 
 def strongest_links(graph: sparse.csr_array) -> sparse.csr_array:

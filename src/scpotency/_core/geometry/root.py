@@ -66,13 +66,6 @@ def support(
     return float(np.isin(cells, root.group).sum() / _RESAMPLES)
 
 
-def neighborhood_means(graph: sparse.csr_array, scores: np.ndarray) -> np.ndarray:
-    """Return the midpoint between each cell's score and the mean of its neighbours' scores."""
-    weights = graph @ ~np.isnan(scores)
-    theirs = np.divide(graph @ np.nan_to_num(scores), weights, out=scores.copy(), where=weights > 0)
-    return (scores + theirs) / 2
-
-
 def autocorrelation(graph: sparse.csr_array, scores: np.ndarray) -> float:
     """Return Moran's I: 1 if neighbours have the same score, and about 0 if it is noise or constant."""
     centred = np.nan_to_num(scores - np.nanmean(scores))
