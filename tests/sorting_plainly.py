@@ -54,6 +54,9 @@ def strata_of(detected, batches=None):
         n_bins = next(n for n in range(1, 999) if n**3 >= len(cells))
         strata = (stats.rankdata(detected[cells].sum(axis=1), "min").astype(int) - 1) * n_bins // len(cells)
         on = detected[cells][:, detected[cells].std(axis=0) > 0]
+        if not on.size:  # Without zeros, all cells are equally deep.
+            listed.append((cells, strata, 1))
+            continue
         count = -np.log(1 - on.mean(axis=0))
         sensitivity = count**2 / (np.exp(count) - 1)
         variances = stratum_means(on, strata).var(axis=0) / on.var(axis=0) / sensitivity
@@ -82,8 +85,8 @@ def beyond_depth(on, strata):
     return special.rel_entr(tables[0], tables[1].clip(min=1e-300)).sum(axis=0)
 
 
-def adjusted_weights(logs, *, batches=None, k=3, n_gained=0):
-    """The default ESFW, from log2 values."""
+def adjusted_weights(logs, *, batches=None, k=3, n_gained=0, on=None):
+    """The default ESFW, from log2 values. FFAVES gave each gene `n_gained` cells beside those that were `on`."""
     strata, n = strata_of(logs > 0, batches), len(logs)
     votes, weighed = np.zeros(logs.shape[1]), np.zeros(logs.shape[1], bool)
     mean, sd = logs.mean(axis=0), logs.std(axis=0, ddof=1)
@@ -96,8 +99,12 @@ def adjusted_weights(logs, *, batches=None, k=3, n_gained=0):
         weighed |= genes
 
     between = 0 if batches is None else stratum_means(logs, np.asarray(batches)).var(axis=0, ddof=1)
-    growth = 1 + n_gained / (logs > 0).sum(axis=0)
-    mean, variance = growth * mean, growth * (sd**2 + mean**2) - (growth * mean) ** 2
+    on = logs > 0 if on is None else on
+    # Each value stands for more cells, or fewer, as its state has grown.
+    stands_for = np.where(on, 1 + n_gained / on.sum(axis=0), 1 - n_gained / (~on).sum(axis=0).clip(min=1))
+    square = (stands_for * logs**2).mean(axis=0) + (1 + n_gained / on.sum(axis=0)) * sd**2 / n  # As a sample variance.
+    mean = (stands_for * logs).mean(axis=0)
+    variance = square - mean**2
     order, width = np.argsort(mean), min(201, len(mean))
     padded = np.pad(variance[order], width // 2, "symmetric")
     typical = np.array([np.sort(padded[rank : rank + width])[width // 2] for rank in order.argsort()])

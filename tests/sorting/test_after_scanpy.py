@@ -78,6 +78,20 @@ def test_markers_from_raw_take_a_mask_of_var_and_scanpys_plot(logged):
     sc.pl.rank_genes_groups_dotplot(adata, key="rank_genes_entropy_sort", n_genes=5, dendrogram=False, show=False)
 
 
+def test_a_selection_that_is_newer_than_raw_is_the_one_that_counts(logged):
+    scp.pp.esfw(logged, n_top_genes=40)
+    adata = scaled(logged, genes=slice(None))
+    scp.pp.esfw(adata, n_top_genes=10)
+    scp.tl.rank_genes_entropy_sort(adata, "type", mask_var="esfw_selected")
+    assert set(scp.get.rank_genes_entropy_sort(adata)["gene"]) == set(adata.var_names[adata.var["esfw_selected"]])
+
+
+def test_a_mask_with_names_follows_them(logged):
+    mask = pd.Series(np.arange(logged.n_vars) % 3 == 0, logged.var_names)
+    scp.tl.rank_genes_entropy_sort(logged, "type", mask_var=mask.sort_values())
+    assert set(scp.get.rank_genes_entropy_sort(logged)["gene"]) == set(mask.index[mask])
+
+
 def test_a_layer_of_counts_serves_and_renamed_genes_are_refused(logged):
     adata = simulate(300)
     expected = scp.pp.esfw(adata, copy=True).var["esfw_weight"]

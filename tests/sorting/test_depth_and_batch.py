@@ -101,6 +101,21 @@ def test_adjusted_weights_follow_their_definition(shape, batch_key):
     np.testing.assert_allclose(adata.var["esfw_weight"], expected, rtol=1e-4)
 
 
+@pytest.mark.parametrize("floor", [0, 5], ids=["with zeros", "without"])
+def test_values_below_the_threshold_of_ffaves_count_as_they_are(floor):
+    adata, threshold = simulate(300), floor + 1.5
+    adata.X = (adata.X + floor) * np.random.default_rng(0).uniform(0.98, 1.02, adata.shape).astype(np.float32)
+    logs, on = np.log2(1 + 1e4 * adata.X.astype(float) / adata.X.sum(axis=1, keepdims=True)), threshold < adata.X
+    adata.X *= 100  # Plainly no logarithms.
+    scp.pp.ffaves(adata, threshold=100 * threshold)
+    scp.pp.esfw(adata, layer="ffaves")
+    n_gained = adata.layers["ffaves"].toarray().sum(axis=0) - on.sum(axis=0)
+    assert (n_gained > 5).sum() > 10
+    assert (adata.var["esfw_weight"][n_gained > 5] > 0).all()
+    expected = plainly.adjusted_weights(logs, n_gained=n_gained, on=on)
+    np.testing.assert_allclose(adata.var["esfw_weight"], expected, rtol=1e-3)
+
+
 def test_weights_depend_on_neither_the_scale_nor_the_order():
     adata, rng = sequenced([(slice(150), slice(40), 75)], n_genes=400), np.random.default_rng(0)
     expected = scp.pp.esfw(adata, copy=True).var["esfw_weight"]

@@ -418,6 +418,14 @@ def test_no_swap_improves_the_combinatorial_markers(n_markers):
     assert max(objective(chosen - {old} | {new}) for old, new in swaps) <= objective(chosen) + 1e-6
 
 
+def test_a_gene_of_all_labelled_cells_marks_all_groups(adata):
+    adata.obs["type"] = adata.obs["type"].cat.remove_categories("1")
+    adata.X[:, 3] = adata.obs["type"].notna()
+    scp.tl.combinatorial_markers(adata, "type")
+    assert adata.varm["combinatorial_markers"][3].all()
+    assert adata.var["combinatorial_markers_ess"].iloc[3] == pytest.approx(1)
+
+
 def test_a_gene_of_two_types_marks_their_union():
     adata = scp.datasets.entropy_sorting_synthetic()
     adata = scp.tl.combinatorial_markers(adata[adata.obs["single"]], "type", n_markers=5, copy=True)

@@ -8,6 +8,7 @@ from .corrections import (
     impute,
     precision_and_recall,
     read_corrections,
+    read_gains,
     read_imputed,
     sparse_layer,
 )

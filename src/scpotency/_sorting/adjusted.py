@@ -5,12 +5,13 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from .._core.sorting.adjusted_weights import CUTS, adjusted_weights, count_votes
+from .._core.sorting.adjusted_weights import CUTS, adjusted_weights, corrected_moments, count_votes
 from .._core.sorting.bits import count_rarer, join_blocks, pack_block
 from .._core.sorting.dependence import Dependence
 from .._core.sorting.depth import Strata
 from .._matrix import Expression, map_logs
 from .._obs import Groups
+from .corrections import Gains
 from .source import SortingSource
 from .weights import Weighed
 
@@ -21,15 +22,15 @@ def weigh_adjusted(
     source: SortingSource,
     mask: np.ndarray,
     batches: Groups | None,
-    n_gained: np.ndarray,
+    gains: Gains | None,
     *,
     min_cells: int,
     n_jobs: int | None,
 ) -> Weighed | None:
     """Weigh the genes by what they share beyond depth and batch.
 
-    `n_gained` is the cells that FFAVES gave each gene, less those that it took. They count in the variance, and not in
-    the pairs: they were inferred from the pairs, and would make the largest modules look tighter than they are.
+    The `gains` of FFAVES count in the variance, and not in the pairs: they were inferred from the pairs, and would make
+    the largest modules look tighter than they are.
     """
     expression = source.expression()
     n_cells, n_columns = source.matrix.shape
@@ -53,11 +54,31 @@ def weigh_adjusted(
         return None
 
     between = np.zeros(n_columns) if batches is None else _variance_between(expression, batches, mean, n_jobs)
-    # A corrected entry counts as a typical non-zero value of its gene.
-    growth = 1 + source.for_columns(n_gained) / np.maximum(n_detected, 1)
-    variance = growth * variance + growth * (1 - growth) * mean**2
-    weights = adjusted_weights(source.for_columns(votes), growth * mean, variance, between)[source.columns]
+    if gains is not None:
+        faint = _faint_sums(source, expression, gains.observed, n_jobs)
+        mean, variance = corrected_moments(
+            n_cells, mean, variance, n_detected, faint, source.for_columns(gains.n_cells)
+        )
+    weights = adjusted_weights(source.for_columns(votes), mean, variance, between)[source.columns]
     return Weighed(np.where(is_weighed, weights, np.nan), structured)
+
+
+def _faint_sums(
+    source: SortingSource, expression: Expression, observed: sparse.csr_array | None, n_jobs: int | None
+) -> np.ndarray:
+    """Return each column's number, sum and sum of squares of the logarithms that are above 0 but were not on."""
+    sums = np.zeros((3, source.matrix.shape[1]))
+    if observed is not None:
+        columns = np.arange(sums.shape[1])[source.columns]
+        add_up = partial(_sums_outside, observed)
+        sums[:, columns] = sum(map_logs(expression, columns, add_up, n_jobs=n_jobs, description="Faint values"))
+    return _rounded(sums)
+
+
+def _sums_outside(observed: sparse.csr_array, logs: sparse.csr_array, rows: slice) -> np.ndarray:
+    faint = logs - logs.multiply(observed[rows])
+    values = faint.data.astype(np.float64)
+    return np.array([np.bincount(faint.indices, values**power, faint.shape[1]) for power in range(3)])
 
 
 def _variance_between(expression: Expression, batches: Groups, mean: np.ndarray, n_jobs: int | None) -> np.ndarray:

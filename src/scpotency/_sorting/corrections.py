@@ -2,21 +2,28 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
 
-from .._core.geometry.nearest import neighbor_distances
 from .._core.sorting.bits import to_csr
 from .._core.sorting.columns import best_thresholds
 from .._core.sorting.ffaves import CORRECTED, Run
 from .._core.sorting.imputation import fill_values, state_components
 from .._matrix import layer_names
 from .._results import StaleResultError, kind_of, stored
-from .._utils import Seed, loaded, logger, thread_map, warn
-from .reading import count_nonzero, read_columns
+from .._utils import Seed, in_memory, loaded, logger, thread_map, warn
+from .reading import count_nonzero, pack_states, read_columns
 from .source import SortingSource
+
+
+class Gains(NamedTuple):
+    """What a run of FFAVES did to the genes' numbers of cells."""
+
+    n_cells: np.ndarray  # turned on, less those turned off
+    observed: sparse.csr_array | None  # the on/off matrix before, or None if all that was detected was on
 
 
 def ffaves_layers(
@@ -56,6 +63,13 @@ def read_corrections(adata: AnnData, key: str, cycle: int | None = None) -> tupl
     toggled = sparse_layer(adata, f"{key}_cycle_{cycle}").astype(np.int8)
     toggled.data &= CORRECTED
     return observed, toggled - 2 * toggled.multiply(observed)
+
+
+def read_gains(adata: AnnData, key: str) -> Gains:
+    n_cells = sparse_layer(adata, f"{key}_corrections").sum(axis=0)
+    cutoffs = in_memory(adata.var).get(f"{key}_cutoff")
+    detected_is_on = cutoffs is not None and not cutoffs.any()
+    return Gains(n_cells, None if detected_is_on else read_corrections(adata, key)[0])
 
 
 def ffaves_behind(adata: AnnData, key: str, kind: str, ffaves_key: str | None = None) -> str:
@@ -116,11 +130,12 @@ def impute(
     gaps = turned_on[:, genes].tocsc()
     filled = np.full(gaps.nnz, np.nan)
     if gaps.nnz and adata.n_obs > 1:
-        on = sparse_layer(adata, key)[:, genes]
-        points = state_components(on, rng) if points is None else points
-        graph = neighbor_distances(points, min(n_neighbors, adata.n_obs - 1), n_jobs=n_jobs)
+        on = sparse_layer(adata, key)
+        points = state_components(on, genes, rng) if points is None else points
+        on_bits = pack_states(on, np.zeros(adata.n_vars), n_jobs=n_jobs)[genes]
         values = read_columns(source, genes, n_nonzero, n_jobs=n_jobs)
-        filled = fill_values(values, on.tocsc() - gaps, gaps, graph)
+        filled = fill_values(values, on_bits, gaps, points, min(n_neighbors, adata.n_obs - 1), n_jobs)
+        del values  # Nearly as large as the result.
     known = ~np.isnan(filled)
     if not known.all():
         warn(f"{(~known).sum():,} entries were left alone: no cell has a confirmed value of their gene.")
@@ -139,6 +154,9 @@ def _replaced(
         dense = np.array(matrix, dtype=dtype)
         dense[rows, columns] = values
         return dense
-    old = sparse.csr_matrix(matrix, dtype=dtype, copy=True)
     new = sparse.csr_matrix((values, (rows, columns)), shape=matrix.shape, dtype=dtype)
-    return old - old.multiply(new > 0) + new
+    old = sparse.csr_matrix(matrix)
+    replaced = old + new  # The only copy of the matrix.
+    if replaced.nnz < old.nnz + new.nnz:  # Some were added to a value below the threshold.
+        replaced[rows, columns] = values
+    return replaced

@@ -61,6 +61,8 @@ def read_mask(table: pd.DataFrame, mask: Genes, *, argument: str = "mask_var") -
     if isinstance(mask, str) and mask not in table.columns:
         columns = ", ".join(map(str, table.select_dtypes(bool).columns)) or "none"
         raise KeyError(f"{argument}={mask!r} is not a column. Compute it first, or choose a boolean one: {columns}.")
+    if isinstance(mask, pd.Series) and mask.index.is_unique and table.index.isin(mask.index).all():
+        mask = mask.reindex(table.index)  # It may have been sorted, or made before a subset.
     values = np.asarray(table[mask] if isinstance(mask, str) else mask)
     if values.dtype != bool or values.shape != (len(table),):
         raise ValueError(

@@ -44,20 +44,20 @@ def read_thresholds(source: SortingSource, threshold: Threshold) -> np.ndarray:
 
 def read_bits(source: SortingSource, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
     """Pack the on/off matrix block by block, from any container."""
-    return _pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)[source.columns]
+    return pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)[source.columns]
 
 
 def read_bits_and_strata(
     source: SortingSource, thresholds: np.ndarray, batches: Groups | None, *, n_jobs: int | None
 ) -> tuple[np.ndarray, Strata]:
     """Also group the cells by batch, and by how many of all the matrix's genes are on."""
-    bits = _pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)
+    bits = pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)
     return bits[source.columns], Strata(
         bits, source.matrix.shape[0], None if batches is None else batches.codes, n_jobs=n_jobs
     )
 
 
-def _pack_states(matrix: Any, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
+def pack_states(matrix: Any, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:
     """Return the bits of the values above their column's threshold."""
     pack = partial(bit_matrix.pack_block, thresholds=thresholds)
     return bit_matrix.join_blocks(map_blocks(matrix, pack, n_jobs=n_jobs, description="Reading"), *matrix.shape[::-1])

@@ -46,7 +46,12 @@ def sorting_source(
             logger.info("X is scaled or empty, so Entropy Sorting reads %s.", source.name)
     else:
         source = select_matrix(adata, layer=layer, use_raw=use_raw)
-    if source.name != "raw" or all_of_raw or source.var.index.equals(adata.var_names):
+    if source.name == "raw" and source.var.index.equals(adata.var_names):
+        # raw keeps the selections and thresholds of the day that it was set, which may have been computed again.
+        var = in_memory(adata.var)
+        var = pd.concat([var, source.var.drop(columns=var.columns, errors="ignore")], axis=1)
+        return SortingSource(source.matrix, var, "raw", slice(None), None)
+    if source.name != "raw" or all_of_raw:
         return SortingSource(source.matrix, source.var, source.name, slice(None), layer)
 
     names = source.var.index

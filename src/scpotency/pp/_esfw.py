@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
 from anndata import AnnData
 
 from .._core.sorting.dependence import NO_STRUCTURE
@@ -16,12 +15,12 @@ from .._sorting import (
     Threshold,
     binary_weigher,
     continuous_weigher,
+    read_gains,
     read_mask,
     select_genes,
     sorting_source,
     source_of_ffaves,
     source_records,
-    sparse_layer,
     weigh_adjusted,
     within_batches,
 )
@@ -122,11 +121,10 @@ def esfw(
 
     params = source.arguments
     if flavor == "adjusted":
-        min_cells, n_gained = min_cells or MIN_CELLS_ADJUSTED, np.zeros(adata.n_vars)
+        min_cells, gains = min_cells or MIN_CELLS_ADJUSTED, None
         if layer is not None and f"{layer}_corrections" in adata.layers:
-            source = source_of_ffaves(adata, layer)
-            n_gained += sparse_layer(adata, f"{layer}_corrections").sum(axis=0)
-        found = weigh_adjusted(source, mask, batches, n_gained, min_cells=min_cells, n_jobs=n_jobs)
+            source, gains = source_of_ffaves(adata, layer), read_gains(adata, layer)
+        found = weigh_adjusted(source, mask, batches, gains, min_cells=min_cells, n_jobs=n_jobs)
     else:
         options = SortingOptions(flavor, 0 if threshold is None else threshold, percentile, n_jobs)
         if options.is_binary:

@@ -27,6 +27,27 @@ def count_votes(genes: Dependence) -> np.ndarray:
     return genes.add_up(partial(_split_votes, per_entropy), _LEAST_INFORMATION)
 
 
+def corrected_moments(
+    n_cells: int,
+    mean: np.ndarray,
+    variance: np.ndarray,
+    n_detected: np.ndarray,
+    faint: np.ndarray,
+    n_gained: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean and variance once each corrected entry counts as a typical value of its new state.
+
+    `faint` holds the number, sum and sum of squares of the values that were detected, but too low to be on.
+    """
+    n_on = n_detected - faint[0]
+    growth_on = 1 + n_gained / np.maximum(n_on, 1)
+    growth_off = 1 - n_gained / np.maximum(n_cells - n_on, 1)
+    from_off = faint[1:] / n_cells
+    from_on = np.array([mean, variance + mean**2]) - from_off
+    new_mean, new_square = growth_on * from_on + growth_off * from_off
+    return new_mean, np.where(n_gained == 0, variance, new_square - new_mean**2)
+
+
 def adjusted_weights(votes: np.ndarray, mean: np.ndarray, variance: np.ndarray, between: np.ndarray) -> np.ndarray:
     """Join the votes at all cuts with the moments of the logarithms. `between` is the variance between batches.
 

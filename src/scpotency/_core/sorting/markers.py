@@ -85,8 +85,10 @@ def best_unions(groups: GroupMasses) -> tuple[np.ndarray, np.ndarray, np.ndarray
     single = groups.score_groups()
     gain = np.divide(single.ess, single.sort_weight, out=np.zeros_like(single.ess), where=single.sort_weight > 0)
     order = np.argsort(-gain, axis=0, kind="stable")
-    sums = np.take_along_axis(groups.sums, order[:-1], axis=0).cumsum(axis=0)
-    unions = groups.score(groups.sizes[order[:-1]].cumsum(axis=0), sums, slice(None))
+    # All groups together are a candidate only if some cells are in none.
+    leading = order if groups.sizes.sum() < groups.n_cells else order[:-1]
+    sums = np.take_along_axis(groups.sums, leading, axis=0).cumsum(axis=0)
+    unions = groups.score(groups.sizes[leading].cumsum(axis=0), sums, slice(None))
     best, genes = unions.ess.argmax(axis=0), np.arange(len(groups.mass))
     return (order.argsort(axis=0) <= best).T, unions.ess[best, genes], unions.ep[best, genes]
 
