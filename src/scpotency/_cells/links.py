@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from .._core.geometry.links import symmetric
 from .graph import neighbor_graph
 from .space import CellSpace
 
@@ -12,4 +13,4 @@ def undirected_graph(space: CellSpace, neighbors_key: str | None) -> sparse.csr_
     graph = neighbor_graph(space, neighbors_key, None).astype(np.float32, copy=False)
     if graph.diagonal().any():
         graph = graph - sparse.diags_array(graph.diagonal(), dtype=np.float32)
-    return sparse.csr_array(graph.maximum(graph.T))
+    return symmetric(graph)

@@ -41,12 +41,14 @@ def louvain(graph: sparse.csr_array, resolution: float, stride: float) -> np.nda
     rows = graph[order]  # Read in sequence, they come from memory several times quicker.
     parts = rows.indptr, rows.indices, rows.data
     per_degree = resolution / degrees.sum()
+    most_links = np.diff(graph.indptr).max()
+    outside = np.empty(most_links, np.uint32), np.empty(most_links, graph.dtype)
 
     def moved(start: np.ndarray) -> np.ndarray:
         totals = np.bincount(start, degrees, len(start))
         links, is_due = np.zeros(len(start)), np.ones(len(start), dtype=bool)
         while is_due.any():
-            _move_nodes(*parts, degrees, per_degree, order, start, totals, links, is_due)
+            _move_nodes(*parts, degrees, per_degree, order, start, totals, links, is_due, *outside)
         return _renumbered(start)
 
     labels = moved(np.arange(len(order), dtype=np.int32))
@@ -113,28 +115,38 @@ def _move_nodes(
     totals: np.ndarray,
     links: np.ndarray,
     is_due: np.ndarray,
+    outside_labels: np.ndarray,
+    outside_weights: np.ndarray,
 ) -> None:
     """Move each due node to the neighbouring community that gains most. The neighbours that it left become due."""
-    for row, node in enumerate(order):
+    for row in range(len(order)):
+        node = np.uint32(order[row])
         if not is_due[node]:
             continue
-        neighbors = indices[indptr[row] : indptr[row + 1]]
-        for position, other in enumerate(neighbors):
-            if other != node:
-                links[labels[other]] += weights[indptr[row] + position]
-        own = best = labels[node]
+        own = best = np.uint32(labels[node])
+        start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        inside, n_outside = 0.0, np.uint64(0)
+        for link in range(start, stop):  # Most links stay inside. Only the others are listed, without a branch.
+            other = np.uint32(indices[link])
+            label = np.uint32(labels[other])
+            inside += weights[link] * ((label == own) & (other != node))
+            outside_labels[n_outside], outside_weights[n_outside] = label, weights[link]
+            n_outside += np.uint64(label != own)
+        for i in range(n_outside):
+            links[outside_labels[i]] += outside_weights[i]
         totals[own] -= degrees[node]
         expected = per_degree * degrees[node]
-        best_gain = links[own] - expected * totals[own] + _LEAST_GAIN * degrees[node]
-        for other in neighbors:
-            label = labels[other]
+        best_gain = inside - expected * totals[own] + _LEAST_GAIN * degrees[node]
+        for i in range(n_outside):
+            label = outside_labels[i]
             gain = links[label] - expected * totals[label]
             links[label] = 0  # From here on its gain is lower, so it is chosen at its first neighbour or never.
             if gain > best_gain:
                 best, best_gain = label, gain
         totals[best] += degrees[node]
         if best != own:
-            for other in neighbors:
+            for link in range(start, stop):
+                other = np.uint32(indices[link])
                 is_due[other] |= labels[other] != best
         labels[node] = best
         is_due[node] = False

@@ -1,12 +1,13 @@
 """Diffusion maps, and the space in which diffusion pseudotime is a distance (Haghverdi et al. 2016)."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from ..._utils.log import warn
 from ..._utils.threads import one_blas_thread
+from .links import symmetric
 
 STATIONARY = 1 - 1e-6  # Eigenvalues are stored as float32, so they cannot be told from 1 above this.
 _SLOW = 0.9994
@@ -18,7 +19,7 @@ def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.n
 
     scanpy's own solver fails on such cells, and runs for hours on graphs of many loosely joined clumps.
     """
-    transitions = sparse.csr_array(graph.maximum(graph.T), dtype=np.float64)
+    transitions = symmetric(graph).astype(np.float64)
     _divide_both_ways(transitions, transitions.sum(axis=1))
     roots = np.sqrt(transitions.sum(axis=1))
     _divide_both_ways(transitions, roots)
@@ -27,7 +28,7 @@ def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.n
     count = min(count, (roots > 0).sum() - 1)
 
     # Each connected part has a stationary vector that needs no solving, and that a solver would often miss.
-    _, parts = connected_components(transitions, directed=False)
+    _, parts = connected_components(transitions, connection="strong")  # The same parts, without a transpose.
     masses = np.bincount(parts, roots**2)
     largest = np.argsort(-masses, kind="stable")[: min(count, (masses > 0).sum())]
     vectors = (parts[:, None] == largest) * roots[:, None] / np.sqrt(masses[largest])
@@ -60,14 +61,27 @@ def _divide_both_ways(matrix: sparse.csr_array, divisors: np.ndarray) -> None:
 
 
 def _leading(transitions: sparse.csr_array, known: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the leading eigenvalues and eigenvectors after the `known` ones."""
+    # The search is bound by memory, so it runs in single precision, with neighbours numbered close together.
+    order = reverse_cuthill_mckee(transitions, symmetric_mode=True)
+    compact = transitions.astype(np.float32)[order][:, order]
+    vectors = _span(compact, known[order].astype(np.float32), count)[np.argsort(order)]
+    # Eigenvalues close to 1 need double precision to be told apart.
+    vectors = vectors - known @ (known.T @ vectors)
+    values, rotation = linalg.eigh(vectors.T @ (transitions @ vectors), vectors.T @ vectors)
+    return values, vectors @ rotation
+
+
+def _span(transitions: sparse.csr_array, known: np.ndarray, count: int) -> np.ndarray:
     size = len(known)
-    rest = LinearOperator((size, size), lambda x: transitions @ x - known @ (known.T @ x), dtype=np.float64)
-    options = {"v0": np.random.default_rng(0).standard_normal(size), "ncv": min(size, 2 * count + 20)}
+    rest = LinearOperator((size, size), lambda x: transitions @ x - known @ (known.T @ x), dtype=known.dtype)
+    start = np.random.default_rng(0).standard_normal(size, dtype=np.float32)
+    options = {"v0": start, "ncv": min(size, 2 * count + 20)}
     try:
-        return eigsh(rest, count, tol=1e-6, maxiter=_RESTARTS, **options)
+        return eigsh(rest, count, tol=1e-6, maxiter=_RESTARTS, **options)[1]
     except ArpackNoConvergence:
         warn(
             "The neighbour graph is joined so loosely that its diffusion map is only approximate. "
             "A graph with more neighbours would mend that."
         )
-        return eigsh(rest, count, tol=1e-3, **options)
+        return eigsh(rest, count, tol=1e-3, **options)[1]

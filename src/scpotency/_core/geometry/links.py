@@ -17,6 +17,14 @@ def membership(labels: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(cells), np.float32), places), shape=(len(labels), labels.max() + 1))
 
 
+def symmetric(graph: sparse.csr_array) -> sparse.csr_array:
+    """Give each link the larger of its two weights. A graph that has them already is returned, and not copied."""
+    probe = np.random.default_rng(0).random(graph.shape[0])
+    is_symmetric = np.array_equal(graph @ probe, probe @ graph)  # Far quicker than transposing.
+    is_clean = graph.has_canonical_format and graph.data.all()
+    return graph if is_symmetric and is_clean else sparse.csr_array(graph.maximum(graph.T))
+
+
 def between_groups(graph: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:
     """Sum the weights from each group to each group."""
     members = membership(labels)

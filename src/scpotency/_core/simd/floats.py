@@ -32,6 +32,27 @@ def splat(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def any_less(_: Any, left: Any, right: Any) -> Any:
+    """Tell whether any lane of `left` is less than that of `right`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(_FLOATS, _FLOATS), emit
+
+
+@intrinsic
+def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Do as `np.where(left < right, then, otherwise)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return _FLOATS(_FLOATS, _FLOATS, _FLOATS, _FLOATS), emit
+
+
+@intrinsic
 def log2(_: Any, value: Any) -> Any:
     """Take the logarithm of a positive float32, or of lanes, to single precision."""
 
