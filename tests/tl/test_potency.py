@@ -315,6 +315,27 @@ def test_shares_add_up_to_the_difference(intestine, embryos):
     np.testing.assert_allclose(back["share"][genes.index], -genes["share"], atol=1e-12)
 
 
+@pytest.mark.parametrize("options", [{}, {"group": ["V6", "Crypt"]}, {"reference": "V3"}])
+def test_groups_explained_separately_get_what_a_call_for_each_gives(intestine, options, monkeypatch, tmp_path):
+    adata = intestine[intestine.obs["label"].isin(["Crypt", "V3", "V6"])][::3].copy()
+    monkeypatch.setattr("scpotency._potency.explanation._CELLS_PER_PASS", 2 * adata.n_obs)
+    scp.tl.explain_potency(adata, "label", separately=True, key_added="each", **options)
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    back = anndata.read_h5ad(tmp_path / "a.h5ad")
+    groups = options.get("group", [name for name in ("Crypt", "V3", "V6") if name != options.get("reference")])
+    assert scp.get.explain_potency(back, key="each").attrs["group"] == groups[0]
+    for group in groups:
+        scp.tl.explain_potency(adata, "label", **options | {"group": group})
+        for table in ("genes", "gene_sets"):
+            alone = scp.get.explain_potency(adata, table=table)
+            among = scp.get.explain_potency(back, key="each", table=table, group=group)
+            pd.testing.assert_frame_equal(among, alone, check_dtype=False, check_categorical=False)
+            assert among.attrs == alone.attrs
+    assert scp.pl.explain_potency(back, key="each", group="V6").get_title().startswith("V6 against")
+    with pytest.raises(ValueError, match="'V1'"):
+        scp.get.explain_potency(back, key="each", group="V1")
+
+
 def test_the_share_goes_to_the_gene_that_differs(few):
     counts = few.X.toarray()
     counts[:, few.var_names.get_loc("Krt20")] = 0
@@ -351,7 +372,7 @@ def test_the_plot_draws_the_largest_shares_after_saving(few, table, tmp_path):
 def test_explaining_another_matrix_than_was_scored_is_noticed(few):
     few.layers["thin"] = np.floor(few.X.toarray() / 2)
     scp.tl.potency(few, layer="thin")
-    with pytest.warns(UserWarning, match="gives another score"):
+    with pytest.warns(UserWarning, match="give scores that differ"):
         scp.tl.explain_potency(few, "label")
 
 

@@ -186,7 +186,7 @@ def test_a_root_without_neighbours_has_time_zero_and_one_branch():
     adata = chain(np.linspace(1, 0, 20))
     adata.obsp["connectivities"] = sparse.block_diag([[[0]], adata.obsp["connectivities"][1:, 1:]], format="csr")
     adata.uns["iroot"] = 0
-    with pytest.warns(UserWarning, match="does not connect 19|cannot be split"):
+    with pytest.warns(UserWarning, match="does not connect 19|No branches were found"):
         scp.tl.potency_pseudotime(adata, n_branchings=1)
     assert scp.get.potency_pseudotime(adata).dropna().to_numpy().tolist() == [[0, "0"]]
 
@@ -244,7 +244,7 @@ def test_a_graph_and_map_that_replaced_ours_are_the_users(rooted, by_hand):
         sc.pp.neighbors(rooted, use_rep="X_landscent_pca", method="gauss")
     sc.tl.diffmap(rooted)
     before = rooted.copy()
-    with pytest.warns(UserWarning, match="without regard to n_neighbors"):
+    with pytest.warns(UserWarning, match="ignoring n_neighbors"):
         pseudotime(rooted, n_neighbors=8)
     assert (rooted.obsp["connectivities"] != before.obsp["connectivities"]).nnz == 0
     np.testing.assert_array_equal(rooted.obsm["X_diffmap"], before.obsm["X_diffmap"])

@@ -28,7 +28,7 @@ def in_graph(space: CellSpace, neighbors_key: str | None, resolution: float) -> 
     if len(sizes) < _MANY_CLUSTERS * fineness or sizes.max() >= _SMALL_SHARE * len(labels) / fineness:
         return labels
     # Near-copies of a cell, as in clones or resampled data, are each other's only neighbours.
-    logger.info("The graph falls into %s small groups, which are clustered by their centres.", len(sizes))
+    logger.info("The graph has %s small groups, as near-copies of cells give. Similar groups are merged.", len(sizes))
     centres = membership(labels).T @ space.coordinates() / sizes[:, None]
     distances = neighbor_distances(centres, min(_N_NEIGHBORS, len(sizes) // 4), n_jobs=space.n_jobs)
     merged = communities(sparse.csr_array(gaussian_connectivities(distances)), resolution, rng, space.n_jobs)

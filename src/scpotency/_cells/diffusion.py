@@ -105,7 +105,7 @@ def _find_branches(space: np.ndarray, root: int, n_branchings: int, rng: Seed, n
     with suppress(ValueError, IndexError), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         sc.tl.dpt(scratch, n_dcs=space.shape[1], n_branchings=n_branchings)
     if "dpt_groups" not in scratch.obs:
-        warn(f"The cells cannot be split at {n_branchings} branchings, so they are one group.")
+        warn(f"No branches were found with n_branchings={n_branchings}, so all cells are in one branch.")
         return np.zeros(len(space), dtype=int)
     branches, _ = pd.factorize(scratch.obs["dpt_groups"])
     return spread_labels(branches, space, cells, n_jobs=n_jobs)

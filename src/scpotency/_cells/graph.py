@@ -82,7 +82,7 @@ def neighbor_graph(space: CellSpace, neighbors_key: str | None, n_neighbors: int
         return _new_graph(_as_made(space, made), n_neighbors or size)[0]
     if unmet:
         warn(
-            f"Your neighbour graph is used as it is, without regard to {' or '.join(unmet)}. "
+            f"Your neighbour graph is used unchanged, ignoring {' and '.join(unmet)}. "
             "Run sc.pp.neighbors again to change it."
         )
     graph = _stored_graph(adata, name)

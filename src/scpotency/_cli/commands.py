@@ -14,13 +14,15 @@ from .options import FILE, NEW_FILE, SCALES, SCORES, files, reading, resources, 
 def _carry_out(name: str, /, *, quiet: bool, debug: bool, **options: Any) -> None:
     """Call the function `name` of the module `name`."""
     from .._io.temporary import cleaning_up_on_signals
+    from .._utils import one_blas_thread
     from .messages import plain_spoken
 
     command = getattr(import_module(f".{name}", __package__), name)
     if not gc.isenabled():  # `__main__` has paused it. Imports make much to search, and nothing to collect.
         gc.freeze()
         gc.enable()
-    with cleaning_up_on_signals(report_error), plain_spoken(quiet=quiet, debug=debug):
+    # The work runs on threads of our own. Those of BLAS would only spin beside them, whatever --n-jobs says.
+    with cleaning_up_on_signals(report_error), plain_spoken(quiet=quiet, debug=debug), one_blas_thread():
         command(**options)
 
 

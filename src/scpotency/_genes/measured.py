@@ -14,7 +14,7 @@ from .._core.blocks.gaps import Detections, Signature, count_detections, find_su
 from .._core.blocks.rows import keep_columns
 from .._matrix import Expression, MatrixOptions, Profiles, read_expression, wider_sample
 from .._results import obs_column
-from .._utils import InPython, Message, in_memory, warn
+from .._utils import InPython, Message, in_memory, one_blas_thread, warn
 from ..datasets._potency_model import housekeeping_genes, potency_model
 from .families import RIBOSOMAL, human_members
 from .gene_names import GeneNames
@@ -137,7 +137,8 @@ def _joined_groups(
     level = shares.sum(axis=0) / np.maximum(n_detected, 1)  # Among the cells that have it, so a join does not lower it.
     searched = np.argsort(-level * (n_detected > 2), kind="stable")[:_SEARCHED_GENES]
     is_detected = values[:, searched] > 0
-    suspects = find_suspects(is_detected)
+    with one_blas_thread():  # Waking more threads takes longer than these small products.
+        suspects = find_suspects(is_detected)
     if expression.n_cells > _MANY_CELLS:
         suspects = [suspect for suspect in suspects if suspect.n_missing(is_detected) >= _LEAST_MISSING]
     if not suspects:

@@ -113,7 +113,7 @@ def leave_out(expression: Expression, masks: np.ndarray, rescoring: Rescoring | 
         reason = Message("This matrix gives other values.", remedy)
         _say_used_as_it_is(rescoring.column, reason, is_sure=rescoring.has_record)
         return LeftOut(depths[-1:], None)
-    logger.info("Genes are tested against %r as it is without them.", rescoring.column)
+    logger.info("Each gene is tested against %r as computed without that gene.", rescoring.column)
     return LeftOut(depths[:-1], scores[:-1], rescoring.kind == "potency")
 
 
@@ -168,5 +168,8 @@ def _agree(fresh: np.ndarray, stored: np.ndarray) -> bool:
 
 def _say_used_as_it_is(column: str, reason: Message, *, is_sure: bool) -> None:
     """Warn, unless the column may be the user's own under one of our names."""
-    effect = f"{column!r} cannot be computed again without the genes tested, so some may be found as its own terms."
+    effect = (
+        f"{column!r} cannot be computed again without the genes tested, so some genes may be significant only because "
+        "the score is computed from them."
+    )
     (warn if is_sure else logger.info)(Message(f"{effect} {reason.cause}", *reason.remedies))

@@ -6,4 +6,4 @@ from .lazy import in_memory, loaded
 from .log import logger, warn
 from .messages import InPython, Message, OnCommandLine, Remedy, message_of
 from .seeds import Seed, integer_seed, some_positions
-from .threads import progress, shows_progress, thread_count, thread_map
+from .threads import one_blas_thread, progress, shows_progress, thread_count, thread_map

@@ -10,7 +10,11 @@ from .._utils import check_choice
 
 
 def explain_potency(
-    adata: AnnData, *, key: str = "explain_potency", table: Literal["genes", "gene_sets"] = "genes"
+    adata: AnnData,
+    *,
+    key: str = "explain_potency",
+    table: Literal["genes", "gene_sets"] = "genes",
+    group: str | None = None,
 ) -> pd.DataFrame:
     """Return the shares from :func:`scpotency.tl.explain_potency`, the largest first.
 
@@ -20,12 +24,15 @@ def explain_potency(
     {key}
     table
         Which table.
+    group
+        Which group, if they were explained separately. By default the first.
 
     Returns
     -------
     A `share` is in units of potency, and is positive where it raises the group above the reference.
-    `attrs["difference"]` is the difference between their means. `expression_group` and `expression_reference` are the
-    mean part that the gene or set has among the genes drawn from a cell.
+    `attrs` holds the names of the `"group"` and the `"reference"`, and the `"difference"` between their means.
+    `expression_group` and `expression_reference` are the mean part that the gene or set has among the genes drawn from
+    a cell.
 
     `"genes"`
         `gene`, `symbol`, `entrez`, `share`, and `weight`, which is above 0 for a gene of potent cells.
@@ -41,6 +48,14 @@ def explain_potency(
     """
     check_choice("table", table, ("genes", "gene_sets"))
     result = stored(adata, key, "explain_potency")
-    shares = result["table" if table == "genes" else table].reset_index(drop=True)
-    shares.attrs["difference"] = float(result["difference"])
+    shares = result["table" if table == "genes" else table]
+    comparisons = result["compared"].to_dict("records") if "compared" in result else [{**result["params"], **result}]
+    by_group = {comparison["group"]: comparison for comparison in comparisons}
+    group = next(iter(by_group)) if group is None else str(group)
+    check_choice("group", group, tuple(by_group))
+    if "compared" in result:
+        shares = shares[shares["group"] == group].drop(columns="group")
+    shares = shares.reset_index(drop=True)
+    chosen = by_group[group]
+    shares.attrs = {"group": group, "reference": str(chosen["reference"]), "difference": float(chosen["difference"])}
     return shares

@@ -10,7 +10,6 @@ from matplotlib.patches import Patch
 
 from .. import get
 from .._potency import OTHER_GENES
-from .._results import params_of
 from .._utils import check_counts
 from ._common import COLORS, as_text, axes, figure_size, finish
 from ._labels import gene_set_name, legend_below
@@ -21,6 +20,7 @@ def explain_potency(
     *,
     key: str = "explain_potency",
     table: Literal["genes", "gene_sets"] = "genes",
+    group: str | None = None,
     n_top: int = 20,
     ax: Axes | None = None,
     show: bool | None = None,
@@ -33,6 +33,8 @@ def explain_potency(
     {key}
     table
         Whether to draw genes or gene sets.
+    group
+        Which group, if they were explained separately. By default the first.
     n_top
         How many bars to draw.
     {ax_show_and_returns}
@@ -42,10 +44,9 @@ def explain_potency(
     >>> ax = scp.pl.explain_potency(adata, show=False)
     """
     check_counts(n_top=n_top)
-    shares = get.explain_potency(adata, key=key, table=table)
+    shares = get.explain_potency(adata, key=key, table=table, group=group)
     difference = shares.attrs["difference"]
-    params = params_of(adata, key, "explain_potency")
-    group, reference = (as_text(shorten(params[side], 40, placeholder="…")) for side in ("group", "reference"))
+    group, reference = (as_text(shorten(shares.attrs[side], 40, placeholder="…")) for side in ("group", "reference"))
     if table == "gene_sets":
         shares = shares[shares["gene_set"] != OTHER_GENES]
     top = shares.loc[shares["share"].abs().nlargest(n_top).index].sort_values("share", ascending=False)

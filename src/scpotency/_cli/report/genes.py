@@ -49,14 +49,15 @@ def explanations(
     if chosen.empty:
         return []
     reading = {"scale": params["scale"], "pseudocount": params.get("pseudocount", 1), "organism": params["organism"]}
-    reading |= {name: options[name] for name in ("gene_symbols", "orthologs") if name in options}
+    reading |= {name: options[name] for name in ("gene_symbols", "orthologs", "n_jobs") if name in options}
     rows = []
     with unlogged(), warnings.catch_warnings(action="ignore"):  # The scores have said it all.
         sample = cells_of_matrix(adata, params["matrix"], cells)
         sample.obs["group"] = labels
-        for name in summary["group"][summary["group"].isin(chosen)]:
-            tl.explain_potency(sample, "group", group=name, **reading)
-            shares = get.explain_potency(sample)
+        names = summary["group"][summary["group"].isin(chosen)].tolist()
+        tl.explain_potency(sample, "group", group=names, separately=True, **reading)
+        for name in names:
+            shares = get.explain_potency(sample, group=name)
             difference = shares.attrs["difference"]
             shares = shares if difference > 0 else shares[::-1]
             is_richer = shares["expression_group"] > shares["expression_reference"]
