@@ -6,7 +6,7 @@ from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 
 from scpotency._core.geometry.diffusion import diffusion_map
-from scpotency._core.geometry.links import symmetric
+from scpotency._core.geometry.links import connected_parts, symmetric
 from scpotency._core.geometry.nearest import nearest
 
 
@@ -42,3 +42,8 @@ def test_the_slow_components_of_a_long_chain_are_exact():
     assert exact_values[-2] > 0.9998
     np.testing.assert_allclose(values, exact_values[:-11:-1], atol=1e-7, rtol=0)
     np.testing.assert_allclose(np.abs((vectors * exact_vectors[:, :-11:-1]).sum(axis=0)), 1, atol=1e-5)
+
+
+def test_parts_are_joined_by_links_of_either_direction_and_not_by_stored_zeros():
+    graph = sparse.csr_array(([1.0, 1, 1, 0], ([5, 1, 4, 2], [0, 4, 3, 3])), shape=(6, 6))
+    np.testing.assert_array_equal(connected_parts(graph), [0, 1, 2, 1, 1, 0])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import TSNE
@@ -24,7 +25,7 @@ def divergence(joint, places):
 def test_forces_are_the_gradient_of_the_divergence(points):
     joint = affinities(points[:30])
     places = np.random.default_rng(1).normal(size=(2, 30)).astype(np.float32)
-    pulls, pushes, total = forces(joint.indptr, joint.indices, joint.data, places)
+    pulls, pushes, total = forces(sparse.triu(joint, format="csr"), places)
     slope = approx_fprime(places.ravel().astype(float), lambda x: divergence(joint.toarray(), x.reshape(2, -1).T), 1e-6)
     np.testing.assert_allclose(4 * (pulls - pushes / total).ravel(), slope, atol=1e-5)
 

@@ -9,9 +9,9 @@ import pandas as pd
 import scanpy as sc
 from anndata import AnnData
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from .._core.geometry.diffusion import STATIONARY, diffusion_map, pseudotime_space
+from .._core.geometry.links import connected_parts
 from .._core.geometry.nearest import spread_labels
 from .._matrix import sample_cells
 from .._results import first_stored
@@ -41,7 +41,7 @@ def diffusion_lineages(
 ) -> list[Lineage]:
     """Return a lineage for each part of the graph that has a root; of several in one part, the first counts."""
     whole = _whole_map(adata, graph, neighbors_key, n_dcs)
-    _, parts = connected_components(graph, directed=False)
+    parts = connected_parts(graph)
     lineages = []
     for root in pd.Series(roots).groupby(parts[roots], sort=False).first():
         cells = np.flatnonzero(parts == parts[root])

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from .._core.geometry.links import connected_parts
 from .._core.geometry.nearest import gaussian_connectivities, neighbor_distances
 from .._results import first_stored
 from .._utils import loaded, logger, warn
@@ -112,7 +112,7 @@ def _lost_neighbors(adata: AnnData, key: str) -> float:
 
 def graph_parts(graph: sparse.csr_array, fewest_cells: int) -> list[np.ndarray]:
     """Return the cells of each connected part that is large enough, the largest first."""
-    _, labels = connected_components(graph, directed=False)
+    labels = connected_parts(graph)
     sizes = np.bincount(labels)
     parts = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
     return sorted((cells for cells in parts if len(cells) >= fewest_cells), key=len, reverse=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from anndata import AnnData
 
+from .._core.blocks.block import ExpressionBlock
 from .._core.geometry.components import principal_components
 from .._core.geometry.tsne import tsne
 from .._core.scores.smoothing import content_keys
@@ -80,35 +81,31 @@ class CellSpace:
         self.adata.uns[_OUR_MARK] = {"n_cells": self.adata.n_obs}
 
     def _landscent_components(self) -> np.ndarray:
-        expression = read_expression(self.adata, replace(self.matrix_options, target_sum="max"))
+        expression = read_expression(self.adata, replace(self.matrix_options, target_sum=None))
         expression, _ = on_shared_genes(self.adata, expression, GeneOptions(), self.n_jobs)
-        if expression.target_sum is None:
+        blocks = expression.map(_totals_and_keys, n_jobs=self.n_jobs, description="Library sizes")
+        totals, keys = map(np.concatenate, zip(*blocks, strict=True))
+        if not totals.any():
             cause = f"{expression.source.name} holds only zeros."
             raise ValueError(Message(cause, Remedy("Name the expression matrix with {layer}.")))
-        expression = replace(expression, target_sum=expression.target_sum / _PSEUDOCOUNT)
+        expression = replace(expression, target_sum=totals.max() / _PSEUDOCOUNT)
         genes = variable_genes(expression, self.n_jobs)
-        sample = _fitted_cells(expression, self.rng, self.n_jobs)
+        sample = sample_cells(expression.n_cells, _FITTED_CELLS, self.rng)
+        if len(sample) < expression.n_cells:  # Draw the same cells in whatever order the rows are.
+            sample = np.lexsort((totals, keys))[sample]
         logs = expression.log_matrix(genes, sample, n_jobs=self.n_jobs)
         if len(genes) < 3 or len(varying_columns(logs)) < 2:
             return np.zeros((expression.n_cells, 2), dtype=np.float32)
         components = principal_components(logs, _N_COMPONENTS)
         logger.info("Added %s components of %s variable genes as %r.", len(components.centre), len(genes), self.key)
-        blocks = map_logs(
+        placed = map_logs(
             expression, genes, lambda block, _: components.project(block), n_jobs=self.n_jobs, description="Components"
         )
-        return np.vstack(list(blocks), dtype=np.float32)
+        return np.vstack(list(placed), dtype=np.float32)
 
 
-def _fitted_cells(expression: Expression, rng: Seed, n_jobs: int | None) -> np.ndarray:
-    """Draw the same cells in whatever order the rows are."""
-    places = sample_cells(expression.n_cells, _FITTED_CELLS, rng)
-    if len(places) == expression.n_cells:
-        return places
-    blocks = expression.map(
-        lambda block: (block.totals, content_keys(block.indptr, block.indices)), n_jobs=n_jobs, description="Sampling"
-    )
-    totals, keys = map(np.concatenate, zip(*blocks, strict=True))
-    return np.lexsort((totals, keys))[places]
+def _totals_and_keys(block: ExpressionBlock) -> tuple[np.ndarray, np.ndarray]:
+    return block.totals, content_keys(block.indptr, block.indices)
 
 
 def variable_genes(expression: Expression, n_jobs: int | None) -> np.ndarray:

@@ -66,7 +66,7 @@ def map_logs(
 
 
 def _on_logs(function: Callable[[sparse.csr_array, slice], T], new_index: np.ndarray, count: int, block: Block) -> T:
-    return function(log_columns(new_index, count, np.broadcast_to(True, block.rows.stop), block), block.rows)
+    return function(log_columns(new_index, count, block), block.rows)
 
 
 def _is_own_var(adata: AnnData, expression: Expression) -> bool:

@@ -58,11 +58,16 @@ class Expression:
         }
 
     def map(
-        self, function: Callable[[ExpressionBlock], T], *, n_jobs: int | None = None, description: str | None = None
+        self,
+        function: Callable[[ExpressionBlock], T],
+        *,
+        only: np.ndarray | None = None,
+        n_jobs: int | None = None,
+        description: str | None = None,
     ) -> Iterator[T]:
-        """Yield `function(block)` in the order of the cells; see `map_blocks`."""
+        """Yield `function(block)` in the order of the cells; see `map_blocks`. `only` masks the cells."""
         genes = None if self.is_gene.all() else np.where(self.is_gene, np.arange(len(self.var), dtype=np.int32), -1)
-        work = partial(_apply, function, genes, self.scale, self.target_sum)
+        work = partial(_apply, function, genes, only, self.scale, self.target_sum)
         # Values are checked once other features are gone: antibody values are often centred.
         return map_blocks(self.source.matrix, work, n_jobs=n_jobs, description=description, signed=True)
 
@@ -79,8 +84,9 @@ class Expression:
         rows = np.arange(self.n_cells)[slice(None) if cells is None else cells]
         wanted = np.zeros(self.n_cells, dtype=bool)
         wanted[rows] = True
-        take = partial(log_columns, renumbering(columns, len(self.var)), len(columns), wanted)
-        matrix = sparse.vstack(list(self.map(take, n_jobs=n_jobs, description="Reading genes")), format="csr")
+        take = partial(log_columns, renumbering(columns, len(self.var)), len(columns))
+        blocks = self.map(take, only=wanted, n_jobs=n_jobs, description="Reading genes")
+        matrix = sparse.vstack(list(blocks), format="csr")
         return matrix if np.all(np.diff(rows) > 0) else matrix[np.cumsum(wanted)[rows] - 1]
 
     def gene_moments(self, *, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -120,6 +126,7 @@ def renumbering(columns: np.ndarray, n_columns: int) -> np.ndarray:
 def _apply(
     function: Callable[[ExpressionBlock], T],
     genes: np.ndarray | None,
+    only: np.ndarray | None,
     scale: Scale,
     target_sum: float | None,
     block: Block,
@@ -135,6 +142,8 @@ def _apply(
     if scale.pseudocount != 1:
         block, log2_base = _undo_shifted_log(block, scale, genes), 0.0
     refuse_bad_values(block)
+    if only is not None:
+        block = block.keep_rows(only[block.rows])
     values, totals = normalise(block.indptr, block.data, log2_base, float(target_sum or 0))
     return function(ExpressionBlock(block.start, block.indptr, block.indices, values, block.n_columns, totals))
 

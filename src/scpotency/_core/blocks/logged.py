@@ -23,11 +23,11 @@ def log2_in_place(values: np.ndarray) -> None:
         values[i] = log2(values[i])
 
 
-def log_columns(new_index: np.ndarray, n_columns: int, wanted: np.ndarray, block: Block) -> sparse.csr_array:
-    """Return the logs of the renumbered columns, for the block's share of the `wanted` cells."""
+def log_columns(new_index: np.ndarray, n_columns: int, block: Block) -> sparse.csr_array:
+    """Return the logs of the renumbered columns."""
     indptr, indices, values = keep_columns(block.indptr, block.indices, block.data, new_index)
-    logs = Block(block.start, indptr, indices, log2_plus(values, 1.0), n_columns).to_csr()
-    return logs if wanted[block.rows].all() else logs[wanted[block.rows]]
+    parts = log2_plus(values, 1.0), indices.copy(), indptr.astype(np.int32)  # The copy frees the dropped entries.
+    return sparse.csr_array(parts, shape=(block.n_rows, n_columns))
 
 
 def log_sums(block: Block) -> np.ndarray:

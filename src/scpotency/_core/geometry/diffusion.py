@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from ..._utils.log import warn
 from ..._utils.threads import one_blas_thread
-from .links import symmetric
+from .links import connected_parts, symmetric
 
 STATIONARY = 1 - 1e-6  # Eigenvalues are stored as float32, so they cannot be told from 1 above this.
 _SLOW = 0.9994
@@ -19,23 +19,23 @@ def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.n
 
     scanpy's own solver fails on such cells, and runs for hours on graphs of many loosely joined clumps.
     """
-    transitions = symmetric(graph).astype(np.float64)
-    _divide_both_ways(transitions, transitions.sum(axis=1))
-    roots = np.sqrt(transitions.sum(axis=1))
-    _divide_both_ways(transitions, roots)
+    graph = symmetric(graph).astype(np.float64)
+    per_degree = _reciprocal(graph.sum(axis=1))
+    roots = np.sqrt(per_degree * (graph @ per_degree))
+    scales = per_degree * _reciprocal(roots)  # The transitions are the graph, scaled by these on both sides.
     if (roots > 0).sum() < 3:  # Too little to decompose: only tell the cells apart.
         return np.eye(len(roots), 2, dtype=np.float32), np.ones(2, dtype=np.float32)
     count = min(count, (roots > 0).sum() - 1)
 
     # Each connected part has a stationary vector that needs no solving, and that a solver would often miss.
-    _, parts = connected_components(transitions, connection="strong")  # The same parts, without a transpose.
+    parts = connected_parts(graph)
     masses = np.bincount(parts, roots**2)
     largest = np.argsort(-masses, kind="stable")[: min(count, (masses > 0).sum())]
     vectors = (parts[:, None] == largest) * roots[:, None] / np.sqrt(masses[largest])
     values = np.ones(len(largest))
     if len(largest) < count:
         with one_blas_thread():  # NumPy's and SciPy's BLAS threads would spin against each other.
-            more_values, more_vectors = _leading(transitions, vectors, count - len(largest))
+            more_values, more_vectors = _leading(graph, scales, vectors, count - len(largest))
         order = np.argsort(-more_values)
         values, vectors = np.append(values, more_values[order]), np.hstack([vectors, more_vectors[:, order]])
     return vectors.astype(np.float32), values.astype(np.float32)
@@ -55,26 +55,33 @@ def pseudotime_space(vectors: np.ndarray, eigenvalues: np.ndarray) -> np.ndarray
     return space
 
 
-def _divide_both_ways(matrix: sparse.csr_array, divisors: np.ndarray) -> None:
-    matrix.data /= divisors[matrix.indices]
-    matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))
+def _reciprocal(values: np.ndarray) -> np.ndarray:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
 
 
-def _leading(transitions: sparse.csr_array, known: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the leading eigenvalues and eigenvectors after the `known` ones."""
+def _leading(
+    graph: sparse.csr_array, scales: np.ndarray, known: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the leading eigenvalues and eigenvectors of the transitions, after the `known` ones."""
     # The search is bound by memory, so it runs in single precision, with neighbours numbered close together.
-    order = reverse_cuthill_mckee(transitions, symmetric_mode=True)
-    compact = transitions.astype(np.float32)[order][:, order]
-    vectors = _span(compact, known[order].astype(np.float32), count)[np.argsort(order)]
+    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+    compact = graph.astype(np.float32)[order][:, order]
+    vectors = _span(compact, scales[order].astype(np.float32), known[order].astype(np.float32), count)
     # Eigenvalues close to 1 need double precision to be told apart.
-    vectors = vectors - known @ (known.T @ vectors)
-    values, rotation = linalg.eigh(vectors.T @ (transitions @ vectors), vectors.T @ vectors)
+    vectors = vectors[np.argsort(order)].astype(np.float64)
+    vectors -= known @ (known.T @ vectors)
+    scaled = scales[:, None] * vectors
+    values, rotation = linalg.eigh(scaled.T @ (graph @ scaled), vectors.T @ vectors)
     return values, vectors @ rotation
 
 
-def _span(transitions: sparse.csr_array, known: np.ndarray, count: int) -> np.ndarray:
+def _span(graph: sparse.csr_array, scales: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
     size = len(known)
-    rest = LinearOperator((size, size), lambda x: transitions @ x - known @ (known.T @ x), dtype=known.dtype)
+
+    def step(vector: np.ndarray) -> np.ndarray:
+        return scales * (graph @ (scales * vector)) - known @ (known.T @ vector)
+
+    rest = LinearOperator((size, size), step, dtype=np.float32)
     start = np.random.default_rng(0).standard_normal(size, dtype=np.float32)
     options = {"v0": start, "ncv": min(size, 2 * count + 20)}
     try:

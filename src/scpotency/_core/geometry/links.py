@@ -4,6 +4,7 @@ from math import isqrt
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from ..jit import lean_kernel
 
@@ -19,10 +20,20 @@ def membership(labels: np.ndarray) -> sparse.csr_array:
 
 def symmetric(graph: sparse.csr_array) -> sparse.csr_array:
     """Give each link the larger of its two weights. A graph that has them already is returned, and not copied."""
+    return graph if _is_symmetric(graph) else sparse.csr_array(graph.maximum(graph.T))
+
+
+def _is_symmetric(graph: sparse.csr_array) -> bool:
+    """Multiply from both sides, which is far quicker than transposing. Repeats and stored zeros count as faults."""
     probe = np.random.default_rng(0).random(graph.shape[0])
-    is_symmetric = np.array_equal(graph @ probe, probe @ graph)  # Far quicker than transposing.
-    is_clean = graph.has_canonical_format and graph.data.all()
-    return graph if is_symmetric and is_clean else sparse.csr_array(graph.maximum(graph.T))
+    return bool(graph.has_canonical_format and graph.data.all() and np.array_equal(graph @ probe, probe @ graph))
+
+
+def connected_parts(graph: sparse.csr_array) -> np.ndarray:
+    """Return the part of each cell, numbered by first appearance. A link in either direction connects."""
+    _, labels = connected_components(symmetric(graph), connection="strong")  # "weak" would transpose the graph.
+    _, first = np.unique(labels, return_index=True)
+    return np.argsort(np.argsort(first))[labels]
 
 
 def between_groups(graph: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:

@@ -82,7 +82,8 @@ def gaussian_connectivities(distances: sparse.csr_matrix) -> sparse.csr_matrix:
     both = variances[:, None] + theirs
     weights = np.sqrt(2 * np.sqrt(variances[:, None] / both * theirs / both)) * np.exp(-squares / both)
     one_way = sparse.csr_matrix((weights.ravel(), distances.indices, distances.indptr), shape=distances.shape)
-    return one_way.maximum(one_way.T).sorted_indices()
+    one_way = one_way.sorted_indices()  # Sorted rows merge quickly, and stay sorted.
+    return one_way.maximum(one_way.T)
 
 
 def _regions(points: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -7,8 +7,8 @@ from ..jit import lean_kernel
 from .nearest import nearest, neighbor_distances
 
 _PERPLEXITY = 30
-_STEPS = 250
-_PHASES = ((12, 0.5), (1, 0.8))  # Exaggeration and momentum, as in scikit-learn.
+# Steps, exaggeration and momentum. From principal components, a longer first phase gives no better map.
+_PHASES = ((100, 12, 0.5), (250, 1, 0.8))
 _PLACING_NEIGHBORS = 10
 _LARGEST_SHARE = 0.75
 
@@ -53,11 +53,12 @@ def _start(points: np.ndarray) -> np.ndarray:
 
 def _descend(joint: sparse.csr_array, places: np.ndarray) -> np.ndarray:
     """Lower the Kullback–Leibler divergence by gradient descent with momentum and gains; return points × 2."""
+    pairs = sparse.triu(joint, format="csr")
     rate = max(places.shape[1] / 48, 50)
-    for exaggeration, momentum in _PHASES:
+    for n_steps, exaggeration, momentum in _PHASES:
         moves, gains = np.zeros_like(places), np.ones_like(places)
-        for _ in range(_STEPS):
-            pulls, pushes, total = forces(joint.indptr, joint.indices, joint.data, places)
+        for _ in range(n_steps):
+            pulls, pushes, total = forces(pairs, places)
             gradient = 4 * (exaggeration * pulls - pushes / total)
             gains = np.maximum(np.where(moves * gradient < 0, gains + 0.2, gains * 0.8), 0.01)
             moves = momentum * moves - rate * gains * gradient
@@ -65,19 +66,17 @@ def _descend(joint: sparse.csr_array, places: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(places.T)
 
 
-def forces(
-    indptr: np.ndarray, indices: np.ndarray, joint: np.ndarray, places: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return attraction, repulsion and the sum that normalises it.
+def forces(pairs: sparse.csr_array, places: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return attraction, repulsion and the sum that normalises it, from the joint probabilities' upper triangle.
 
     All pairs are taken exactly: for a few thousand points, vectors make that several times quicker than a tree.
     """
-    pulls, pushes = np.empty_like(places), np.empty_like(places)
-    return pulls, pushes, _fill_forces(indptr, indices, joint, places, pulls, pushes)
+    pulls, pushes = np.zeros_like(places), np.zeros_like(places)
+    return pulls, pushes, _add_forces(pairs.indptr, pairs.indices, pairs.data, places, pulls, pushes)
 
 
 @lean_kernel(fastmath=True)
-def _fill_forces(
+def _add_forces(
     indptr: np.ndarray,
     indices: np.ndarray,
     joint: np.ndarray,
@@ -85,27 +84,34 @@ def _fill_forces(
     pulls: np.ndarray,
     pushes: np.ndarray,
 ) -> float:
+    """Visit each pair once, and move its two points in opposite directions."""
     xs, ys = places[0], places[1]
     one, total = np.float32(1), 0.0
     for i in range(len(xs)):
         x, y = xs[i], ys[i]
         along_x = along_y = near = np.float32(0)
-        for j in range(len(xs)):
+        for j in range(np.uint64(i)):
             dx, dy = x - xs[j], y - ys[j]
             weight = one / (one + dx * dx + dy * dy)
             near += weight
-            along_x += weight * weight * dx
-            along_y += weight * weight * dy
+            push_x, push_y = weight * weight * dx, weight * weight * dy
+            along_x += push_x
+            along_y += push_y
+            pushes[0, j] -= push_x
+            pushes[1, j] -= push_y
         pushes[0, i], pushes[1, i] = along_x, along_y
-        total += np.float64(near - one)  # Less the point itself.
+        total += 2 * np.float64(near)
         along_x = along_y = np.float32(0)
-        neighbors, chances = indices[indptr[i] : indptr[i + 1]], joint[indptr[i] : indptr[i + 1]]
-        for k in range(len(neighbors)):
-            dx, dy = x - xs[np.uint32(neighbors[k])], y - ys[np.uint32(neighbors[k])]
-            weight = chances[k] / (one + dx * dx + dy * dy)
+        for link in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            other = np.uint32(indices[link])
+            dx, dy = x - xs[other], y - ys[other]
+            weight = joint[link] / (one + dx * dx + dy * dy)
             along_x += weight * dx
             along_y += weight * dy
-        pulls[0, i], pulls[1, i] = along_x, along_y
+            pulls[0, other] -= weight * dx
+            pulls[1, other] -= weight * dy
+        pulls[0, i] += along_x
+        pulls[1, i] += along_y
     return total
 
 

@@ -42,8 +42,7 @@ def smooth(graph: sparse.csr_array, scores: Scores, n_steps: int) -> np.ndarray:
 def log_shares(new_index: np.ndarray, block: Block) -> sparse.csr_array:
     """Return the values by which cells are compared, for the renumbered genes."""
     shares, _ = normalise(block.indptr, block.data, 0.0, _TARGET_SUM)
-    every_cell = np.broadcast_to(True, block.rows.stop)
-    return log_columns(new_index, new_index.max() + 1, every_cell, replace(block, data=shares))
+    return log_columns(new_index, new_index.max() + 1, replace(block, data=shares))
 
 
 def tapered_graph(points: np.ndarray, count: int, *, n_jobs: int | None) -> sparse.csr_array:
