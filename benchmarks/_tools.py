@@ -3,10 +3,17 @@
 import os
 import time
 import tracemalloc
+from functools import cache
 from pathlib import Path
 
 import anndata
 import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
+
+_MIXED, _SIMILAR, _CELLS_PER_DRAW = 8, 40, 20_000
 
 
 def shared_folder():
@@ -26,12 +33,28 @@ def resampled(name, n_cells, seed=0):
 
 
 def distinct_cells(name, n_cells, seed=0):
-    """Resample, then thin: exact copies would be each other's only neighbours."""
-    adata = resampled(name, n_cells, seed)
-    for part in np.array_split(np.arange(adata.X.nnz), 20):
-        adata.X.data[part] = np.random.default_rng([seed, part[0]]).binomial(adata.X.data[part].astype(int), 0.8)
-    adata.X.eliminate_zeros()
-    return adata
+    """Make each cell from an eighth of the counts of eight similar real cells, so that none is a near-copy."""
+    real, similar = _with_neighbors(name)
+    rng = np.random.default_rng(seed)
+    origins = rng.integers(real.n_obs, size=n_cells)
+    pieces = []
+    for some in np.array_split(origins, -(-n_cells // _CELLS_PER_DRAW)):
+        eighths = sparse.vstack([real.X] * _MIXED, format="csr")
+        eighths.data = rng.binomial(eighths.data.astype(int), 1 / _MIXED).astype(np.float32)
+        eighths.eliminate_zeros()
+        chosen = rng.permuted(similar[some], axis=1)[:, :_MIXED] + real.n_obs * np.arange(_MIXED)
+        parts = np.ones(chosen.size, np.float32), chosen.ravel(), np.arange(0, chosen.size + 1, _MIXED)
+        pieces.append((sparse.csr_matrix(parts, (len(some), eighths.shape[0])) @ eighths).sorted_indices())
+    obs = real.obs.iloc[origins].set_axis([f"cell{i}" for i in range(n_cells)])
+    return anndata.AnnData(sparse.vstack(pieces, format="csr"), obs=obs, var=real.var.copy())
+
+
+@cache
+def _with_neighbors(name):
+    real = anndata.read_h5ad(shared_folder() / "data" / f"{name}.h5ad")
+    logs = (1e4 * normalize(real.X, "l1")).log1p()
+    points = PCA(30, svd_solver="arpack", random_state=0).fit_transform(logs)
+    return real, NearestNeighbors(n_neighbors=_SIMILAR).fit(points).kneighbors(return_distance=False)
 
 
 def extra_megabytes(function):

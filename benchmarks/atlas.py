@@ -30,7 +30,7 @@ CALLS = {
 
 
 def write(path, n_cells):
-    """Write resampled blood cells, each thinned anew so that none is a copy of another."""
+    """Write blood cells, a piece at a time."""
     piece = distinct_cells("pbmc_zheng", PIECE)
     piece.X.indptr = piece.X.indptr.astype(np.int64)
     piece.write_h5ad(path)

@@ -14,12 +14,12 @@ TABLE_CELLS = 10_000
 
 def write_inputs(folder, n_cells):
     import scipy.io
-    from _tools import resampled
+    from _tools import distinct_cells
 
     import scpotency as scp
 
     scp.datasets.intestine().write_h5ad(folder / "small.h5ad")
-    adata = resampled("pbmc_zheng", n_cells)
+    adata = distinct_cells("pbmc_zheng", n_cells)
     adata.write_h5ad(folder / "large.h5ad")
     (folder / "10x").mkdir()
     scipy.io.mmwrite(folder / "10x" / "matrix.mtx", adata.X.T.astype("int32"))
@@ -50,7 +50,7 @@ def measure(folder, command, kernels):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cells", type=int, default=100_000)
+    parser.add_argument("--cells", type=int, default=200_000)
     n_cells = parser.parse_args().cells
     run, select = "run {} -fo out.h5ad --report out.html --table out.csv".format, "select-genes {} -fo out.h5ad".format
     cases = [
