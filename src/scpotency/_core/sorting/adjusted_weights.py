@@ -56,7 +56,9 @@ def adjusted_weights(votes: np.ndarray, mean: np.ndarray, variance: np.ndarray, 
     varies = np.flatnonzero(variance > 0)
     by_mean = varies[np.lexsort((variance[varies], mean[varies]))]
     within = np.maximum(variance - between, 0)[by_mean]
-    typical = median_filter(variance[by_mean], min(_GENES_IN_TREND, len(by_mean)), mode="reflect")
+    # As one row of a table: SciPy 1.15.0 gives wrong medians for some short vectors.
+    window = 1, min(_GENES_IN_TREND, len(by_mean))
+    (typical,) = median_filter(variance[None, by_mean], window, mode="reflect")
     weights = np.zeros(len(votes))
     weights[by_mean] = votes[by_mean] ** _VOTE_POWER * within * (within / typical) ** _EXCESS_POWER
     weights[by_mean] *= within / variance[by_mean]
