@@ -82,7 +82,8 @@ def best_orthologues(pairs: pd.DataFrame) -> pd.DataFrame:
     genes["human"] = genes["first"].where(genes["nunique"] == 1, "")
     # A gene that is listed with its IDs of two assemblies gets one row.
     named = genes.symbol.where(genes.symbol != "", genes.ensembl).rename("name")
-    return genes.groupby([named, "symbol", "entrez", "human"]).ensembl.agg("|".join).reset_index()
+    listed = (genes.ensembl + "|").groupby([named, genes.symbol, genes.entrez, genes.human]).sum()
+    return listed.str.removesuffix("|").reset_index()
 
 
 def species_members(genes: pd.DataFrame) -> dict:

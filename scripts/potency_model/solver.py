@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+from scipy import sparse
 
 _INTERCEPT_SCALE = 0.3  # Large enough that the penalty hardly holds the intercept back.
 _JITTER = 1e-5
@@ -21,26 +21,25 @@ def solve(
     `prior` is a square root of the weights' covariance. Returns weights and an intercept for each column of `is_used`.
     """
     design = np.ascontiguousarray(rows @ prior)
-    gram = (design @ design.T).astype(np.float64)
-    root = linalg.cholesky(gram + _JITTER * np.eye(len(gram)), lower=True)
-    basis = np.column_stack([root, np.full(len(gram), _INTERCEPT_SCALE)]).astype(np.float32)
+    # The solution is a sum of the rows, each with a constant for the intercept, so only their products are needed.
+    gram = design @ design.T + np.float32(_INTERCEPT_SCALE**2)
+    gram[np.diag_indices_from(gram)] += _JITTER
     contrasts = _contrasts(constraints, len(gram))
     floor, ceiling, weight = (constraints[[name]].to_numpy(np.float32) for name in ("floor", "ceiling", "weight"))
     weights = weight if is_used is None else weight * is_used
 
     # Nesterov's method, whose error falls by a factor of e in every √(condition number) steps.
-    curvature = _largest_eigenvalue(basis, contrasts.T @ (weight * contrasts)) + penalty
+    curvature = _largest_eigenvalue(gram, contrasts.T @ (weight * contrasts)) + penalty
     steps = (curvature / penalty) ** 0.5
     momentum = (steps - 1) / (steps + 1)
-    solution = ahead = np.zeros((basis.shape[1], weights.shape[1]), np.float32)
+    dual = ahead = np.zeros((len(gram), weights.shape[1]), np.float32)
     for _ in range(int(_E_FOLDINGS * steps)):
-        values = contrasts @ (basis @ ahead)
+        values = contrasts @ (gram @ ahead)
         violations = values - np.clip(values, floor, ceiling)
-        gradient = basis.T @ (contrasts.T @ (weights * violations)) + penalty * ahead
-        previous, solution = solution, ahead - gradient / curvature
-        ahead = solution + momentum * (solution - previous)
-    dual = linalg.solve_triangular(root.T, solution[:-1]).astype(np.float32)
-    return prior @ (design.T @ dual), _INTERCEPT_SCALE * solution[-1]
+        gradient = contrasts.T @ (weights * violations) + penalty * ahead
+        previous, dual = dual, ahead - gradient / curvature
+        ahead = dual + momentum * (dual - previous)
+    return prior @ (design.T @ dual), _INTERCEPT_SCALE**2 * dual.sum(axis=0)
 
 
 def _contrasts(constraints: pd.DataFrame, n_rows: int) -> sparse.csr_array:
@@ -48,9 +47,9 @@ def _contrasts(constraints: pd.DataFrame, n_rows: int) -> sparse.csr_array:
     return picks[constraints["high"].to_numpy()] - picks[constraints["low"].to_numpy()]
 
 
-def _largest_eigenvalue(basis: np.ndarray, hessian: sparse.csr_array) -> float:
-    vector = np.ones(basis.shape[1], np.float32)
+def _largest_eigenvalue(gram: np.ndarray, hessian: sparse.csr_array) -> float:
+    vector = np.ones(len(gram), np.float32)
     for _ in range(30):
         vector /= np.linalg.norm(vector)
-        vector = basis.T @ (hessian @ (basis @ vector))
+        vector = hessian @ (gram @ vector)
     return 1.05 * float(np.linalg.norm(vector))  # Power iteration falls a little short.
