@@ -3,7 +3,6 @@
 import gzip
 import inspect
 import io
-import multiprocessing
 import os
 import re
 import signal
@@ -14,6 +13,7 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 from anndata.io import write_elem
+from processes import forking_context
 from scipy import io as scipy_io
 from scipy import sparse
 
@@ -71,8 +71,7 @@ def succeed(*arguments):
 
 def call_with_mishap(log, *arguments, **mishap):
     """Run in a process of its own, which gets `signal_name` amid its writing, or has room for `most_bytes` a file."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["scpotency._cli.run"])
+    context = forking_context()
     process = context.Process(target=_child, args=(log, [str(argument) for argument in arguments]), kwargs=mishap)
     process.start()
     process.join(600)

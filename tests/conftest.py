@@ -1,3 +1,5 @@
+import gc
+import hashlib
 import os
 from functools import cache
 from pathlib import Path
@@ -7,6 +9,7 @@ import matplotlib
 import pytest
 
 import scpotency as scp
+from scpotency._core.scores import walk
 
 matplotlib.use("Agg")
 
@@ -45,9 +48,35 @@ def papers_cache(shared, tmp_path_factory):
         yield folder
 
 
-@pytest.fixture
-def intestine():
+@pytest.fixture(scope="session")
+def _intestine():
     return scp.datasets.intestine()
+
+
+@pytest.fixture
+def intestine(_intestine):
+    return _intestine.copy()
+
+
+def once_for_each_network(function):
+    results = {}
+
+    def remembered(adjacency):
+        edges = hashlib.sha256(adjacency.indptr.tobytes() + adjacency.indices.tobytes()).digest()
+        if edges not in results:
+            results[edges] = function(adjacency)
+        return results[edges]
+
+    return remembered
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _prepare_each_network_once():
+    """Hundreds of tests score the same genes, and these two functions read nothing but the edges among them."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("plan_product", "largest_eigenvalue"):
+            patch.setattr(walk, name, once_for_each_network(getattr(walk, name)))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -59,5 +88,15 @@ def _close_figures():
 
 
 def pytest_configure():
-    # Inherited by xdist's workers, whose BLAS threads would otherwise compete for the cores.
+    # Inherited by xdist's workers, whose threads would otherwise compete for the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # glibc then keeps freed arrays' memory for the next ones, which saves most of the time spent in the kernel.
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
+
+
+def pytest_collection_finish():
+    # Each full collection of garbage would search all that has been imported, for half a second.
+    gc.freeze()
+    gc.set_threshold(10_000)

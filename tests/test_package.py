@@ -5,7 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+from copy import deepcopy
+from functools import lru_cache
+from inspect import ismodule
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 import scanpy as sc
@@ -64,10 +68,39 @@ print(scp.__file__, scp.tl.ccat(scp.datasets.intestine(), copy=True).obs["ccat"]
     assert float(total) == pytest.approx(scp.tl.ccat(scp.datasets.intestine(), copy=True).obs["ccat"].sum())
 
 
+class Step(NamedTuple):
+    """A statement of a docstring, without its place there."""
+
+    source: str
+    want: str
+    exception: str | None
+    options: tuple
+
+
+def example_steps(name):
+    steps = doctest.DocTestParser().get_examples(PUBLIC[name].__doc__)
+    return tuple(Step(step.source, step.want, step.exc_msg, tuple(step.options.items())) for step in steps)
+
+
+@lru_cache(maxsize=12)
+def variables_after(steps):
+    """Run an example and check what it prints. The first steps are often another example's, which ran them already."""
+    if not steps:
+        return {}
+    before = variables_after(steps[:-1])
+    copies = {name: value if ismodule(value) else deepcopy(value) for name, value in before.items()}
+    source, want, exception, options = steps[-1]
+    last = doctest.DocTest(
+        [doctest.Example(source, want, exception, options=dict(options))], copies, "the example", None, 0, None
+    )
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert runner.run(last, clear_globs=False).failed == 0
+    return {name: value for name, value in last.globs.items() if name != "__builtins__"}
+
+
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", sorted(PUBLIC, key=lambda name: [step.source for step in example_steps(name)]))
 def test_the_documented_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {}, name, None, None)
-    assert example.examples
-    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(example).failed == 0
+    assert example_steps(name)
+    variables_after(example_steps(name))

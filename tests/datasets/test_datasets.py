@@ -21,7 +21,7 @@ import pytest
 from scipy import sparse
 
 import scpotency as scp
-from scpotency.datasets import _download, _networks
+from scpotency.datasets import _download, _networks, _packing
 from scpotency.datasets._packing import RESOURCES, Pack, pattern_members, write_pack
 
 # Not in order, as in the papers' files.
@@ -240,7 +240,8 @@ def test_embedded_resources():
     assert sum(path.stat().st_size for path in RESOURCES.iterdir()) < 6.5e6
 
 
-def test_intestine_is_fresh_each_time(intestine):
+def test_intestine_is_fresh_each_time():
+    intestine = scp.datasets.intestine()
     assert (intestine.shape, intestine.X.nnz, intestine.X.dtype) == ((668, 13312), 1337120, np.float32)
     assert intestine.obs["label"].cat.categories.tolist() == ["Crypt", "V1", "V2", "V3", "V4", "V5", "V6"]
     intestine.X.data[:] = 0
@@ -256,11 +257,12 @@ def test_embedded_resources_equal_their_sources(shared, intestine):
         pd.testing.assert_frame_equal(scp.datasets.ppi_network(name), edges)
 
 
-def test_script_rebuilds_the_embedded_resources(shared, tmp_path):
+def test_script_rebuilds_the_embedded_resources(shared, tmp_path, monkeypatch):
     def content(path):
         with zipfile.ZipFile(path) as archive:  # Builds of zlib may differ in the compressed bytes.
             return {name: archive.read(name) for name in archive.namelist()}
 
+    monkeypatch.setattr(_packing, "write_pack", partial(write_pack, level=1))  # The best compression is slow.
     runpy.run_path(Path(__file__).parents[2] / "scripts/build_resources.py")["build"](shared("resources"), tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == sorted(path.name for path in RESOURCES.iterdir())
     for path in tmp_path.iterdir():

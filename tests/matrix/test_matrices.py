@@ -32,16 +32,21 @@ def rescaled(matrix, totals):
     return sparse.csr_matrix(matrix.multiply(factors[:, None]), dtype=np.float32)
 
 
-@pytest.fixture
-def cells(intestine):
-    cells = intestine[::8].copy()
+@pytest.fixture(scope="module")
+def _cells():
+    cells = scp.datasets.intestine()[::8].copy()
     cells.X = sparse.csr_matrix(cells.X, dtype=np.float32)
     return cells
 
 
 @pytest.fixture
-def expected(cells):
-    return score(cells.copy())
+def cells(_cells):
+    return _cells.copy()
+
+
+@pytest.fixture(scope="module")
+def expected(_cells):
+    return score(_cells.copy())
 
 
 RESCALINGS = {

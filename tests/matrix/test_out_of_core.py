@@ -9,6 +9,7 @@ import anndata
 import h5py
 import numpy as np
 import pytest
+from processes import forking_context
 from scipy import sparse
 
 import scpotency as scp
@@ -18,6 +19,7 @@ from scpotency._matrix.blocks import as_block, map_blocks
 from scpotency._matrix.containers import require_in_memory
 from scpotency._utils.threads import thread_map
 
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
 
@@ -135,7 +137,12 @@ def test_an_interrupt_stops_the_threads():
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster, set_as_default=False) as client:
+    method = forking_context().get_start_method() if os.name == "posix" else "spawn"
+    with (
+        dask.config.set({"distributed.worker.multiprocessing-method": method}),
+        distributed.LocalCluster(**options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 

@@ -195,7 +195,7 @@ def test_unconnected_tissues_each_get_a_root_and_a_pseudotime(real_data, tmp_pat
     adata.write_h5ad(tmp_path / "a.h5ad")
     adata = anndata.read_h5ad(tmp_path / "a.h5ad")[::-1].copy()
     roots = adata.obs.iloc[scp.get.potency_root(adata)["index"]]
-    assert roots["label"].replace("Ngn3 low EP", "Ductal").tolist() == ["Ductal", "Basal"]
+    assert roots["label"].astype(str).replace("Ngn3 low EP", "Ductal").tolist() == ["Ductal", "Basal"]
     assert (scp.get.potency_pseudotime(adata)["lineage"].cat.codes == (adata.obs["part"] == "skin")).all()
     for _, cells in adata.obs.dropna(subset="potency_rank").groupby("part", observed=True):
         assert spearmanr(cells["dpt_pseudotime"], cells["potency_rank"]).statistic < -0.7

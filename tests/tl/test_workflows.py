@@ -1,6 +1,7 @@
 """SCENT and LandSCENT from end to end."""
 
 import warnings
+from functools import cache
 
 import anndata
 import matplotlib.pyplot as plt
@@ -219,12 +220,18 @@ def test_a_copy_is_the_same_on_any_number_of_threads(workflow):
     assert not adata.uns
 
 
+@cache
+def from_sparse_counts(workflow):
+    adata = scp.datasets.intestine()[::8].copy()
+    run(workflow, adata)
+    return adata
+
+
 @both_workflows
 @pytest.mark.parametrize("container", ["backed", "lazy", "dense", "logged", "raw"])
 def test_any_container_gives_the_same_result(workflow, container, intestine, tmp_path):
-    adata = intestine[::8].copy()
-    adata.write_h5ad(path := tmp_path / "cells.h5ad")
-    other = adata.copy()
+    adata, other = from_sparse_counts(workflow), intestine[::8].copy()
+    other.write_h5ad(path := tmp_path / "cells.h5ad")
     if container == "backed":
         other = anndata.read_h5ad(path, backed="r")
     elif container == "lazy":
@@ -238,8 +245,7 @@ def test_any_container_gives_the_same_result(workflow, container, intestine, tmp
     else:
         other.raw = other
         other = other[:, :500].copy()
-    for cells in (adata, other):
-        run(workflow, cells)
+    run(workflow, other)
     expected, found = (getattr(scp.get, workflow)(cells) for cells in (adata, other))
     assert found["landmark"].astype(str).tolist() == expected["landmark"].astype(str).tolist()
     if workflow == "scent":
