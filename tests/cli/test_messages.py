@@ -122,3 +122,13 @@ def test_warnings_reach_terminal_and_report_in_flags_and_without_bars(cells, tmp
 def test_python_wording_is_recognised():
     lines = ["adata.obs has none", "Run scp.tl.potency", "as sc.pp.scale does", "Pass layer=.", "Lower min_genes."]
     assert python_wording("\n".join([*lines, "Pass --min-genes or --layer."])) == lines
+
+
+@pytest.mark.parametrize(("n_shallow", "expected"), [(0, ["3"]), (2, ["3", "5"])])
+def test_empty_cells_are_warned_of_once(cells, tmp_path, n_shallow, expected):
+    counts = cells.X.toarray()
+    counts[: 3 + n_shallow] = 0
+    counts[3 : 3 + n_shallow, np.argsort(-counts.sum(axis=0))[:40]] = np.arange(40) % 2 + 1
+    holding(sparse.csr_matrix(counts), cells).write_h5ad(tmp_path / "in.h5ad")
+    said = succeed("run", tmp_path / "in.h5ad", "-o", tmp_path / "out.h5ad").err
+    assert re.findall(r"Warning: (\d+) of \d+ cells have", said) == expected

@@ -229,3 +229,16 @@ def test_a_small_unlabelled_batch_among_many_cells_is_found(cells):
     adata = anndata.concat([many, few], join="outer", index_unique="-")
     with pytest.warns(UserWarning, match=OUTER_JOIN):
         score(adata, "potency")
+
+
+@pytest.mark.filterwarnings(f"ignore:.*{OUTER_JOIN}")
+def test_gene_trends_are_those_of_the_inner_join(outer_and_inner):
+    outer, inner = (adata.copy() for adata in outer_and_inner)
+    outer.obs["time"] = inner.obs["time"] = np.linspace(0, 1, outer.n_obs)
+    by_level = outer.var_names[np.argsort(-np.ravel(outer.X.sum(axis=0)))]
+    shared, unmeasured = by_level.intersection(inner.var_names)[0], by_level.difference(inner.var_names, sort=False)[0]
+    with pytest.warns(UserWarning, match=f"no trend: .'{unmeasured}'"):
+        found = scp.get.gene_trends(outer, [shared, unmeasured], score="time")
+    np.testing.assert_allclose(found["mean"], scp.get.gene_trends(inner, shared, score="time")["mean"], rtol=0.005)
+    with pytest.raises(ValueError, match="not measured in all"):
+        scp.get.gene_trends(outer, unmeasured, score="time")

@@ -79,8 +79,28 @@ def test_interactive(adata, overlay):
     figure = scp.pl.potency_landscape(adata, kind="interactive", score="<b>", overlay=overlay)
     surface = next(trace for trace in figure.data if trace.name == "PS1 (n = 20)")
     row, column = np.unravel_index(np.nanargmax(surface.z), surface.z.shape)
-    np.testing.assert_allclose((surface.x[column], surface.y[row]), (8, -3), atol=0.4)
+    np.testing.assert_allclose((surface.x[row, column], surface.y[row, column]), (8, -3), atol=0.4)
     assert figure.layout.coloraxis.colorbar.title.text == "&lt;b&gt;"
+
+
+def test_the_interactive_rim_of_a_round_hill_is_a_circle():
+    pytest.importorskip("plotly")
+    points = np.r_[np.zeros((2000, 2)), [[-1, -1], [1, 1], [-1, 1], [1, -1]]]  # The corners are too low to show.
+    hill = scp.pl.potency_landscape(cells(points, ccat=np.ones(2004)), kind="interactive", smoothing=10).data[0]
+    is_rim = hill.z == np.nanmin(hill.z)
+    x, y = hill.x[is_rim], hill.y[is_rim]
+    radii = np.hypot(x - x.mean(), y - y.mean())
+    assert len(radii) > 40
+    assert np.ptp(radii) < 0.3 * np.ptp(hill.x[40, 40:42])  # A stair would vary by a whole step.
+
+
+def test_our_own_entries_are_not_offered_as_an_embedding(adata):
+    adata.obsm = {"potency_state_probabilities": adata.obsm["X_umap"]}
+    with pytest.raises(KeyError, match=r"no embedding\. Run sc\.tl\.umap"):
+        scp.pl.potency_landscape(adata)
+    adata.obsm["mine"] = adata.obsm["potency_state_probabilities"]
+    with pytest.raises(KeyError, match=r"coordinates are: mine\. Pass"):
+        scp.pl.potency_landscape(adata)
 
 
 @pytest.mark.parametrize(

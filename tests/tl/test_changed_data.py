@@ -12,6 +12,7 @@ from trajectories import bifurcation, cell_types
 
 import scpotency as scp
 from scpotency._cells import space
+from scpotency._matrix import MatrixOptions
 from scpotency._potency import absolute, judge_hierarchy
 
 MATURE = ["V3", "V4", "V5", "V6"]
@@ -30,11 +31,11 @@ def in_split_layers(adata):
 
 @pytest.mark.parametrize("change", ["logged", "cut", "negative", "split layers", "stated scale"])
 def test_the_verdict_on_another_score_reads_the_matrix_as_it_now_is(gut, change):
-    expected = judge_hierarchy(scp.tl.potency(gut, copy=True), "potency").potency
+    expected = judge_hierarchy(scp.tl.potency(gut, copy=True), "potency", MatrixOptions()).potency
     if change == "stated scale":
         gut.X = gut.X.astype(np.float64)
         gut.X.data = np.log10(1 + gut.X.data * np.random.default_rng(0).uniform(0.9, 1.1, gut.X.nnz))
-        expected = judge_hierarchy(scp.tl.potency(gut, scale="log10", copy=True), "potency").potency
+        expected = judge_hierarchy(scp.tl.potency(gut, scale="log10", copy=True), "potency", MatrixOptions()).potency
     elif change == "split layers":
         gut = in_split_layers(gut)
     scp.tl.ccat(gut, scale="log10" if change == "stated scale" else "auto")
@@ -45,14 +46,14 @@ def test_the_verdict_on_another_score_reads_the_matrix_as_it_now_is(gut, change)
         gut = gut[:, :500].copy()
     elif change == "negative":
         gut.layers["counts"], gut.X = gut.X, -gut.X
-    np.testing.assert_allclose(judge_hierarchy(gut, "ccat").potency.lower, expected.lower, atol=0.01)
+    np.testing.assert_allclose(judge_hierarchy(gut, "ccat", MatrixOptions()).potency.lower, expected.lower, atol=0.01)
 
 
 def test_a_join_does_not_make_a_scale_hold(gut):
     panel = gut[gut.obs["label"].isin(MATURE)].copy()[:, ::3].copy()
     with pytest.warns(UserWarning, match="No classes"):
         scp.tl.potency(panel)
-    assert judge_hierarchy(anndata.concat([panel[:50], panel[50:]]), "potency").verdict == "uncertain"
+    assert judge_hierarchy(anndata.concat([panel[:50], panel[50:]]), "potency", MatrixOptions()).verdict == "uncertain"
 
 
 @pytest.mark.parametrize("workflow", [scp.tl.scent, scp.tl.landscent])
@@ -61,7 +62,10 @@ def test_a_workflow_computes_absolute_potency_once(gut, workflow, monkeypatch):
     monkeypatch.setattr(absolute, "smoothed_potency", lambda *given, **more: calls.append(1) or smooth(*given, **more))
     workflow(gut)
     assert len(calls) == 1
-    assert judge_hierarchy(gut[gut.obs["label"].isin(MATURE)], "signalling_entropy").verdict == "no progenitors"
+    assert (
+        judge_hierarchy(gut[gut.obs["label"].isin(MATURE)], "signalling_entropy", MatrixOptions()).verdict
+        == "no progenitors"
+    )
 
 
 @pytest.mark.parametrize("labels", [("False", "True"), ("singlet", "doublet"), (0, 1)])

@@ -294,7 +294,7 @@ def test_bad_options_write_nothing(few, options, message):
 
 def test_unknown_genes_are_refused(few):
     few.var_names = [f"feature{number}" for number in range(few.n_vars)]
-    with pytest.raises(ValueError, match=r"have 0 of the genes that potency weighs.*gene_symbols="):
+    with pytest.raises(ValueError, match=r"have 0 of the potency model's genes.*gene_symbols="):
         scp.tl.potency(few)
 
 

@@ -167,7 +167,7 @@ def test_saved_results_can_be_read_and_drawn(scored, form, tmp_path):
 
 def test_errors_name_the_remedy(intestine):
     with pytest.raises(KeyError, match=r"no score\. Run scp\.tl\.potency first"):
-        scp.tl.potency_diagnostics(intestine)
+        scp.tl.potency_root(intestine)
     with pytest.raises(KeyError, match=r"Run scp\.tl\.potency_diagnostics"):
         scp.pl.potency_diagnostics(intestine)
     intestine.obs["potency"] = np.arange(len(intestine))

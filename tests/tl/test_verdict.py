@@ -11,6 +11,7 @@ from scipy.stats import spearmanr
 
 import scpotency as scp
 from scpotency._core.scores.hierarchy import PotencyRange
+from scpotency._genes import GeneOptions, map_genes
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +124,81 @@ def test_mature_cells_have_no_root_unless_it_is_set_by_hand(villus, score):
     scp.tl.potency_root(villus, groupby="label", groups="V3")
     scp.tl.potency_pseudotime(villus)
     assert villus.obs["label"].iloc[villus.obs["dpt_pseudotime"].argmin()] == "V3"
+
+
+@pytest.mark.parametrize("layer", [None, "mine"])
+def test_a_score_of_ones_own_finds_no_direction_in_mature_cells(villus, layer):
+    villus.obs["mine"] = np.random.default_rng(0).random(villus.n_obs)
+    if layer:
+        villus.layers[layer], villus.X = villus.X, -villus.X
+    for step in (scp.tl.potency_root, scp.tl.potency_pseudotime, scp.tl.potency_kernel):
+        with pytest.raises(ValueError, match="no progenitors"):
+            step(villus, score="mine", layer=layer)
+    assert "potency" not in villus.obs
+
+
+def test_no_other_root_is_promised_where_there_is_none(gut, recwarn):
+    adata = scp.tl.potency(gut[::2].copy(), copy=True)
+    scp.tl.potency_root(adata, groupby="label", groups="Crypt")
+    with pytest.raises(ValueError, match="no progenitors"):
+        scp.tl.potency_pseudotime(adata[adata.obs["label"].isin(["V4", "V5", "V6"])].copy())
+    assert not [warning for warning in recwarn if "root" in str(warning.message)]
+
+
+def test_diagnostics_score_unscored_cells_or_write_nothing(gut):
+    adata = gut[::4].copy()
+    with pytest.raises(KeyError, match="no column 'absent'"):
+        scp.tl.potency_diagnostics(adata, groupby="absent")
+    assert "potency" not in adata.obs
+    assert verdict(adata) == "hierarchy"
+    assert adata.obs["potency"].equals(scp.tl.potency(gut[::4], copy=True).obs["potency"])
+
+
+def test_an_evident_batch_is_checked_and_a_missing_one_is_mentioned(gut):
+    adata = scp.tl.potency(gut[::4], copy=True)
+    scp.tl.potency_diagnostics(adata)
+    assert "Batches were not checked" in " ".join(adata.uns["potency_diagnostics"]["summary"])
+    adata.obs["Batch ID"] = np.where(adata.obs["label"].isin(["Crypt", "V1"]), "a", "b")
+    scp.tl.potency_diagnostics(adata)
+    assert "column 'Batch ID'" in " ".join(adata.uns["potency_diagnostics"]["summary"])
+    assert scp.get.potency_diagnostics(adata).set_index("check")["flagged"]["batch"]
+
+
+@pytest.mark.parametrize(
+    ("names", "organism", "withheld"),
+    [
+        ("own", "auto", None),
+        ("unknown", "rabbit", None),
+        ("unknown", "Ovis aries", None),
+        ("unknown", "mammal", None),
+        ("unknown", "auto", "not known to be one"),
+        ("a few human", "auto", "not known to be one"),
+        ("unknown", "axolotl", "not known to be one"),
+        ("unknown", "zebrafish", "the organism here is 'zebrafish'"),
+    ],
+)
+def test_mammals_get_classes_through_the_users_orthologues(gut, names, organism, withheld, recwarn):
+    adata = gut[::20].copy()
+    human = map_genes(adata.var, GeneOptions()).entrez
+    expected = scp.tl.potency(adata, copy=True).obs["potency_class"]
+    if names != "own":
+        adata.var = pd.DataFrame(index=[f"gene{i}x" for i in range(adata.n_vars)])
+    if names == "a few human":
+        adata.var_names = ["TP53", "ACTB", "GAPDH", *adata.var_names[3:]]
+    adata.uns.clear()
+    scp.tl.potency(adata, orthologs=pd.Series(human, adata.var_names)[human >= 0], organism=organism)
+    if withheld:
+        assert "potency_class" not in adata.obs
+        assert withheld in str(recwarn.pop(UserWarning).message)
+    else:
+        assert adata.obs["potency_class"].equals(expected)
+
+
+def test_a_score_through_the_users_orthologues_has_a_verdict(villus):
+    human = pd.Series(map_genes(villus.var, GeneOptions()).entrez, villus.var_names)
+    scp.tl.ccat(villus, orthologs=human[human >= 0])
+    with pytest.raises(ValueError, match="no progenitors"):
+        scp.tl.potency_root(villus)
 
 
 def test_the_workflow_finishes_without_a_root_and_drops_the_earlier_one(gut):

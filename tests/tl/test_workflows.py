@@ -282,7 +282,7 @@ def test_a_workflow_whose_results_were_replaced_says_so():
     adata = bifurcation(60)
     adata.obsm["X_umap"] = adata.obs[["time", "score"]].to_numpy()
     run("scent", adata, score="score")
-    run("landscent", adata, score="score", groupby="branch")
+    run("landscent", adata, score="score", groupby="branch", n_states=3)
     for view in (scp.get.scent, scp.pl.scent):
         with pytest.raises(ValueError, match=r"Run scp\.tl\.scent again"):
             view(adata)
@@ -338,6 +338,25 @@ def test_every_step_follows_the_score_of_the_states(intestine):
     run("landscent", adata)
     assert scp.get.landscent(adata)["score"].equals(adata.obs["ccat"])
     assert "signalling_entropy" not in adata.obs
+
+
+@pytest.mark.parametrize("order", [("scent", "landscent"), ("scent", "landscent", "scent")])
+def test_both_workflows_keep_their_results_in_one_object(order, tmp_path):
+    cells = scp.tl.potency(scp.datasets.intestine()[::3], copy=True)
+    adata = cells.copy()
+    for workflow in order:
+        run(workflow, adata)
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    adata = anndata.read_h5ad(tmp_path / "a.h5ad")
+    alone = {workflow: getattr(scp.tl, workflow)(cells, copy=True) for workflow in ("scent", "landscent")}
+    assert not alone["scent"].obs["landmark"].equals(alone["landscent"].obs["landmark"])
+    for workflow, expected in alone.items():
+        assert getattr(scp.get, workflow)(adata).to_csv() == getattr(scp.get, workflow)(expected).to_csv()
+        getattr(scp.pl, workflow)(adata, show=False)
+    assert scp.get.landmarks(adata).to_csv() == scp.get.landmarks(alone[order[-1]]).to_csv()
+    edges = scp.get.landmark_graph(adata)
+    assert edges.to_csv() == scp.get.landmark_graph(alone["scent"]).to_csv()
+    assert list(edges.columns[:5]) == ["source", "target", "score_drop", "effect_size", "connectivity"]
 
 
 @both_workflows

@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._core.geometry.diffusion import STATIONARY
-from .._results import AXIS_NAMES, embedding_name, embedding_title, first_stored, stored_key
+from .._results import AXIS_NAMES, embedding_name, embedding_title, first_stored, kind_of, stored_key
 from .._utils import InPython, Message, Remedy, loaded
 
 
@@ -35,7 +35,11 @@ def find_embedding(adata: AnnData, basis: str | None) -> str:
         key = stored_key(adata, basis)
     if key is None:
         missing = "no embedding" if basis is None else f"no embedding {basis!r}"
-        cause = f"The cells have {missing}. Their coordinates are: {', '.join(adata.obsm) or 'none'}."
+        # Our own entries, such as the probabilities of states, are no map.
+        others = [key for key in adata.obsm if not (key.endswith("_probabilities") or kind_of(adata, key))]
+        if not others:
+            raise KeyError(Message(f"The cells have {missing}.", InPython("Run sc.tl.umap or scp.tl.landscent first.")))
+        cause = f"The cells have {missing}. Their coordinates are: {', '.join(others)}."
         raise KeyError(Message(cause, Remedy("Pass one of these as {basis}."), InPython("Or run sc.tl.umap first.")))
     return key
 

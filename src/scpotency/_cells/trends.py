@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from .._core.geometry.links import membership
 from .._core.stats.local_regression import N_STEPS, local_linear
-from .._genes import GeneNames, GeneOptions
+from .._genes import GeneNames, GeneOptions, on_shared_genes
 from .._matrix import MatrixOptions, read_expression
 from .._obs import as_list, read_groups
 from .._results import resolve_score, score_values
@@ -52,8 +52,9 @@ class Trends:
             raise ValueError(Message("Curves are for groups or for fates.", Remedy("Leave out {groupby} or {fates}.")))
         cells = np.flatnonzero(~np.isnan(positions))
         curves, weights = _group_weights(adata, groupby) if fates is None else _fate_weights(adata, fates)
-        expression = read_expression(adata, options[0])
+        expression, names = on_shared_genes(adata, read_expression(adata, options[0]), options[1], n_jobs)
         columns = _gene_columns(list(map(str, as_list(genes))), GeneNames(expression.var, options[1]))
+        columns = _measured(columns, names.is_left_out)
         logs = expression.log_matrix(np.array(list(columns)), cells, n_jobs=n_jobs).astype(np.float64)
         return cls(score, positions[cells], list(columns.values()), logs, curves, sparse.csc_array(weights[cells]))
 
@@ -84,6 +85,18 @@ def _gene_columns(genes: list[str], names: GeneNames) -> dict[int, str]:
     if missing:
         warn(f"{len(missing):,} genes are not in the data: {missing[:10]}.")
     return {int(columns[0]): gene for gene, columns in found.items() if len(columns)}
+
+
+def _measured(columns: dict[int, str], is_left_out: np.ndarray) -> dict[int, str]:
+    """Drop the genes that one of several joined data sets lacks, as its zeros would pass for a trend."""
+    unmeasured = [gene for column, gene in columns.items() if is_left_out[column]]
+    cause = f"These genes were not measured in all the joined data sets, so they get no trend: {unmeasured[:10]}."
+    remedy = "To see it, keep only the cells that measured them."
+    if len(unmeasured) == len(columns):
+        raise ValueError(Message(cause, remedy))
+    if unmeasured:
+        warn(Message(cause, remedy))
+    return {column: gene for column, gene in columns.items() if not is_left_out[column]}
 
 
 def _group_weights(adata: AnnData, groupby: str | None) -> tuple[list[str], sparse.csr_array]:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import shlex
 import sys
 import warnings
@@ -47,6 +48,13 @@ def _describe(error: Exception, flags: Mapping[str, str]) -> str:
     return f"Unexpected {type(error).__name__}: {error}. --debug shows where."
 
 
+def _topic(message: Message) -> str | None:
+    """Return the "3 of 668 cells" of a warning about empty cells, which each score gives in its own words."""
+    options = {name for remedy in message.remedies if isinstance(remedy, Remedy) for name in remedy.options}
+    cells = re.match(r"[\d,]+ of [\d,]+ cells", message.cause)
+    return cells[0] if cells and "min_detected" in options else None
+
+
 class Transcript(logging.Handler):
     """Prints what the package logs or warns of, and keeps the warnings for the report."""
 
@@ -55,6 +63,7 @@ class Transcript(logging.Handler):
         self.flags = flags
         self.warnings: list[str] = []
         self._said: set[str] = set()  # Several steps may make the same choice.
+        self._warned_of: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.msg if isinstance(record.msg, Message) else record.getMessage()
@@ -68,7 +77,9 @@ class Transcript(logging.Handler):
 
     def warn(self, message: object, *_: object) -> None:
         text = worded(message, self.flags)
-        if text not in self.warnings:
+        topic = _topic(message_of(message)) or text
+        if topic not in self._warned_of:
+            self._warned_of.add(topic)
             self.warnings.append(text)
             click.echo(f"Warning: {printable(text)}", err=True)
 

@@ -2,7 +2,7 @@
 
 from .families import MITOCHONDRIAL, RIBOSOMAL, family_columns
 from .gene_names import GeneNames
-from .gene_sets import GeneSets, match_gene_sets
+from .gene_sets import GeneSets, match_gene_sets, sets_as_table, sets_in_table
 from .link import link_names
 from .lookup import How
 from .mapping import GeneMap, count_matches, map_genes

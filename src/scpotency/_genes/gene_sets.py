@@ -35,6 +35,21 @@ def match_gene_sets(var: pd.DataFrame, gene_sets: GeneSets, options: GeneOptions
     return _columns(link.of_feature, dict(zip(members, parts, strict=True)))
 
 
+def sets_as_table(var: pd.DataFrame, sets: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Return a row for each member of each set, by its name in `var`, for a record."""
+    names = np.repeat(list(sets), [len(columns) for columns in sets.values()])
+    genes = var.index.astype(str).to_numpy(dtype=object)[np.concatenate(list(sets.values()))]
+    return pd.DataFrame({"gene_set": pd.Categorical(names), "gene": pd.Categorical(genes)})
+
+
+def sets_in_table(var: pd.DataFrame, table: pd.DataFrame) -> list[np.ndarray]:
+    """Return the columns that the sets of `sets_as_table` have in `var`, whose genes may since have been cut."""
+    gene_of_column = table["gene"].cat.categories.get_indexer(var.index.astype(str))
+    codes = table["gene"].cat.codes.groupby(table["gene_set"], observed=True)
+    sets = _columns(gene_of_column, {str(name): members.to_numpy() for name, members in codes})
+    return [columns for columns in sets.values() if len(columns)]
+
+
 def _columns(gene_of_column: np.ndarray, sets: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     order = np.argsort(gene_of_column, kind="stable")
     ordered = gene_of_column[order]

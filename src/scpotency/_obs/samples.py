@@ -1,7 +1,7 @@
 """Decide what the replicates of a test are: donors or samples, or else cells."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -19,6 +19,7 @@ _SAMPLE_NAMES = (
     *("donor", "patient", "individual", "subject", "participant", "mouse", "animal"),
     *("sample", "biosample", "specimen", "biologicalreplicate", "replicate", "origident"),
 )
+_BATCH_NAMES = ("batch", "dataset", "study", "library", *_SAMPLE_NAMES)
 _SUFFIX = re.compile(r"(id|uuid|name|label|number|no)$")
 
 
@@ -35,7 +36,7 @@ def read_samples(
         return None
     if sample_key is not None:
         return read_groups(adata, sample_key, argument="sample_key", among=among)
-    samples = _evident_samples(adata, among, besides)
+    samples = _evident_groups(adata, _SAMPLE_NAMES, among, besides)
     if samples is not None:
         cause = f"The {len(samples.names):,} samples in the column {samples.column!r} are the replicates."
         remedy = Remedy("Name another column with {sample_key}.")
@@ -43,11 +44,18 @@ def read_samples(
     return samples
 
 
-def _evident_samples(adata: AnnData, among: np.ndarray | None, besides: Collection[str | None]) -> Groups | None:
-    """Find the first column that is named like one of samples, and that splits the cells into several."""
+def evident_batches(adata: AnnData, *, besides: Collection[str | None] = ()) -> Groups | None:
+    """Return the batches of a column that is named like one of batches, or else like one of samples."""
+    return _evident_groups(adata, _BATCH_NAMES, None, besides)
+
+
+def _evident_groups(
+    adata: AnnData, names: Sequence[str], among: np.ndarray | None, besides: Collection[str | None]
+) -> Groups | None:
+    """Find the first column that has one of these names, and that splits the cells into several groups."""
     tested = np.ones(adata.n_obs, dtype=bool) if among is None else among
     stems = {name: _stem(name) for name in adata.obs.columns if isinstance(name, str) and name not in besides}
-    candidates = [name for wanted in _SAMPLE_NAMES for name, stem in stems.items() if stem == wanted]
+    candidates = [name for wanted in names for name, stem in stems.items() if stem == wanted]
     for name in candidates:
         column = obs_column(adata, name, argument="sample_key")[tested]
         if pd.api.types.is_bool_dtype(column) or 2 * column.count() <= len(column):

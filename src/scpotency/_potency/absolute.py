@@ -10,10 +10,12 @@ from anndata import AnnData
 from .._core.scores.hierarchy import PotencyRange
 from .._genes import GeneOptions
 from .._matrix import MatrixOptions, matrix_arguments
-from .._results import is_absolute, params_of, score_kind
+from .._results import is_absolute, params_of, score_kind, unsmoothed
 from .._utils import loaded, message_of
 from .on_model import read_on_model
 from .similar_cells import smoothed_potency
+
+_UNNAMED = "custom"  # The organism of a score that read the genes through the user's orthologues.
 
 
 class NoScaleError(ValueError):
@@ -22,7 +24,7 @@ class NoScaleError(ValueError):
 
 def absolute_key(adata: AnnData, score: str) -> str | None:
     """Return the column of absolute potency that a score is, or is the smoothed form of."""
-    key = score.removesuffix("_smoothed")
+    key = unsmoothed(adata, score)
     is_whole = {f"{key}_se", f"{key}_smoothed"} <= set(adata.obs.columns)
     return key if is_whole and is_absolute(adata, key) else None
 
@@ -63,14 +65,15 @@ def computed_potency(
     return PotencyRange.of(scores.potency, scores.standard_errors, smoothed)
 
 
-def potency_beside(adata: AnnData, score: str, n_jobs: int | None) -> PotencyRange:
-    """Compute potency from the matrix that one of our scores read, which may since have been logged, scaled or cut."""
+def potency_beside(adata: AnnData, score: str, matrix_options: MatrixOptions, n_jobs: int | None) -> PotencyRange:
+    """Compute potency from the matrix that a score read, if that is known. It may since have been logged or cut."""
     params = params_of(adata, score, str(score_kind(adata, score)))
-    genes = GeneOptions.of(adata, str(params.get("organism", "auto")), None, None)
-    reading = MatrixOptions(target_sum=None)
+    organism = str(params.get("organism", _UNNAMED))
+    genes = GeneOptions.of(adata, "auto" if organism == _UNNAMED else organism, None, None)
+    reading = replace(matrix_options, target_sum=None)
     if "matrix" not in params:
         return computed_potency(adata, reading, genes, n_jobs)
-    same_matrix = replace(reading, **matrix_arguments(str(params["matrix"])))
+    same_matrix = replace(MatrixOptions(target_sum=None), **matrix_arguments(str(params["matrix"])))
     for options in (same_matrix, reading):
         with suppress(NoScaleError):
             return computed_potency(adata, options, genes, n_jobs)

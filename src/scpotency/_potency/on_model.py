@@ -1,7 +1,7 @@
 """Expression on the model's genes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,9 +13,9 @@ from .._core.blocks.block import Block
 from .._core.blocks.nodes import NodeMap
 from .._core.scores.potency import MIN_COVERAGE, Model, Scores, coverage, score
 from .._core.scores.smoothing import content_keys
-from .._genes import GeneNames, GeneOptions, map_genes, measured_in_all, read_genes
+from .._genes import GeneMap, GeneNames, GeneOptions, map_genes, measured_in_all, read_genes
 from .._matrix import Expression, MatrixOptions, refuse_variable_genes
-from ..datasets._organisms import ORGANISMS
+from ..datasets._organisms import is_mammal
 from ..datasets._potency_model import MODEL_VERSION, potency_model
 
 T = TypeVar("T")
@@ -45,7 +45,12 @@ class OnModel:
 
     def why_uncalibrated(self) -> str | None:
         """Say why the scale does not hold for these genes, if it does not."""
-        if self.organism not in ORGANISMS or not ORGANISMS[self.organism].mammal:
+        if is_mammal(self.organism) is None:
+            return (
+                "the scale was learnt on mammals, and this organism is not known to be one (if it is, give the "
+                "organism as 'mammal')"
+            )
+        if not is_mammal(self.organism):
             return f"the scale was learnt on mammals, and the organism here is {self.organism!r}"
         covered = coverage(self.model, self.is_measured)
         if covered < MIN_COVERAGE:
@@ -80,11 +85,23 @@ def read_on_model(
     gene_of_column = pd.Index(model.entrez).get_indexer(pd.Index(mapped.entrez))
     measured = measured_in_all(adata, expression, mapped, batch_key=batch_key, n_jobs=n_jobs)
     genes = NodeMap(np.where(measured.is_left_out, -1, gene_of_column), len(model.entrez))
-    data = OnModel(measured.expression, model, genes, mapped.organism, n_jobs)
+    data = OnModel(measured.expression, model, genes, _organism(expression.var, gene_options, mapped), n_jobs)
     n_measured = int(data.is_measured.sum())
     if n_measured < _FEWEST_GENES:
-        raise GeneNames(expression.var, gene_options).too_few("genes that potency weighs", n_measured, _FEWEST_GENES)
+        raise GeneNames(expression.var, gene_options).too_few("potency model's genes", n_measured, _FEWEST_GENES)
     return data
+
+
+def _organism(var: pd.DataFrame, options: GeneOptions, mapped: GeneMap) -> str:
+    """Tell the organism even where the user's orthologues were read, as the classes depend on it."""
+    if not mapped.by_user_table or options.organism != "auto":
+        return mapped.organism
+    if options.stated_organism:
+        return options.stated_organism
+    embedded = GeneNames(var, replace(options, orthologs=None, cell_names=None))
+    # A few familiar symbols are enough for any organism to be taken for a human.
+    is_same = (embedded.entrez == mapped.entrez) & (mapped.entrez >= 0)
+    return embedded.organism_found if 2 * is_same.sum() > (mapped.entrez >= 0).sum() else mapped.organism
 
 
 def _on_genes(genes: NodeMap, only: np.ndarray | None, function: Callable[[Block], T], block: Block) -> T:

@@ -51,25 +51,26 @@ def judging_once() -> Iterator[None]:
 def judge_hierarchy(
     adata: AnnData,
     score: str,
-    options: tuple[MatrixOptions, GeneOptions] | None = None,
+    matrix_options: MatrixOptions,
+    gene_options: GeneOptions | None = None,
     *,
     n_jobs: int | None = None,
 ) -> Hierarchy:
     """Judge by absolute potency, and ask of any other score that it agrees.
 
-    Potency that is not stored is computed with `options` or, for one of our scores, as that score read the data.
+    Potency that is not stored is computed. Without `gene_options`, the data are first read as the score read them.
     """
     known = _verdicts.get({})
     if score not in known:
-        known[score] = _judge(adata, score, options, n_jobs)
+        known[score] = _judge(adata, score, matrix_options, gene_options, n_jobs)
     return known[score]
 
 
 def _judge(
-    adata: AnnData, score: str, options: tuple[MatrixOptions, GeneOptions] | None, n_jobs: int | None
+    adata: AnnData, score: str, matrix_options: MatrixOptions, gene_options: GeneOptions | None, n_jobs: int | None
 ) -> Hierarchy:
     try:
-        potency = _find_potency(adata, score, options, n_jobs)
+        potency = _find_potency(adata, score, matrix_options, gene_options, n_jobs)
     except NoScaleError as reason:
         return Hierarchy("uncertain", f"Whether there are progenitors cannot be told, because {reason}.")
     verdict, reason_given = _judge_potency(potency)
@@ -88,13 +89,13 @@ def _judge(
 
 
 def _find_potency(
-    adata: AnnData, score: str, options: tuple[MatrixOptions, GeneOptions] | None, n_jobs: int | None
+    adata: AnnData, score: str, matrix_options: MatrixOptions, gene_options: GeneOptions | None, n_jobs: int | None
 ) -> PotencyRange:
     potency = stored_potency(adata, score)
-    if potency is None:
-        if options is None and score_kind(adata, score) is None:
-            raise NoScaleError("absolute potency has not been computed")
-        potency = computed_potency(adata, *options, n_jobs) if options else potency_beside(adata, score, n_jobs)
+    if potency is None and gene_options is not None:
+        potency = computed_potency(adata, matrix_options, gene_options, n_jobs)
+    elif potency is None:
+        potency = potency_beside(adata, score, matrix_options, n_jobs)
     is_doublet = called_doublets(adata)
     potency = PotencyRange(*(np.where(is_doublet, np.nan, values) for values in vars(potency).values()))
     if not potency.n_cells:

@@ -63,6 +63,13 @@ def doublet_sentence(test: Mapping[str, Any] | None, *, have_scores: bool) -> st
     return f"{_capital(test['top'])} is not rich in {what} ({shares})."
 
 
+def batch_sentence(column: str | None) -> str:
+    """Say which batches were checked, if any."""
+    if column is None:
+        return "Batches were not checked, as no column of batches was found."
+    return f"The batches are those of the column {column!r}."
+
+
 def summarise(
     score: str,
     kind: str | None,
@@ -70,7 +77,7 @@ def summarise(
     reason: str,
     table: pd.DataFrame,
     dominant: pd.DataFrame,
-    on_doublets: str,
+    notes: Iterable[str],
     problems: Mapping[str, str],
 ) -> list[str]:
     """Say what was found: the verdict first, and then the gravest."""
@@ -85,7 +92,7 @@ def summarise(
         *_on_direction(name, kind, scores),
         *_on_dominant_genes(kind, dominant),
         *_on_covariates(name, kind, known[known["kind"] == COVARIATE]),
-        on_doublets,
+        *notes,
     ]
     unknown = table["check"][table["correlation"].isna()]
     if len(unknown):

@@ -86,6 +86,12 @@ def is_absolute(adata: AnnData, column: str) -> bool:
     return "model" in params_of(adata, column, "potency") and not is_rewritten(adata, column)
 
 
+def unsmoothed(adata: AnnData, column: str) -> str:
+    """Return the column of absolute potency that this one is the smoothed form of, or else the column itself."""
+    key = column.removesuffix("_smoothed")
+    return key if is_absolute(adata, key) else column
+
+
 def score_values(adata: AnnData, score: str) -> np.ndarray:
     """Return a numeric column of `obs` as float64, NaN where a cell has no score."""
     column = obs_column(adata, score, argument="score")

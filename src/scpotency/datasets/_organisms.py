@@ -39,3 +39,16 @@ ORGANISMS = {
         Organism("fission_yeast", "Schizosaccharomyces pombe", 284812, "", False),
     ]
 }
+
+# Mammals without an embedded table, which are read through a user's own orthologues.
+_COMMON_MAMMALS = {"mammal", "baboon", "bat", "ferret", "goat", "guinea pig", "hamster", "marmoset", "rabbit", "sheep"}
+_MAMMAL_GENERA = {"callithrix", "capra", "cavia", "macaca", "mesocricetus", "mustela", "oryctolagus", "ovis", "papio"}
+
+
+def is_mammal(name: str) -> bool | None:
+    """Tell whether an organism is a mammal; `None` if the name does not say."""
+    if name in ORGANISMS:
+        return ORGANISMS[name].mammal
+    spelled = name.strip().lower().replace("_", " ")
+    genus = spelled.partition(" ")[0]
+    return True if spelled in _COMMON_MAMMALS or genus in _MAMMAL_GENERA else None

@@ -13,11 +13,11 @@ from .._utils import check_choice, logger, warn
 _PAIR_COLUMNS = {
     "source": object,
     "target": object,
-    "partial_correlation": float,
-    "correlation": float,
     "score_drop": float,
     "effect_size": float,
     "connectivity": float,
+    "partial_correlation": float,
+    "correlation": float,
     "is_edge": bool,
 }
 
@@ -76,9 +76,10 @@ def landmark_graph(
 
     Returns
     -------
-    For `"edges"`: `source` (the more potent), `target`, `partial_correlation`, `correlation`, `score_drop` and,
-    except under SCENT's rule, the drop's `effect_size` and the `connectivity`, which is the share of the smaller
-    landmark's links that lead to the other. Without an edge, the log and the table's `attrs["reason"]` say why.
+    For `"edges"`: `source` (the more potent), `target`, `score_drop`, its `effect_size`, the `connectivity` (the
+    share of the smaller landmark's links that lead to the other), and the `partial_correlation` and `correlation` of
+    their mean expression. SCENT's rule has no `effect_size` or `connectivity`. Without an edge, the log and the
+    table's `attrs["reason"]` say why.
     `"pairs"` has every pair, with `is_edge`. `"nodes"` has each `landmark`, its `n_cells` and `mean_score`, most
     potent first. `"centroids"` has mean log2(v + 1), genes by landmarks.
 
@@ -101,6 +102,8 @@ def landmark_graph(
         values = np.array(result.get("centroids", np.empty((0, 0)))).T
         return pd.DataFrame(values, index=pd.Index(result.get("genes", []), name="gene"), columns=nodes["landmark"])
     pairs = result.get("table", pd.DataFrame(columns=list(_PAIR_COLUMNS)).astype(_PAIR_COLUMNS))
+    if "connectivity" in pairs:  # What decides an edge comes first, and under SCENT's rule that is stored first.
+        pairs = pairs[list(_PAIR_COLUMNS)]
     if table == "edges":
         pairs = pairs[pairs["is_edge"]].drop(columns="is_edge")
     pairs = pairs.reset_index(drop=True)

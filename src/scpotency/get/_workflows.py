@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._results import ROOT_KEY, STATE_KEY, StaleResultError, find_roots, stored
+from .._results import ROOT_KEY, STATE_KEY, StaleResultError, find_roots, landmarks_of, stored
 from .._utils import InPython, Message, in_memory, message_of
 from ._landmarks import warn_of_replaced_landmarks
 from ._trajectory import potency_pseudotime
@@ -64,5 +64,10 @@ def _cells_of_run(adata: AnnData, key: str, workflow: str) -> pd.DataFrame:
         raise StaleResultError(Message(message_of(error).cause, remedy)) from None
     warn_of_replaced_landmarks(adata, result, "landmark", workflow)
     params = result["params"]
-    names = {params["score"]: "score", STATE_KEY: "state", params["groupby"]: "cluster", "landmark": "landmark"}
+    names = {
+        params["score"]: "score",
+        STATE_KEY: "state",
+        params["groupby"]: "cluster",
+        landmarks_of(result): "landmark",
+    }
     return in_memory(adata.obs[list(names)]).rename(columns=names)

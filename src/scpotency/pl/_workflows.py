@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from .. import get
 from .._obs import read_groups
-from .._results import StaleResultError, stored
+from .._results import StaleResultError, landmarks_of, stored
 from ._cells import embedding
 from ._common import finish, panel_figure, say_nothing_found, tidy
 from ._landmark_graph import landmark_graph
@@ -36,15 +36,16 @@ def scent(adata: AnnData, *, groupby: str | None = None, key: str = "scent", sho
     >>> panels = scp.pl.scent(adata, groupby="label", show=False)
     """
     get.scent(adata, key=key)  # Whatever is out of date must be refused before there is a figure.
-    score = stored(adata, key, "scent")["params"]["score"]
+    run = stored(adata, key, "scent")
     graph = stored(adata, "landmark_graph", "landmark_graph")
-    if (graph["params"]["landmarks"], graph["params"]["score"]) != ("landmark", score) and "fingerprint" in graph:
+    is_of_run = (graph["params"]["landmarks"], graph["params"]["score"]) == (landmarks_of(run), run["params"]["score"])
+    if not is_of_run and "fingerprint" in graph:
         raise StaleResultError(f"The graph of {key!r} has been replaced. Run scp.tl.landmark_graph again.")
     figure = panel_figure(1.8, 1.6, at_least=(11, 7))
     grid = figure.add_gridspec(2, 2, width_ratios=[3, 2], height_ratios=[1, 2])
     panels = [figure.add_subplot(place) for place in (grid[0, 0], grid[1, 0], grid[:, 1])]
     tidy(panels[1])
-    landmarks(adata, ax=panels[0], show=False)
+    landmarks(adata, key=landmarks_of(run), ax=panels[0], show=False)
     landmark_graph(adata, groupby=groupby, ax=panels[1], show=False)
     n_landmarks = len(graph.get("nodes", ()))
     landmark_heatmap(adata, n_genes=max(1, 36 // max(4, n_landmarks)), ax=panels[2], show=False)
@@ -80,7 +81,7 @@ def landscent(adata: AnnData, *, key: str = "landscent", show: bool | None = Non
     tidy(panels[3])
     embedding(adata, params["basis"], read_groups(adata, params["groupby"]), panels[0])
     potency_landscape(adata, basis=params["basis"], ax=panels[1], show=False)
-    landmarks(adata, ax=panels[2], show=False)
+    landmarks(adata, key=landmarks_of(run), ax=panels[2], show=False)
     panels[2].set_title("Cells, with cell states framed")
     if no_root is None:
         potency_root(adata, ax=panels[3], show=False)

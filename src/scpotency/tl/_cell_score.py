@@ -19,19 +19,26 @@ def score_cells(
 
 
 def store_score(
-    adata: AnnData, scores: np.ndarray, *, method: str, params: Mapping[str, Any], key_added: str, copy: bool
+    adata: AnnData,
+    scores: np.ndarray,
+    *,
+    method: str,
+    params: Mapping[str, Any],
+    results: Mapping[str, Any] | None = None,
+    key_added: str,
+    copy: bool,
 ) -> AnnData | None:
     """Say how the data was read and which cells have no score, then write `obs` and `uns`."""
     n_unscored = np.isnan(scores).sum()
     if n_unscored:
         cause = (
             f"{n_unscored:,} of {len(scores):,} cells have no counts in the genes scored, or the same value in all of "
-            f"them, so their {method} is NaN."
+            "them, so their score is NaN."
         )
         in_python = InPython("sc.pp.filter_cells removes empty cells.")
         warn(Message(cause, in_python, OnCommandLine("With 10x input, {min_detected} removes empty cells.")))
     log_reading(method, params)
-    return store(adata, key_added, method, {"method": method, **params}, obs={key_added: scores}, copy=copy)
+    return store(adata, key_added, method, {"method": method, **params}, results, obs={key_added: scores}, copy=copy)
 
 
 def log_reading(method: str, params: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from anndata import AnnData
 
 from .._core.scores.cell_scores import set_entropy, share_entropy
-from .._genes import GeneOptions, GeneSets, Orthologs, match_gene_sets, on_shared_genes, read_genes
+from .._genes import GeneOptions, GeneSets, Orthologs, match_gene_sets, on_shared_genes, read_genes, sets_as_table
 from .._matrix import MatrixOptions, ScaleName, refuse_variable_genes
 from ._cell_score import score_cells, store_score
 
@@ -43,7 +43,8 @@ def expression_entropy(
 
     Returns
     -------
-    Writes `obs[key_added]`, NaN for a cell without counts, and `uns[key_added]`, which says how the data was read.
+    Writes `obs[key_added]`, NaN for a cell without counts, and `uns[key_added]`, which says how the data was read
+    and lists the members of any `"gene_sets"`.
 
     {examples_on_intestine}
     >>> scp.tl.expression_entropy(adata)
@@ -56,13 +57,15 @@ def expression_entropy(
         refuse_variable_genes(expression.source)
     expression, _ = on_shared_genes(adata, expression, gene_options, n_jobs)
     params = {**expression.provenance, "target_sum": None}  # Shares do not depend on it.
+    results = {}
     if gene_sets is None:
         n_outcomes = params["genes_matched"] = int(expression.is_gene.sum())
         kernel = partial(share_entropy, n_outcomes)
     else:
         sets = match_gene_sets(expression.var, gene_sets, gene_options)
-        measured = [columns[expression.is_gene[columns]] for columns in sets.values()]
-        members = [columns for columns in measured if len(columns)]
+        measured = {name: columns[expression.is_gene[columns]] for name, columns in sets.items()}
+        members = [columns for columns in measured.values() if len(columns)]
+        results["gene_sets"] = sets_as_table(expression.var, measured)  # To score again without the genes of a test.
         n_outcomes = params["gene_sets_matched"] = len(members)
         params["genes_matched"] = len(set().union(*members))
         kernel = set_entropy(members, len(expression.var))
@@ -70,4 +73,6 @@ def expression_entropy(
         what = "genes" if gene_sets is None else "gene sets with genes in the data"
         raise ValueError(f"An entropy needs at least two {what}, and there are {n_outcomes}. Check the identifiers.")
     scores = score_cells(expression, kernel, n_jobs=n_jobs)
-    return store_score(adata, scores, method="expression_entropy", params=params, key_added=key_added, copy=copy)
+    return store_score(
+        adata, scores, method="expression_entropy", params=params, results=results, key_added=key_added, copy=copy
+    )

@@ -197,7 +197,7 @@ def landmark_graph(
         centroids = sum(sums) / groups.sizes[:, None]
         table = _pairs(nodes, centroids)
 
-        hierarchy = judge_hierarchy(adata, score, n_jobs=n_jobs)
+        hierarchy = judge_hierarchy(adata, score, matrix_options, n_jobs=n_jobs)
         if threshold is not None:
             table["is_edge"] = table["partial_correlation"] > threshold
             reason = f"There is no partial correlation above {threshold:g}, so the graph has no edge."

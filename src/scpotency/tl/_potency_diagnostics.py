@@ -14,12 +14,14 @@ from .._core.stats.rank_tests import rank_correlation, rank_correlation_ratio
 from .._genes import GeneOptions, Orthologs
 from .._matrix import Expression, MatrixOptions, ScaleName, read_expression
 from .._network import MIN_GENES, NetworkInput
-from .._obs import Groups, read_groups
+from .._obs import Groups, evident_batches, read_groups
 from .._potency import absolute_key, judge_hierarchy
 from .._results import (
     COVARIATE,
     SCORE,
     STATE_KEY,
+    all_or_nothing,
+    batch_sentence,
     doublet_finding,
     doublet_sentence,
     findings,
@@ -77,12 +79,13 @@ def potency_diagnostics(
     Parameters
     ----------
     adata
-        Cells × all measured genes, with a score: in memory, backed or dask.
+        Cells × all measured genes: in memory, backed or dask.
     {score}
+        If there is no score, :func:`~scpotency.tl.potency` is run first.
     groupby
         Column of `obs` with cell types, to name the one in which a single gene dominates.
     batch_key
-        Column of `obs` with the batches.
+        Column of `obs` with the batches. By default one with a name such as `batch`, `sample` or `donor`.
     state_key
         Column of `obs` whose first category is the top state. By default `"potency_state"` if it was made from this
         score and has several states, and otherwise the top tenth of cells.
@@ -112,56 +115,67 @@ def potency_diagnostics(
     >>> adata.uns["potency_diagnostics"]["verdict"]
     'hierarchy'
     """
-    score = resolve_state_score(adata, score, state_key) if state_key else resolve_score(adata, score)
-    values = score_values(adata, score)
-    kind = "potency" if absolute_key(adata, score) else score_kind(adata, score)
-    obs = NumberColumns(adata)
-    batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key").codes
-    groups = read_groups(adata, groupby)
-    doublet_scores, calls = stored_doublets(obs, doublet_key)
-    if state_key is None and (doublet_scores is not None or run_scrublet):
-        are_of_score = STATE_KEY in obs and params_of(adata, STATE_KEY, "potency_states").get("score") == score
-        state_key = STATE_KEY if are_of_score else None
-    top, is_top = _top_cells(values, read_groups(adata, state_key, argument="state_key"))
     matrix_options = MatrixOptions(layer, use_raw, scale, pseudocount, target_sum=None)
     gene_options = GeneOptions.of(adata, organism, gene_symbols, orthologs)
-    expression = read_expression(adata, matrix_options)
+    if state_key:
+        score = resolve_state_score(adata, score, state_key)
+    else:
+        score = resolve_score(adata, score, default="potency")
+    with all_or_nothing(adata, copy=copy) as adata:
+        if score == "potency" and score not in adata.obs.columns:
+            potency(adata, **matrix_options.arguments, **gene_options.arguments, batch_key=batch_key, n_jobs=n_jobs)
+        values = score_values(adata, score)
+        kind = "potency" if absolute_key(adata, score) else score_kind(adata, score)
+        obs = NumberColumns(adata)
+        named_batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
+        batches = named_batches or evident_batches(adata, besides=[groupby])
+        batch_key = None if batches is None else batches.column
+        groups = read_groups(adata, groupby)
+        doublet_scores, calls = stored_doublets(obs, doublet_key)
+        if state_key is None and (doublet_scores is not None or run_scrublet):
+            are_of_score = STATE_KEY in obs and params_of(adata, STATE_KEY, "potency_states").get("score") == score
+            state_key = STATE_KEY if are_of_score else None
+        top, is_top = _top_cells(values, read_groups(adata, state_key, argument="state_key"))
+        expression = read_expression(adata, matrix_options)
 
-    hierarchy = judge_hierarchy(adata, score, (matrix_options, gene_options), n_jobs=n_jobs)
-    dominant = dominant_genes(expression, groups, n_jobs)
-    covariates, units = library_covariates(obs, expression, gene_options, n_jobs)
-    if doublet_scores is None and run_scrublet:
-        doublet_scores = scrublet_scores(expression, units, batches, rng)
-    others = _OtherScores(obs, expression, gene_options, n_jobs)
-    covariates |= others.cell_cycle()
-    rivals = others.potency_scores(kind, network=network, min_genes=min_genes)
+        hierarchy = judge_hierarchy(adata, score, matrix_options, gene_options, n_jobs=n_jobs)
+        dominant = dominant_genes(expression, groups, n_jobs)
+        covariates, units = library_covariates(obs, expression, gene_options, n_jobs)
+        if doublet_scores is None and run_scrublet:
+            # A column that was only guessed may hold donors who shared a run, and so its doublets.
+            runs = None if named_batches is None else named_batches.codes
+            doublet_scores = scrublet_scores(expression, units, runs, rng)
+        others = _OtherScores(obs, expression, gene_options, n_jobs)
+        covariates |= others.cell_cycle()
+        rivals = others.potency_scores(kind, network=network, min_genes=min_genes)
 
-    rows = [(name, COVARIATE, *rank_correlation(values, other)) for name, other in covariates.items()]
-    if batches is not None:
-        rows.append(("batch", COVARIATE, *rank_correlation_ratio(values, batches)))
-    doublets = None
-    if doublet_scores is not None:
-        rows.append(("doublet score", COVARIATE, *rank_correlation(values, doublet_scores)))
-        evidence = doublet_scores if calls is None else calls
-        doublets = doublet_finding(top, is_top, ~np.isnan(values), evidence, are_calls=calls is not None)
-    rows += [(name, SCORE, *rank_correlation(values, other)) for name, other in rivals.items()]
-    table = findings(rows)
-    on_doublets = doublet_sentence(doublets, have_scores=doublet_scores is not None)
-    summary = summarise(score, kind, hierarchy.verdict, hierarchy.reason, table, dominant, on_doublets, others.problems)
-    for sentence in summary:
-        logger.info("%s", sentence)
+        rows = [(name, COVARIATE, *rank_correlation(values, other)) for name, other in covariates.items()]
+        if batches is not None:
+            rows.append(("batch", COVARIATE, *rank_correlation_ratio(values, batches.codes)))
+        doublets = None
+        if doublet_scores is not None:
+            rows.append(("doublet score", COVARIATE, *rank_correlation(values, doublet_scores)))
+            evidence = doublet_scores if calls is None else calls
+            doublets = doublet_finding(top, is_top, ~np.isnan(values), evidence, are_calls=calls is not None)
+        rows += [(name, SCORE, *rank_correlation(values, other)) for name, other in rivals.items()]
+        table = findings(rows)
+        notes = [doublet_sentence(doublets, have_scores=doublet_scores is not None), batch_sentence(batch_key)]
+        summary = summarise(score, kind, hierarchy.verdict, hierarchy.reason, table, dominant, notes, others.problems)
+        for sentence in summary:
+            logger.info("%s", sentence)
 
-    params = {"score": score, "groupby": groupby, "batch_key": batch_key, "doublet_key": doublet_key}
-    params |= expression.provenance
-    results: dict[str, Any] = {
-        "verdict": hierarchy.verdict,
-        "reason": hierarchy.reason,
-        "summary": summary,
-        "table": table,
-    }
-    results |= {"doublets": doublets, "dominant_genes": dominant if len(dominant) else None}
-    columns = [score, groupby, batch_key, state_key, *obs.used]
-    return store(adata, key_added, "potency_diagnostics", params, results, columns=columns, copy=copy)
+        params = {"score": score, "groupby": groupby, "batch_key": batch_key, "doublet_key": doublet_key}
+        params |= expression.provenance
+        results: dict[str, Any] = {
+            "verdict": hierarchy.verdict,
+            "reason": hierarchy.reason,
+            "summary": summary,
+            "table": table,
+        }
+        results |= {"doublets": doublets, "dominant_genes": dominant if len(dominant) else None}
+        columns = [score, groupby, batch_key, state_key, *obs.used]
+        store(adata, key_added, "potency_diagnostics", params, results, columns=columns)
+    return adata if copy else None
 
 
 def _top_cells(values: np.ndarray, states: Groups) -> tuple[str, np.ndarray]:

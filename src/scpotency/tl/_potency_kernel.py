@@ -10,7 +10,7 @@ from scipy import sparse
 from .._cells import CellSpace, undirected_graph
 from .._core.geometry.links import filled_from_neighbors
 from .._matrix import MatrixOptions, ScaleName
-from .._potency import NoProgenitorsError, absolute_key, judge_hierarchy
+from .._potency import Hierarchy, NoProgenitorsError, absolute_key, judge_hierarchy
 from .._results import all_or_nothing, resolve_score, score_values, store
 from .._utils import InPython, Message, Remedy, Seed, check_choice, warn
 
@@ -39,7 +39,7 @@ def potency_kernel(
     """Make a CellRank kernel whose walks lead from each cell to its less potent neighbours.
 
     It needs no root. Cells with :doc:`no progenitors </verdict>` have no direction, and raise a `ValueError`.
-    Install CellRank with `pip install "scpotency[cellrank]"`.
+    Install CellRank with `pip install cellrank`.
 
     Parameters
     ----------
@@ -83,12 +83,12 @@ def potency_kernel(
     potency_key = absolute_key(adata, score)
     followed = f"{potency_key}_smoothed" if potency_key else score  # Noise in single cells would trap the walks.
     scores = score_values(adata, followed)
-    _require_direction(adata, score, scores, n_jobs)
+    _require_direction(score, scores, judge_hierarchy(adata, score, matrix_options, n_jobs=n_jobs))
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # CellRank's own use of scanpy.
             from cellrank.kernels import PseudotimeKernel
     except ImportError as error:
-        raise ImportError('The kernel needs CellRank. Install it with: pip install "scpotency[cellrank]"') from error
+        raise ImportError("The kernel needs CellRank. Install it with: pip install cellrank") from error
 
     time_key, graph_key = f"{key_added}_time", f"{key_added}_connectivities"
     with all_or_nothing(adata, copy=False) as adata:
@@ -113,8 +113,7 @@ def potency_kernel(
         return kernel.compute_transition_matrix(threshold_scheme=threshold_scheme, n_jobs=1, show_progress_bar=False)
 
 
-def _require_direction(adata: AnnData, score: str, scores: np.ndarray, n_jobs: int | None) -> None:
-    hierarchy = judge_hierarchy(adata, score, n_jobs=n_jobs)
+def _require_direction(score: str, scores: np.ndarray, hierarchy: Hierarchy) -> None:
     if hierarchy.verdict == "no progenitors":
         undirected = InPython("For walks without a direction, use cellrank.kernels.ConnectivityKernel.")
         raise NoProgenitorsError(

@@ -110,7 +110,8 @@ def potency_root(
     scores = score_values(adata, score)
     allowed = read_groups(adata, groupby, only=groups, among=~np.isnan(scores))
     scores[allowed.codes < 0] = np.nan
-    hierarchy = judge_hierarchy(adata, score, n_jobs=n_jobs) if method == "central" and groups is None else None
+    is_judged = method == "central" and groups is None
+    hierarchy = judge_hierarchy(adata, score, matrix_options, n_jobs=n_jobs) if is_judged else None
     if hierarchy and hierarchy.verdict == "no progenitors":
         by_hand = InPython("To set one by hand, name its group: scp.tl.potency_root(adata, groupby=..., groups=...).")
         raise NoProgenitorsError(Message(f"There are no progenitors, and so no root. {hierarchy.reason}", by_hand))
@@ -131,6 +132,8 @@ def potency_root(
             warn(f"All cells tie in {score!r}, so the root is merely the best connected cell.")
         elif hierarchy and hierarchy.potency and hierarchy.verdict == "uncertain":
             warn(f"The root is uncertain. {hierarchy.reason}")
+        elif hierarchy and hierarchy.potency is None:
+            logger.info("%s", hierarchy.reason)
         for root in roots.itertuples():
             in_resamples = "" if np.isnan(root.support) else f", which holds it in {root.support:.0%} of resamples"
             logger.info("The root is %r, in a group of %s potent cells%s.", root.cell, root.n_connected, in_resamples)
@@ -234,13 +237,17 @@ def potency_pseudotime(
     sources = [] if roots else [root_key]
 
     with all_or_nothing(adata, copy=copy) as adata:
+        changes: list[str] = []
         if not roots:
             score = score or _score_of_root(adata, root_key)
-            roots = _reusable_roots(adata, root_key) if score == earlier.get("score") else []
+            roots = _reusable_roots(adata, root_key, changes) if score == earlier.get("score") else []
         if not roots:
-            choice: dict[str, Any] = _repeatable(adata, earlier) | {"score": score, "neighbors_key": neighbors_key}
+            choice: dict[str, Any] = _repeatable(adata, earlier, changes)
+            choice |= {"score": score, "neighbors_key": neighbors_key}
             choice |= {"n_neighbors": n_neighbors, "use_rep": use_rep, "rng": rng, "n_jobs": n_jobs}
             potency_root(adata, **choice, **matrix_options.arguments, key_added=root_key)
+            for change in changes:  # Only now, as there may be no other root to choose.
+                warn(change)
             roots = find_roots(adata, root_key)["index"].tolist()
         graph = neighbor_graph(CellSpace(adata, matrix_options, use_rep, rng, n_jobs), neighbors_key, n_neighbors)
         lineages = diffusion_lineages(adata, graph, neighbors_key, roots, n_dcs)
@@ -287,21 +294,21 @@ def _score_of_root(adata: AnnData, root_key: str) -> str:
     return score
 
 
-def _reusable_roots(adata: AnnData, root_key: str) -> list[int]:
-    """Return the stored roots' present positions; none if they are out of date, or one is gone."""
+def _reusable_roots(adata: AnnData, root_key: str, changes: list[str]) -> list[int]:
+    """Return the stored roots' present positions; none if they are out of date, or one is gone, which is a change."""
     if is_stale(adata, root_key):
         return []
     roots = find_roots(adata, root_key)
     gone = roots["cell"][roots["index"] < 0]
     if len(gone):
-        warn(f"The root {gone.iloc[0]!r} is no longer among the cells, so another is chosen.")
+        changes.append(f"The root {gone.iloc[0]!r} is no longer among the cells, so another is chosen.")
         return []
     move_root(adata, root_key, int(roots["index"].iloc[0]))
     return roots["index"].tolist()
 
 
-def _repeatable(adata: AnnData, root_params: Record) -> dict[str, Any]:
-    """Return the options of an earlier root, less the groups that have no cells left."""
+def _repeatable(adata: AnnData, root_params: Record, changes: list[str]) -> dict[str, Any]:
+    """Return the options of an earlier root, less the groups that have no cells left. To lose all is a change."""
     options = dict(root_params)
     groupby, groups = options.pop("groupby", None), options.pop("groups", [])
     present = read_groups(adata, groupby).names if groupby in adata.obs.columns else []
@@ -309,5 +316,5 @@ def _repeatable(adata: AnnData, root_params: Record) -> dict[str, Any]:
     if remaining:
         options |= {"groupby": groupby, "groups": remaining}
     elif groupby is not None:
-        warn(f"No cell is left of {', '.join(groups)} in {groupby!r}, so the root is chosen among all cells.")
+        changes.append(f"No cell is left of {', '.join(groups)} in {groupby!r}, so the root is chosen among all cells.")
     return options

@@ -22,6 +22,7 @@ from .._results import (
     params_of,
     resolve_score,
     score_kind,
+    set_landmarks_aside,
     store,
     stored,
 )
@@ -93,7 +94,8 @@ def scent(
     The copy if `copy=True`, otherwise `None`. Sets `obs[score]`, `obs["potency_state"]`,
     `obs["coexpression_cluster"]` (unless `groupby` is given), `obs["landmark"]`, `var["random_matrix_genes"]`,
     their entries in `uns`, `uns["potency_heterogeneity"]`, `uns["landmark_graph"]` and `uns[key_added]`.
-    Only where absent and needed, it adds `obsm["X_landscent_pca"]` and the neighbour graph.
+    Only where absent and needed, it adds `obsm["X_landscent_pca"]` and the neighbour graph. If LandSCENT found the
+    same states and clusters before, its landmarks are kept as `obs["landscent_landmark"]`.
 
     {examples_on_intestine}
     >>> scp.tl.scent(adata)
@@ -107,11 +109,12 @@ def scent(
     is_chosen = score is not None
     with all_or_nothing(adata, copy=copy) as adata, judging_once():
         score = _followed_score(adata, score, matrix_options, neighbors_key, n_jobs, score_options)
-        _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
+        _fit_states(adata, score, n_states, matrix_options, is_chosen=is_chosen, n_jobs=n_jobs)
         random_matrix_genes(adata, **shared)
         if not own_clusters:
             coexpression_clusters(adata, n_clusters=n_clusters, **on_graph)
         potency_heterogeneity(adata, groupby=groupby)
+        set_landmarks_aside(adata, "landscent")
         landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction)
         landmark_graph(adata, score=score, threshold=threshold, **on_graph)
         _store_run(adata, key_added, "scent", {"score": score, "groupby": groupby, "rng": shared["rng"]})
@@ -188,6 +191,7 @@ def landscent(
     `obs["coexpression_cluster"]` (unless `groupby` is given), `obs["landmark"]` (the cell states),
     `obs["dpt_pseudotime"]`, their entries in `uns`, `uns["iroot"]`, `uns["potency_root"]` and `uns[key_added]`.
     Only where absent, it adds `obsm["X_landscent_pca"]`, `obsm["X_tsne"]`, the neighbour graph and `obsm["X_diffmap"]`.
+    If SCENT found the same states and clusters before, its landmarks are kept as `obs["scent_landmark"]`.
 
     {examples_on_intestine}
     >>> scp.tl.landscent(adata)
@@ -202,7 +206,7 @@ def landscent(
     is_chosen = score is not None
     with all_or_nothing(adata, copy=copy) as adata, judging_once():
         score = _followed_score(adata, score, matrix_options, neighbors_key, n_jobs, score_options)
-        _fit_states(adata, score, n_states, is_chosen=is_chosen, n_jobs=n_jobs)
+        _fit_states(adata, score, n_states, matrix_options, is_chosen=is_chosen, n_jobs=n_jobs)
         no_root = None
         try:
             potency_root(adata, score=score, method=root, neighbors_key=neighbors_key, **shared)
@@ -214,6 +218,7 @@ def landscent(
         finite_coordinates(adata, basis)  # With the user's clusters, no step below would check it.
         if not own_clusters:
             coexpression_clusters(adata, method=method, basis=basis, neighbors_key=neighbors_key, **shared)
+        set_landmarks_aside(adata, "scent")
         landmarks(adata, groupby=groupby, score=score, min_fraction=min_fraction, min_cells=3)
         if no_root is None:
             potency_pseudotime(adata, score=score, n_branchings=n_branchings, **shared)
@@ -281,10 +286,18 @@ def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], option
     logger.info(InPython(f"Reusing the column {score!r}."))  # The command line has just computed it.
 
 
-def _fit_states(adata: AnnData, score: str, n_states: int | None, *, is_chosen: bool, n_jobs: int | None) -> None:
+def _fit_states(
+    adata: AnnData,
+    score: str,
+    n_states: int | None,
+    matrix_options: MatrixOptions,
+    *,
+    is_chosen: bool,
+    n_jobs: int | None,
+) -> None:
     """Fit the states. The papers' scores follow depth, so unless one is asked for, it may not split like cells."""
     if n_states is None and not is_chosen and score_kind(adata, score) in SCORES.keys() - {"potency"}:
-        hierarchy = judge_hierarchy(adata, score, n_jobs=n_jobs)
+        hierarchy = judge_hierarchy(adata, score, matrix_options, n_jobs=n_jobs)
         if hierarchy.potency and (hierarchy.potency.is_differentiated or not hierarchy.potency.has_drop):
             logger.info("There is one potency state. %s", hierarchy.reason)
             n_states = 1

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_hex
+from scipy.ndimage import binary_dilation, distance_transform_edt
 
 from ..._cells import ALL_CELLS, Layer
 from .scene import GROUND, LAND, LOWEST_DENSITY, Scene, caption, panel_shape
@@ -23,12 +24,11 @@ def plotly_figure(scene: Scene, panels: list[list[Layer]], elev: float, azim: fl
     captions = [html.escape(caption(layers[0])) for layers in panels] if len(panels) > 1 else None
     specs = [[{"type": "scene"}] * columns] * rows
     figure = make_subplots(rows, columns, specs=specs, subplot_titles=captions, horizontal_spacing=0.01)
-    grid = scene.landscape.grid
     for number, layers in enumerate(panels):
         place = {"row": number // columns + 1, "col": number % columns + 1}
         for surface in _surfaces(scene, layers):
             in_legend = len(panels) == 1 and scene.terrain is None
-            figure.add_surface(x=grid.x[::2], y=grid.y[::2], showscale=False, showlegend=in_legend, **surface, **place)
+            figure.add_surface(showscale=False, showlegend=in_legend, **surface, **place)
         for dots in _dots(scene, layers, in_legend=number == 0):
             figure.add_scatter3d(mode="markers", **dots, **place)
 
@@ -63,20 +63,36 @@ def plotly_figure(scene: Scene, panels: list[list[Layer]], elev: float, azim: fl
 
 def _surfaces(scene: Scene, layers: list[Layer]) -> list[dict[str, Any]]:
     ground = to_hex(tuple(GROUND))
+    x, y = scene.landscape.grid.x[::2], scene.landscape.grid.y[::2]
     if scene.terrain is not None:
         colors = {"surfacecolor": _thinned(scene.cover), "colorscale": [ground, to_hex(tuple(LAND))]}
-        return [{"z": _thinned(scene.terrain), "hoverinfo": "z", **colors}]
+        return [{"x": x, "y": y, "z": _thinned(scene.terrain), "hoverinfo": "z", **colors}]
     surfaces = []
     for layer, heights in zip(layers, scene.heights(layers), strict=True):
         color = to_hex(layer.color)
-        hills = np.where(heights > LOWEST_DENSITY * heights.max(), heights, np.nan)
-        surface = {"z": _thinned(hills), "colorscale": [(0, ground), (0.45, color), (1, color)]}
-        if (
-            layer.name == ALL_CELLS and len(layers) > 1 and not scene.is_relative
-        ):  # States lie inside it, or just show through.
-            surface |= {"z": _thinned(hills - 3 * _LIFT), "opacity": 0.45}
+        hills = _hills(x, y, _thinned(heights))
+        surface = {**hills, "colorscale": [(0, ground), (0.45, color), (1, color)]}
+        # States lie inside the surface of all cells, or just show through.
+        if layer.name == ALL_CELLS and len(layers) > 1 and not scene.is_relative:
+            surface |= {"z": hills["z"] - 3 * _LIFT, "opacity": 0.45}
         surfaces.append({**surface, "name": html.escape(caption(layer)), "hoverinfo": "name"})
     return surfaces
+
+
+def _hills(x: np.ndarray, y: np.ndarray, heights: np.ndarray) -> dict[str, np.ndarray]:
+    """Leave out the flat ground. The nodes just outside move in to the lowest contour, or the rim would be a stair."""
+    level = LOWEST_DENSITY * heights.max()
+    is_hill = heights > level
+    is_rim = binary_dilation(is_hill, np.ones((3, 3))) & ~is_hill
+    rows, columns = distance_transform_edt(~is_hill, return_distances=False, return_indices=True)[:, is_rim]
+    logs = np.log(np.maximum(heights, 1e-3 * level))  # A kernel's tail is nearly straight on this scale.
+    share = (np.log(level) - logs[is_rim]) / (logs[rows, columns] - logs[is_rim])
+    nodes = np.array(np.meshgrid(x, y), dtype=np.float32)
+    nodes[:, is_rim] += share * (nodes[:, rows, columns] - nodes[:, is_rim])
+    # plotly shades the faces beside a gap dark, so the rim is repeated once, in faces that have no area.
+    steps, (rows, columns) = distance_transform_edt(~(is_hill | is_rim), return_indices=True)
+    x, y = nodes[:, rows, columns]
+    return {"x": x, "y": y, "z": np.where(steps < 2, np.maximum(heights, level), np.nan)}
 
 
 def _dots(scene: Scene, layers: list[Layer], *, in_legend: bool) -> list[dict[str, Any]]:
