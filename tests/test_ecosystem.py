@@ -118,9 +118,9 @@ def test_there_is_no_kernel_without_a_direction(real_data):
 def test_the_kernel_names_what_it_lacks(monkeypatch):
     monkeypatch.setitem(sys.modules, "cellrank.kernels", None)
     adata = bifurcation(40)
-    with pytest.raises(ImportError, match=r"scpotency\[cellrank\]"):
+    with pytest.raises(ImportError, match="pip install cellrank"):
         scp.tl.potency_kernel(adata, score="score")
     adata.obs["score"] = 1.0
-    with pytest.raises(ValueError, match="All cells tie"):
+    with pytest.raises(ValueError, match="have the same value"):
         scp.tl.potency_kernel(adata, score="score")
     assert not adata.uns

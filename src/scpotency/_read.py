@@ -31,10 +31,10 @@ def read(
     genome: str | None = None,
     add_unspliced: bool = False,
 ) -> AnnData:
-    """Read expression from anything that the command line reads.
+    """Read a count matrix, a table or a pipeline's output into an AnnData.
 
-    That is .h5ad, zarr, loom and 10x .h5; the matrix folders of Cell Ranger, STARsolo, alevin-fry, kallisto, Parse and
-    BD Rhapsody; tables, wide or long; and a folder of HTSeq files. See :doc:`/reading`.
+    It reads .h5ad, zarr, loom and 10x .h5; the matrix folders of Cell Ranger, STARsolo, alevin-fry, kallisto, Parse
+    and BD Rhapsody; tables, wide or long; and a folder of HTSeq files. See :doc:`/reading`.
 
     Parameters
     ----------
@@ -52,11 +52,11 @@ def read(
     decimal
         The decimal mark, where a number such as 1,234 leaves it in doubt.
     min_detected
-        Keep the barcodes that have so many genes, in a matrix folder, 10x file or long table.
+        Keep only barcodes with at least this many detected genes, in a matrix folder, 10x file or long table.
     genome
-        Of a reference with two genomes, keep this one's genes, and the cells that have most of their counts in them.
+        If the reference has two genomes, keep this one's genes, and the cells that have most of their counts in them.
     add_unspliced
-        Where spliced, ambiguous and unspliced counts are apart, add all three, as suits nuclei, and not the first two.
+        Also add the unspliced counts, as suits nuclei. By default only spliced and ambiguous counts are added.
 
     Returns
     -------

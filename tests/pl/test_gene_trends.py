@@ -87,7 +87,7 @@ def test_saved_fates_keep_their_names_and_a_backed_matrix_is_read(fork, tmp_path
     [
         ({"genes": ["Nonesuch"]}, "have none of"),
         ({"genes": []}, "have none of"),
-        ({"score": "flat"}, "All cells tie"),
+        ({"score": "flat"}, "have the same value"),
         ({"fates": "lineages_fwd"}, "not in adata.obsm"),
         ({"fates": "X_pca"}, "no probabilities"),
         ({"fates": "fates", "groupby": "branch"}, "Leave out"),

@@ -142,5 +142,5 @@ def test_an_enrichment_is_stale_once_its_ranking_is_redone(ranked):
     enriched(ranked, "hallmark")
     scp.tl.rank_genes_potency(ranked, covariates="cycle")
     for namespace in (scp.get, scp.pl):
-        with pytest.raises(ValueError, match=r"has been computed again.* scp\.tl\.enrichment again"):
+        with pytest.raises(ValueError, match=r"has been replaced.* scp\.tl\.enrichment again"):
             namespace.enrichment(ranked)

@@ -60,7 +60,7 @@ def test_flags_a_score_that_is_depth_and_not_one_that_is_noise(scored):
     scored.obs["mine"] = np.asarray(scored.X.sum(axis=1)).ravel()
     table, summary = diagnose(scored, score="mine")
     assert table["flagged"]["depth"]
-    assert "follows depth (correlation 1.00)" in summary
+    assert "is associated with depth (correlation 1.00)" in summary
     scored.obs["mine"] = np.random.default_rng(0).random(len(scored))
     table, summary = diagnose(scored, score="mine", batch_key="label")
     assert not table["flagged"].any()
@@ -72,7 +72,7 @@ def test_batch_is_kruskal_wallis(scored):
     test = stats.kruskal(*(values for _, values in scored.obs.groupby("label", observed=True)["potency"]))
     assert table["correlation"]["batch"] ** 2 == pytest.approx((test.statistic - 6) / (len(scored) - 7))
     assert np.log(table["p_value"]["batch"]) == pytest.approx(np.log(test.pvalue))
-    assert "follows batch" in summary
+    assert "is associated with batch" in summary
 
 
 def test_says_when_scores_disagree(scored):
@@ -185,7 +185,12 @@ def test_the_log_is_the_summary_a_finding_to_a_line(scored, caplog):
 def test_the_summary_has_no_python_in_it(scored):
     scp.tl.signalling_entropy(scored)
     summary = diagnose(scored, score="signalling_entropy", batch_key="label")[1]
-    for finding in ("follows depth", "follows G1/S", "follows batch", "not checked for doublets"):
+    for finding in (
+        "is associated with depth",
+        "is associated with G1/S",
+        "is associated with batch",
+        "not checked for doublets",
+    ):
         assert finding in summary
     assert not re.search(r"[=_\[]|\w\.[a-z]", summary)
 

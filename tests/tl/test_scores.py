@@ -247,5 +247,6 @@ def test_provenance_is_logged_and_survives_saving(intestine, tmp_path, caplog):
     params = anndata.read_h5ad(tmp_path / "scored.h5ad").uns["signalling_entropy"]["params"]
     assert [params[key] for key in ("matrix", "scale", "organism", "network")] == ["X", "linear", "mouse", "consensus"]
     assert [line.getMessage() for line in caplog.records] == [
-        f"signalling_entropy: read X as linear; mouse; {params['genes_matched']:,} genes on consensus"
+        "signalling_entropy: read X as values that are not logged; organism mouse; "
+        f"{params['genes_matched']:,} genes used in the network 'consensus'"
     ]

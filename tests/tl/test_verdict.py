@@ -101,7 +101,7 @@ def test_doublet_scores_that_were_given_are_not_asked_for(gut):
     adata.obs.loc[adata.obs_names[:30], "mine"] = np.nan
     adata.obs["flat"] += np.arange(adata.n_obs) < 5
     scp.tl.potency_diagnostics(adata, score="flat", doublet_key="mine")
-    assert "needs doublet scores" not in " ".join(adata.uns["potency_diagnostics"]["summary"])
+    assert "no doublet scores" not in " ".join(adata.uns["potency_diagnostics"]["summary"])
 
 
 @pytest.mark.parametrize("seed", range(3))

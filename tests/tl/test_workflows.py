@@ -101,7 +101,7 @@ def test_real_data_under_defaults(name, real_data):
     if name == "cortex_camp":  # It has no ribosomal genes.
         with pytest.raises(ValueError, match=r"ribosomal.*tl\.potency"):
             run("scent", adata, score="signalling_entropy")
-        with pytest.warns(UserWarning, match="ribosomal.*Potency is followed instead"):
+        with pytest.warns(UserWarning, match="ribosomal.*uses potency instead"):
             scp.tl.landscent(adata)
         assert adata.uns["landscent"]["params"]["score"] == "potency"
     for workflow in ("scent", "landscent"):
@@ -140,7 +140,7 @@ def degenerate(case):
     ("case", "scent_says", "landscent_says"),
     [
         ("twenty cells", None, "does not connect 6 of 20"),
-        ("one state", "one state", "All cells tie"),
+        ("one state", "one state", "have the same value"),
         ("copies of one cell", "one cluster", "one cluster"),
         ("no structure", "stands out from noise", "one cluster"),
         ("no landmark", "graph is empty", "no landmark"),
@@ -186,7 +186,7 @@ def test_the_users_work_is_reused_and_never_changed(workflow):
     adata.obs["coexpression_cluster"] = adata.obs["branch"]
     adata.obs["potency"] = adata.obs["score"]
     before = adata.copy()
-    assert "without regard to network" in run(workflow, adata, score="potency", network="string")
+    assert "which ignores network" in run(workflow, adata, score="potency", network="string")
     assert set(adata.obsm) - set(before.obsm) == {"potency_state_probabilities"}
     for key, value in before.obsm.items():
         np.testing.assert_array_equal(adata.obsm[key], value)

@@ -46,7 +46,9 @@ class Trends:
         positions = score_values(adata, score)
         if np.nanmin(positions) == np.nanmax(positions):
             raise ValueError(
-                Message(f"All cells tie in {score!r}, so it has no trend.", Remedy("Pass another {score}."))
+                Message(
+                    f"All cells have the same value of {score!r}, so it has no trend.", Remedy("Pass another {score}.")
+                )
             )
         if groupby is not None and fates is not None:
             raise ValueError(Message("Curves are for groups or for fates.", Remedy("Leave out {groupby} or {fates}.")))

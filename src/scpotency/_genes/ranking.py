@@ -45,7 +45,7 @@ def ranked(
         remedies = [Remedy("{correction} is less strict.", correction="fdr")] if correction == "bonferroni" else []
         warn(Message(f"None of the {n_tested:,} genes tested is significant at {alpha:g}.", *remedies))
     else:
-        logger.info("Of %d genes tested, %d are up and %d down.", n_tested, (found > 0).sum(), (found < 0).sum())
+        logger.info(f"Of {n_tested:,} genes tested, {(found > 0).sum():,} are up and {(found < 0).sum():,} down.")
     if levels is not None and n_tested:
         untested = [name for name, each in zip(levels, tables, strict=True) if not each["t"].count()]
         if untested:

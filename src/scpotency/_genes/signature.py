@@ -58,8 +58,8 @@ def derive_signature(ranking: pd.DataFrame, n_genes: int | None) -> pd.DataFrame
             "Ranking with correction='fdr' or a larger alpha is less strict."
         )
     else:
-        n_significant = down["significant"].sum()
-        logger.info("Signature: %d up and %d down genes (%d significant).", len(up), len(down), n_significant)
+        sizes = f"The signature has {len(up):,} up and {len(down):,} down genes."
+        logger.info("%s Of the down genes, %s are significant.", sizes, down["significant"].sum())
     return table[list(_COLUMNS)]
 
 

@@ -30,8 +30,8 @@ def equal_depth(expression: Expression, contrast: Contrast, n_jobs: int | None) 
     depths = read_depths(expression, n_jobs)
     thinning = Thinning.to_match(depths, contrast.codes, contrast.levels, expression.target_sum)
     if (thinning.kept < 1).any():
-        percent = 100 * thinning.kept[thinning.kept < 1].mean()
-        logger.info("The groups differ in depth, so the deeper cells are read with %.0f%% of their counts.", percent)
+        kept = thinning.kept[thinning.kept < 1].mean()
+        logger.info(f"The groups differ in depth, so the test downsamples the deeper one to {kept:.0%} of its counts.")
     return thinning
 
 

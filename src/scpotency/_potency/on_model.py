@@ -47,8 +47,8 @@ class OnModel:
         """Say why the scale does not hold for these genes, if it does not."""
         if is_mammal(self.organism) is None:
             return (
-                "the scale was learnt on mammals, and this organism is not known to be one (if it is, give the "
-                "organism as 'mammal')"
+                f"the scale was learnt on mammals, and the organism {self.organism!r} is not known to be one (if it "
+                "is, give the organism as 'mammal')"
             )
         if not is_mammal(self.organism):
             return f"the scale was learnt on mammals, and the organism here is {self.organism!r}"

@@ -82,9 +82,9 @@ def _judge(
         return Hierarchy(verdict, reason_given, potency)
     kind = score_kind(adata, score)
     name = SCORES[kind].label if kind and kind != "potency" else f"the score {score!r}"
-    finding = f"{name} does not follow it"
+    finding = f"{name} does not agree with it"
     if not np.isnan(agreement):
-        finding = f"{name} gives the same order in only {agreement:.0%} of the clearly different pairs of cells"
+        finding = f"{name} agrees with it in only {agreement:.0%} of the pairs of cells that clearly differ in potency"
     return Hierarchy("uncertain", f"Absolute potency shows a hierarchy, but {finding}.", potency)
 
 
@@ -107,19 +107,19 @@ def _judge_potency(potency: PotencyRange) -> tuple[Verdict, str]:
     top, bottom = potency.top, potency.bottom
     if potency.is_differentiated:
         return "no progenitors", (
-            f"The cells look differentiated: the most potent group is sure of a potency of only {max(top, 0):.2f}, "
-            f"and progenitors start at {PROGENITOR:.2f}."
+            f"The cells look differentiated: allowing for noise, the most potent reach only {max(top, 0):.2f}, "
+            f"and progenitors score {PROGENITOR:.2f} or more."
         )
     if not potency.has_progenitors:
         return "uncertain", (
-            f"The most potent cells reach a potency of {top:.2f}, where late progenitors cannot be told from "
+            f"The most potent cells reach a potency of {top:.2f}. At that level they could be late progenitors or "
             "differentiated cells."
         )
     top_class, bottom_class = (CLASSES[code] for code in class_codes(np.array([top, bottom])))
     if not potency.has_drop:
         return "uncertain", (
-            f"The cells look like progenitors ({top_class}), but nine in ten may lie within one class of the most "
-            "potent, so their order may mean little."
+            f"The cells look like progenitors ({top_class}), but nearly all are about equally potent, so "
+            "their order may mean little."
         )
     return "hierarchy", (
         f"Potency falls from {top:.2f} ({top_class}) in the most potent cells to {bottom:.2f} ({bottom_class}), "

@@ -16,11 +16,11 @@ _OPPOSED = 0.05  # A laxer p, as a reversed order is the worst thing to miss.
 _AGREEING = 0.3
 _NAMED_GENES = 3
 
-_NAMES = {name: score.label for name, score in SCORES.items()}
-_DEPTH_OF_POTENCY = "Sequencing depth alone does not move it, so this reflects the cells' RNA content or quality."
+_NAMES = {name: score.label for name, score in SCORES.items()} | {"genes detected": "the number of genes detected"}
+_DEPTH_OF_POTENCY = "Sequencing depth alone barely moves it, so this mostly reflects RNA content or cell quality."
 _DEPTH_OF_OTHERS = "Check that the groups you compare were sequenced alike, or use the potency score instead."
 _MEANINGS = {
-    ("mitochondrial share",): "Damaged cells may be shaping it: check their filtering.",
+    ("mitochondrial share",): "Damaged cells may affect the score: check that they were filtered out.",
     ("G1/S score", "G2/M score"): (
         "Dividing cells may outrank resting stem cells: adjust for the cell cycle when you compare groups."
     ),
@@ -54,8 +54,8 @@ def doublet_finding(
 def doublet_sentence(test: Mapping[str, Any] | None, *, have_scores: bool) -> str:
     """Say what `doublet_finding` found, or why it could not look."""
     if test is None:
-        reason = "it has no other cells to be compared with" if have_scores else "that needs doublet scores"
-        return f"The top state was not checked for doublets: {reason}."
+        reason = "no other cells to compare them with" if have_scores else "no doublet scores"
+        return f"The most potent cells were not checked for doublets, as there are {reason}."
     what = "doublets" if test["called"] else "cells with a high doublet score"
     shares = f"{test['share_in_top']:.0%} against {test['share_in_rest']:.0%} of the other cells"
     if test["enriched"]:
@@ -109,8 +109,8 @@ def _on_direction(name: str, kind: str | None, scores: pd.DataFrame) -> list[str
         return [f"{name} agrees in direction with {_with_values(scores)}."] if len(scores) else []
     if kind == "potency":
         return [
-            f"{name} does not go with {_with_values(scores[is_weak])}. That does not count against it, as the "
-            "network scores often fail on embryos and on resting stem cells."
+            f"{name} does not clearly agree with {_with_values(scores[is_weak])}. That does not count against it, as "
+            "the network scores often fail on embryos and on resting stem cells."
         ]
     if scores["flagged"].any():
         return [
@@ -141,10 +141,10 @@ def _on_covariates(name: str, kind: str | None, covariates: pd.DataFrame) -> lis
         if len(rows):
             # The other explanations are for a score that rises with the covariate.
             is_explained = checks[0] in ("depth", "mitochondrial share") or rows["correlation"].max() > 0
-            finding = f"{name} follows {_with_values(rows)}."
+            finding = f"{name} is associated with {_with_values(rows)}."
             sentences.append(f"{finding} {meaning}" if is_explained else finding)
     if len(rest):
-        sentences.append(f"{name} has no clear, strong link to {_listed(rest['check'], 'or')}.")
+        sentences.append(f"{name} is not strongly associated with {_listed(rest['check'], 'or')}.")
     return sentences
 
 

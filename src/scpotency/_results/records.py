@@ -128,7 +128,7 @@ def _inspect(adata: AnnData, key: str, needs_all_cells: bool) -> tuple[list[str]
     inputs = [name for name in (*cells.columns, *map(str, sources)) if name != key]
     for name, fingerprint in sources.items():
         if kind_of(adata, name) and adata.uns[name].get("fingerprint", "") != fingerprint:
-            return inputs, f"{str(name)!r} has been computed again"
+            return inputs, f"{str(name)!r} has been replaced"
     changed, has_other_cells = cells.changes(output=key)
     changed += [str(name) for name in sources if is_rewritten(adata, name)]
     if has_other_cells and needs_all_cells:
@@ -142,7 +142,7 @@ def _inspect_format_1(adata: AnnData, key: str, needs_all_cells: bool) -> tuple[
     inputs = format_1.inputs_of(entry)
     for name in inputs:
         if kind_of(adata, name) and "kind" in adata.uns[name]:
-            return inputs, f"{name!r} has been computed again"
+            return inputs, f"{name!r} has been replaced"
     if needs_all_cells and format_1.has_lost_cells(adata, entry):
         return inputs, "cells have been removed or relabelled"
     return inputs, ""

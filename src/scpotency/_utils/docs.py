@@ -7,7 +7,7 @@ _EXAMPLES = "Examples\n--------\n>>> import scpotency as scp\n>>> adata = scp.da
 _SHARED = {
     "parameters_holder_and_key": "Parameters\n----------\n{holder}\n{key}",
     "returns_and_sets": "Returns\n-------\nThe copy if `copy=True`, otherwise `None`. Sets:",
-    "returns_record": "Returns\n-------\nWrites `uns[key_added]`, which :func:`scpotency.get.{function}` tabulates.",
+    "returns_record": "Returns\n-------\nWrites `uns[key_added]`. :func:`scpotency.get.{function}` gives its table.",
     "ax_show_and_returns": "{ax}\n{show}\n\nReturns\n-------\nThe axes.",
     "examples_on_intestine": _EXAMPLES.format("intestine"),
     "examples_on_synthetic": _EXAMPLES.format("entropy_sorting_synthetic"),
@@ -46,9 +46,9 @@ layer
 use_raw
     `True` reads `raw`, `False` reads `X`.
 scale
-    `"linear"`, or the logarithm that was taken of v + `pseudocount`. `"auto"` tells it from the values.
+    Whether the values are logged: `"linear"` if not, or else `"log1p"`, `"log2"` or `"log10"`. `"auto"` detects it.
 pseudocount
-    What was added before the logarithm named in `scale`.""",
+    What was added to expression before the logarithm named in `scale`.""",
     "target_sum": """\
 target_sum
     Scale each cell to this total, to the `"max"` or `"median"` library, or with `None` not at all.""",
@@ -56,16 +56,16 @@ target_sum
 organism
     A common or Latin name, or `"auto"` to tell it from the gene identifiers.
 gene_symbols
-    The column of `var` that holds gene identifiers, if not found by itself.
+    The column of `var` that holds gene identifiers, if they are not found automatically.
 orthologs
     Your own table from the data's genes to human genes, for any other organism.""",
     "joined_batches": """\
 batch_key
-    Column of `obs` with the data sets that were joined. Genes that one of them did not measure are left out of all
-    cells with or without it; it makes sure that a small batch is looked at too.""",
+    Column of `obs` that names the joined data sets. It is only needed so that a very small data set is also checked
+    for genes that it did not measure.""",
     "score": """\
 score
-    A numeric column of `obs`. By default the score of the stored states, else `"potency"`, else
+    A numeric column of `obs`. By default the score that `tl.potency_states` used, else `"potency"`, else
     `"signalling_entropy"`, else the only score.""",
     "contrast": """\
 group
@@ -95,20 +95,20 @@ percentile
 genes
     One gene or several, by their names in the data or by their symbols.
 score
-    The column of `obs` to follow, such as `"dpt_pseudotime"`. By default the score of the stored states, else
+    The column of `obs` to follow, such as `"dpt_pseudotime"`. By default the score that `tl.potency_states` used, else
     `"potency"`. Cells without a value are left out.
 groupby
     Fit a curve to each group in this column of `obs`.
 fates
-    Fit a curve to each fate, weighing cells by their probabilities in this entry of `obsm`. CellRank's is
+    Fit a curve to each fate, weighting cells by their probabilities in this entry of `obsm`. CellRank's is
     `"lineages_fwd"`.
 bandwidth
     How far the smoothing reaches, as a share of the whole range.
 gene_symbols
-    The column of `var` that holds the genes' symbols, if not found by itself.""",
+    The column of `var` that holds the genes' symbols, if they are not found automatically.""",
     "groupby": "groupby\n    Column of `obs` with the groups.",
-    "within": "within\n    Column of `obs`, such as the cell type, inside each of whose labels the test is made.",
-    "level": "within\n    Which label's ranking, if the genes were ranked `within` a column.",
+    "within": "within\n    Column of `obs`, such as the cell type, to test each of its labels separately.",
+    "level": "within\n    If the genes were ranked `within` a column, the label whose ranking to use.",
     "sample_key": """\
 sample_key
     Column of `obs` with each cell's donor or sample, which are then the replicates. By default a column with a name
@@ -127,13 +127,13 @@ paired
 depth_key
     Column of `obs` with each cell's total counts. By default depth is told from potency's standard error, from a
     column such as `total_counts` or, for our other scores, from the matrix. `False` takes no account of depth.""",
-    "table": "table\n    Which table.",
+    "table": "table\n    Which table to return.",
     "mask_var": "mask_var\n    Use only these genes: a boolean array, or a column of `var`.",
     "gene_labels": "gene_symbols\n    The column of `var` with names to show; by default symbols replace IDs.",
     "key_prefix": "key_added\n    Name and prefix of the results.",
     "n_jobs": "n_jobs\n    Threads; by default `sc.settings.n_jobs` if you have set it, and otherwise all cores.",
     "key_added": "key_added\n    The name of the result.",
-    "key": "key\n    The `key_added` of that call.",
+    "key": "key\n    The `key_added` that the result was stored under.",
     "ax": "ax\n    Axes to draw on.",
     "show": "show\n    Whether to show the figure; by default as scanpy would.",
     "copy": "copy\n    Write to a copy of `adata` and return it.",

@@ -23,7 +23,7 @@ def decompose_potency(
     Returns
     -------
     For `"parts"`, three rows per comparison, whose `part` is `"total"`, `"composition"` and `"shift"`: the
-    `difference` of `group` less `reference`, its 95% interval (`ci_low`, `ci_high`), `depth_effect` and `pvalue`.
+    `difference` of `group` minus `reference`, its 95% interval (`ci_low`, `ci_high`), `depth_effect` and `pvalue`.
     For `"levels"`, each cell type (`within`) with its share and mean on both sides, and what it adds to `composition`
     and to `shift`. For `"classes"`, each `class` with its shares, their `difference`, its interval, `pvalue` and
     `pvalue_adj` (Benjamini–Hochberg). For `"samples"`, the `share` of each class in each sample.

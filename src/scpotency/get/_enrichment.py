@@ -19,7 +19,7 @@ def enrichment(adata: AnnData, *, key: str = "enrichment") -> pd.DataFrame:
     running sum's peak. No rows if no set was large enough.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.enrichment(adata)
     >>> enriched = scp.get.enrichment(adata).query("pvalue_adj < 0.05")

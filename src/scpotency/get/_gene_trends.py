@@ -38,7 +38,7 @@ def gene_trends(
 
     Returns
     -------
-    For each `gene`, `group` and `position`, the `mean` of log2(v + 1) and its 95% interval from `ci_low` to
+    For each `gene`, `group` and `position`, the `mean` of log2(x + 1) and its 95% interval from `ci_low` to
     `ci_high`. They are NaN where the group has too few cells.
 
     {examples_on_intestine}

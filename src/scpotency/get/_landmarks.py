@@ -37,7 +37,7 @@ def landmarks(
     Returns
     -------
     Columns `landmark`, `state`, `cluster`, `n_cells`, `fraction`, `mean_score`, and for pairs `is_landmark`. A subset
-    keeps the landmarks that it has cells of, and counts these anew.
+    keeps the landmarks that still have cells, and counts their cells again.
 
     {examples_on_intestine}
     >>> scp.tl.scent(adata)
@@ -81,7 +81,7 @@ def landmark_graph(
     their mean expression. SCENT's rule has no `effect_size` or `connectivity`. Without an edge, the log and the
     table's `attrs["reason"]` say why.
     `"pairs"` has every pair, with `is_edge`. `"nodes"` has each `landmark`, its `n_cells` and `mean_score`, most
-    potent first. `"centroids"` has mean log2(v + 1), genes by landmarks.
+    potent first. `"centroids"` has mean log2(x + 1), genes by landmarks.
 
     {examples_on_intestine}
     >>> scp.tl.scent(adata)

@@ -24,13 +24,13 @@ def potency_states(
 
     Returns
     -------
-    For `"states"`, a row per component: `state` (`"none"` if it wins no cell), `n_cells`, `min_score`, `mean_score`,
+    For `"states"`, a row per component: `state` (`"none"` if it has no cell), `n_cells`, `min_score`, `mean_score`,
     `max_score`, and the `weight`, `mean` and `sd` of the Gaussian on the transformed scale. For `"bic"`, a row per
     model: `n_components`, `variance`, `log_likelihood`, `bic` (higher is better), `degenerate`, `chosen`. For
     `"cells"`, a row per cell: its `state` and the probability of each. Cells are counted as they are labelled now.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata)
     >>> int(scp.get.potency_states(adata)["n_cells"].sum())
     668
@@ -68,7 +68,7 @@ def potency_heterogeneity(adata: AnnData, *, key: str = "potency_heterogeneity")
     A row per group: `group`, `n_cells`, `heterogeneity`, and for each state the share of the group's cells in it.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata, n_states=2)
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")
     >>> list(scp.get.potency_heterogeneity(adata).columns)

@@ -14,14 +14,14 @@ def rank_genes_potency(adata: AnnData, *, key: str = "rank_genes_potency") -> pd
     Returns
     -------
     A row per gene, and per label of `within`: `gene` (its name in `var`), `symbol`, `entrez` (human; -1 if unknown),
-    `mean_expression` (of log2(v + 1), in the cells fitted), `n_expressing`, `n_samples` (if samples are the
-    replicates), `coefficient`, `relative_effect` (that over 1 + `mean_expression`), `coefficient_per_sd` (of a score),
-    `t`, `pvalue`, `pvalue_adj`, `significant` and `transcription_factor`. The significant genes stand at the two ends,
-    by `relative_effect`, and the others between them by `t`; after `calibrate=False` all go by `t`. Genes that were not
-    tested come last, with NaN.
+    `mean_expression` (of log2(x + 1), in the cells fitted), `n_expressing`, `n_samples` (if samples are the
+    replicates), `coefficient`, `relative_effect` (the coefficient divided by 1 + `mean_expression`),
+    `coefficient_per_sd` (per standard deviation of the score), `t`, `pvalue`, `pvalue_adj`, `significant` and
+    `transcription_factor`. Significant genes are at the top and bottom, sorted by `relative_effect`, and the others
+    lie between them, sorted by `t`. After `calibrate=False` all are sorted by `t`. Untested genes come last, with NaN.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> factors = scp.get.rank_genes_potency(adata).query("significant and transcription_factor")
     """

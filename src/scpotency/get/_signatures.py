@@ -21,7 +21,7 @@ def potency_signature(adata: AnnData, *, key: str = "potency_signature") -> pd.D
     A row per gene: `gene`, `symbol`, `entrez` (human; -1 if unknown), `sign` (1 or -1), `t` and `pvalue_adj`.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.potency_signature(adata, n_genes=15)
     >>> len(scp.get.potency_signature(adata))

@@ -34,7 +34,7 @@ def enrichment(
     {ax_show_and_returns}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.enrichment(adata, method="rank", n_draws=1000)
     >>> bars = scp.pl.enrichment(adata, show=False)

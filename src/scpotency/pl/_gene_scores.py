@@ -30,13 +30,13 @@ def cell_cycle_scores(
     Parameters
     ----------
     adata
-        Holds the result of :func:`scpotency.tl.cell_cycle_scores`. Without any score, the cells have one colour.
+        Cells after :func:`scpotency.tl.cell_cycle_scores`. Without any score, the cells have one colour.
     {key}
     {score}
     {ax_show_and_returns}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.cell_cycle_scores(adata)
     >>> ax = scp.pl.cell_cycle_scores(adata, show=False)
     """
@@ -72,7 +72,7 @@ def pluripotency_score(
     {ax_show_and_returns}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.pluripotency_score(adata)
     >>> ax = scp.pl.pluripotency_score(adata, groupby="label", show=False)
     """

@@ -29,7 +29,7 @@ def landmark_graph(
 ) -> Axes:
     """Draw the lineage of the landmarks, with mean potency as height.
 
-    Each landmark stands above its name. A node's area follows its cells, and an arrow's width the drop in the score.
+    Each landmark stands above its name. A node's area shows its size, and an arrow's width the drop in the score.
     A graph without edges has the reason as its title.
 
     Parameters

@@ -81,7 +81,7 @@ def landmark_heatmap(
     adata
         Cells after :func:`scpotency.tl.landmark_graph`.
     n_genes
-        Genes for each landmark: of those that peak in it, the ones farthest above the landmarks' mean.
+        Number of genes for each landmark. They are those that peak in it, and lie farthest above the landmarks' mean.
     gene_symbols
         Column of `adata.var` to name the genes by.
     {key}

@@ -18,7 +18,7 @@ _FLAGGED, _OTHER_SCORE = COLORS[1], COLORS[0]
 def potency_diagnostics(
     adata: AnnData, *, key: str = "potency_diagnostics", ax: Axes | None = None, show: bool | None = None
 ) -> Axes:
-    """Draw how far a score follows each covariate and each other score, with the warnings in orange.
+    """Draw a score's correlation with each covariate and each other score, with the flagged ones in orange.
 
     Parameters
     ----------

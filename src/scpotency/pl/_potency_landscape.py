@@ -57,7 +57,7 @@ def potency_landscape(
     overlay
         Draw the states together. Otherwise each gets a panel.
     basis
-        Embedding in `adata.obsm`, with or without `"X_"`. By default the first there is of UMAP, t-SNE, a graph
+        Embedding in `adata.obsm`, with or without `"X_"`. By default the first present among UMAP, t-SNE, a graph
         layout, diffusion map, PCA, spatial coordinates and any other `"X_..."`.
     dimensions
         The embedding's two columns, counted from 0. By default the first two that carry information.
@@ -69,9 +69,9 @@ def potency_landscape(
         its own peak, as the 2019 paper does, so that a rare state stands out. `"potency"` is the local mean of the
         score, with the cells lying on it; `states` then picks the cells to colour.
     smoothing
-        Factor on the kernel's bandwidth.
+        Above 1 makes the surface smoother, and below 1 more detailed.
     cmap
-        Colours of numbers. By default from blue to red for the score, and otherwise scanpy's.
+        Colour map for numeric values. By default from blue to red for the score, and otherwise scanpy's.
     elev, azim
         Viewing angles in degrees. By default a Waddington landscape is seen from its low side.
     title
@@ -86,7 +86,7 @@ def potency_landscape(
     notebook.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata)
     >>> ax = scp.pl.potency_landscape(adata, show=False)
     >>> ax = scp.pl.potency_landscape(adata, height="potency", color="label", show=False)

@@ -46,7 +46,7 @@ def potency_states(
     The axes; a list of two if both panels are drawn.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata)
     >>> mixture, bic = scp.pl.potency_states(adata, show=False)
     """
@@ -85,7 +85,7 @@ def potency_heterogeneity(
     The axes; a list of two if both panels are drawn.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata)
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")
     >>> index, shares = scp.pl.potency_heterogeneity(adata, show=False)

@@ -41,7 +41,7 @@ def rank_genes_potency(
     {ax_show_and_returns}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> ax = scp.pl.rank_genes_potency(adata, show=False)
     """

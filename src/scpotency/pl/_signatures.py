@@ -29,7 +29,7 @@ def potency_signature(
     {ax_show_and_returns}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.potency_signature(adata, n_genes=15)
     >>> ax = scp.pl.potency_signature(adata, show=False)

@@ -52,7 +52,7 @@ def potency_root(
     color
         Column of `adata.obs`, or a gene of `X`; by default the score that chose the root.
     basis
-        Another embedding in `adata.obsm`. Without a diffusion map, the first there is of UMAP, t-SNE and others.
+        Another embedding in `adata.obsm`. Without a diffusion map, the first present among UMAP, t-SNE and others.
     dimensions
         Two columns of the embedding, or three for a 3-D plot, counted from 0. For a diffusion map `(1, 2, 3)` is
         DC 1 to DC 3, and the default is the first two that are not stationary.

@@ -36,7 +36,7 @@ def random_matrix_genes(
     key_added: str = "random_matrix_genes",
     copy: bool = False,
 ) -> AnnData | None:
-    """Choose the genes that carry the components which stand out from noise, as SCENT does.
+    """Choose the genes of the principal components that stand out from noise, as SCENT does.
 
     A component of the z-scored log expression is significant if its eigenvalue exceeds the Marchenko–Pastur edge,
     (1 + √(genes / cells))². If none does, the first is used.
@@ -87,10 +87,10 @@ def random_matrix_genes(
         eigenvalues, edge, n_significant = spectrum.eigenvalues, spectrum.edge, spectrum.n_significant
         if not n_significant:
             warn(
-                "No component of the expression stands out from noise, so the genes are those of the first. "
+                "No principal component stands out from noise, so the genes are taken from the first one. "
                 "Clusters found on them may be chance."
             )
-    logger.info("Chose %s genes; significant components: %s.", len(columns), n_significant)
+    logger.info(f"Chose {len(columns):,} genes. Principal components that stand out from noise: {n_significant}.")
     params = {"top_fraction": top_fraction, "max_cells": max_cells, **expression.provenance}
     results = {
         "genes": np.array(expression.var.index[columns].astype(str), dtype=object),

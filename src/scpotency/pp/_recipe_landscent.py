@@ -78,7 +78,7 @@ def recipe_landscent(
         warn("The data has no mitochondrial genes, so cells are filtered by min_genes alone.")
     is_own_var = expression.var.index.equals(adata.var_names)
     dropped = mito if is_own_var else _is_mitochondrial(gene_options, in_memory(adata.var))
-    logger.info("Kept %s of %s cells, and dropped %s mitochondrial genes.", kept.sum(), len(kept), dropped.sum())
+    logger.info(f"Kept {kept.sum():,} of {len(kept):,} cells, and dropped {dropped.sum()} mitochondrial genes.")
     params = {"min_genes": min_genes, "max_mito": max_mito, **expression.provenance, "target_sum": None}
     table = {"cell": list(adata.obs_names), "n_genes": n_genes.astype(int), "mito_fraction": shares, "kept": kept}
     results = {"table": pd.DataFrame(table), "n_genes_dropped": int(dropped.sum())}

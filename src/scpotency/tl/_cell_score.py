@@ -43,8 +43,10 @@ def store_score(
 
 def log_reading(method: str, params: Mapping[str, Any]) -> None:
     """Say in one line how the data was read."""
-    facts = [f"read {params['matrix']} as {params['scale']}"]
+    scale = "values that are not logged" if params["scale"] == "linear" else f"{params['scale']} values"
+    facts = [f"read {params['matrix']} as {scale}"]
     if "organism" in params:
-        facts.append(str(params["organism"]))
-    facts.append(f"{params['genes_matched']:,} genes" + (f" on {params['network']}" if "network" in params else ""))
+        facts.append(f"organism {params['organism']}")
+    in_network = f" in the network {params['network']!r}" if "network" in params else ""
+    facts.append(f"{params['genes_matched']:,} genes used{in_network}")
     logger.info("%s: %s", method, "; ".join(facts))

@@ -80,7 +80,7 @@ def coexpression_clusters(
     {matrix}
     {target_sum}
     rng
-        Seed of the samples, and of Louvain's searches.
+        Random seed, for the sample of cells and for Louvain's searches.
     {n_jobs}
     {key_added}
     {copy}
@@ -88,7 +88,7 @@ def coexpression_clusters(
     {returns_and_sets}
 
     `obs[key_added]`
-        `"C1"`, `"C2"`, ... by falling size. Under PAM a cell with none of the genes has NaN.
+        `"C1"`, `"C2"`, ... from the largest down. Under PAM a cell with none of the genes has NaN.
     `uns[key_added]`
         `"table"` (sizes, and PAM's medoids), `"params"`, and for PAM `"fits"` (cost and silhouette of each number).
 

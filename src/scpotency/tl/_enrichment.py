@@ -31,11 +31,10 @@ def enrichment(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Find the gene sets that a gene ranking is rich in.
+    """Find the gene sets that are enriched in a ranking of genes.
 
     The background is the genes that were tested. Co-expressed genes reach the top of a ranking together, also by
-    chance. Unless the genes were chosen as significant, a set's `pvalue` therefore also needs evidence that some of
-    its genes change at all.
+    chance. So with `n_genes` or `method="rank"`, a set is significant only if some of its own genes change too.
 
     Parameters
     ----------
@@ -69,7 +68,7 @@ def enrichment(
     {returns_record}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.rank_genes_potency(adata)
     >>> scp.tl.enrichment(adata, gene_sets="hallmark")
     >>> scp.get.enrichment(adata)["gene_set"][0]

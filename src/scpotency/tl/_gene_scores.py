@@ -41,7 +41,7 @@ def cell_cycle_scores(
 ) -> AnnData | None:
     """Score the G1/S and G2/M phases, to use as covariates.
 
-    A score is the mean, over the phase's genes, of log2(v + 1) z-scored across cells. It is therefore relative
+    A score is the mean, over the phase's genes, of log2(x + 1) z-scored across cells. It is therefore relative
     to the other cells. Genes that do not vary are left out.
 
     Parameters
@@ -50,7 +50,7 @@ def cell_cycle_scores(
     g1s_genes
         A list of genes, or the name of an embedded set. The default is that of Tirosh et al. (2016).
     g2m_genes
-        Likewise.
+        The same for the G2/M phase.
     {matrix}
     {target_sum}
     {genes}
@@ -119,8 +119,9 @@ def pluripotency_score(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Score each cell by Welch's t of its log2(v + 1), genes up in pluripotent cells against genes down in them.
+    """Score how much each cell's expression resembles that of pluripotent cells.
 
+    The score is Welch's t, which compares the log expression of genes up in pluripotent cells with that of genes down.
     The default sets are those of Ben-Porath et al. (2008), in place of the signature of Palmer et al. (2012) that
     the 2017 paper used. Genes in both sets are left out.
 
@@ -130,7 +131,7 @@ def pluripotency_score(
     up_genes
         A list of genes, or the name of an embedded set.
     down_genes
-        Likewise.
+        The same for the genes that are down.
     {matrix}
     {target_sum}
     {genes}
@@ -183,8 +184,8 @@ def score_signature(
 ) -> AnnData | None:
     """Score each cell or bulk sample with a signature, from this or any other data set or organism.
 
-    Expression is scored as log2(v + 1). Where there is none, log ratios and log intensities are used as they are,
-    and `scale="as_is"` asks for that. Each sample's missing values are then skipped. The probes of one gene are
+    Counts are scored as log2(x + 1). The log ratios and log intensities of arrays are used as they are, which
+    `scale="as_is"` enforces. Each sample's missing values are then skipped. The probes of one gene are
     averaged.
 
     Parameters
@@ -196,7 +197,7 @@ def score_signature(
         columns `gene` and `sign`, `{"up": genes, "down": genes}`, or up genes alone. Genes are a list, or the name
         of an embedded set.
     method
-        `"correlation"` is Pearson's, of the profile with 1 for up and -1 for down genes. `"mean"` is that of the
+        `"correlation"` correlates expression with 1 for up and -1 for down genes (Pearson). `"mean"` averages the
         up genes. `"auto"` takes the first if the signature has down genes.
     {matrix}
     {target_sum}

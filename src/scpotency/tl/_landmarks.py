@@ -39,7 +39,9 @@ def landmarks(
     key_added: str = "landmark",
     copy: bool = False,
 ) -> AnnData | None:
-    """Find the pairs of a potency state and a cluster that hold many cells: SCENT's landmarks, LandSCENT's cell states.
+    """Find landmarks: large groups of cells that share a potency state and a cluster.
+
+    SCENT calls them landmarks, and LandSCENT cell states.
 
     Parameters
     ----------
@@ -65,7 +67,7 @@ def landmarks(
         `"table"` (every pair of a state and a cluster) and `"params"`.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata)
     >>> scp.tl.landmarks(adata, groupby="label")
     >>> adata.obs["landmark"].cat.categories[0]
@@ -85,7 +87,8 @@ def landmarks(
             f"at least {min_cells}."
         )
         warn(Message(cause, Remedy("Lower {min_fraction}, or use fewer clusters.")))
-    logger.info("%s landmarks hold %s of %s cells.", len(chosen), chosen["n_cells"].sum(), adata.n_obs)
+    n_inside = chosen["n_cells"].sum()
+    logger.info(f"Landmarks (large groups of one state and cluster): {len(chosen)}, with {n_inside:,} of the cells.")
     return store(
         adata,
         key_added,
@@ -119,8 +122,9 @@ def landmark_graph(
     key_added: str = "landmark_graph",
     copy: bool = False,
 ) -> AnnData | None:
-    """Join two landmarks where cells connect them and potency clearly falls from the one to the other.
+    """Infer a lineage between landmarks, or between your own cell types.
 
+    An edge joins two groups if they touch in the neighbour graph and potency clearly falls from one to the other.
     Among cells without progenitors there is no edge.
 
     Parameters
@@ -132,7 +136,7 @@ def landmark_graph(
     {score}
     min_drop
         The least drop in absolute potency, of which a class spans 0.17. Any of our scores sets the order of the
-        landmarks, and absolute potency must confirm each drop. A score of your own is taken at its word.
+        landmarks, and absolute potency must confirm each drop. It is ignored for a score of your own.
     neighbors_key
         The graph to use, as in scanpy. The default graph is added if absent.
     use_rep
@@ -154,8 +158,8 @@ def landmark_graph(
     {returns_and_sets}
 
     `uns[key_added]`
-        `"params"`; given a landmark, `"nodes"`, `"genes"` and `"centroids"` (landmarks by genes, mean log2(v + 1));
-        given two, `"table"` (every pair, with `is_edge`); without an edge, the `"reason"`.
+        The landmarks, their mean expression and the edges, which :func:`scpotency.get.landmark_graph` returns as
+        tables. If there is no edge, `"reason"` says why.
 
     {examples_on_intestine}
     >>> scp.tl.potency(adata)
@@ -213,7 +217,7 @@ def landmark_graph(
         has_edges = table["is_edge"].any()
         if not has_edges:
             warn(reason)
-        logger.info("%s edges join %s landmarks.", table["is_edge"].sum(), len(nodes))
+        logger.info("Lineage edges among the %s landmarks: %s.", len(nodes), table["is_edge"].sum())
         results = {
             "nodes": nodes.reset_index(drop=True),
             "table": table if len(table) else None,

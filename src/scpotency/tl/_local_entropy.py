@@ -37,7 +37,7 @@ def local_entropy(
 ) -> AnnData | None:
     """Compute how evenly each gene signals to its partners in each cell, from 0 to 1.
 
-    This is the entropy of the walk's step from the gene, over the logarithm of its number of partners. It is 0 for
+    This is the entropy of the partners' shares of expression, divided by the logarithm of their number. It is 0 for
     a gene with one partner. It depends on the partners' expression, not on the gene's own, and is 1 when none of
     them is detected. To compare groups, :func:`~scpotency.tl.rank_genes_entropy` needs no such matrix.
 

@@ -68,13 +68,14 @@ def potency_diagnostics(
 ) -> AnnData | None:
     """Say whether the cells form a hierarchy, and how far to trust a score on them.
 
-    The verdict is `"hierarchy"`, `"no progenitors"` or `"uncertain"`. It rests on absolute potency, and any other score
-    must agree with that; :doc:`/verdict` has the rules.
+    The verdict is `"hierarchy"`, `"no progenitors"` or `"uncertain"`. It is based on
+    :func:`~scpotency.tl.potency`, which is computed if needed, and any other score must agree with that.
+    :doc:`/verdict` has the rules.
 
     The score is also correlated with depth, genes detected, ribosomal and mitochondrial share, cell cycle, batch and
-    doublet score, and with the other potency scores. Its top state is tested for doublets. Cell-cycle and potency
-    scores in `obs` are used, and missing ones are computed without being stored. A correlation does not change the
-    verdict, as progenitors often are larger, and do cycle.
+    doublet score, and with the other potency scores. The most potent cells are tested for doublets. Cell-cycle and
+    potency scores in `obs` are used, and missing ones are computed without being stored. A correlation does not change
+    the verdict, as progenitors often do hold more RNA and do divide.
 
     Parameters
     ----------
@@ -87,11 +88,11 @@ def potency_diagnostics(
     batch_key
         Column of `obs` with the batches. By default one with a name such as `batch`, `sample` or `donor`.
     state_key
-        Column of `obs` whose first category is the top state. By default `"potency_state"` if it was made from this
-        score and has several states, and otherwise the top tenth of cells.
+        Column of `obs` whose first category holds the most potent cells. By default `"potency_state"`, if it was made
+        from this score and has several states; otherwise the top tenth of cells is tested.
     doublet_key
-        Column of `obs` with doublet scores or `True` for doublets. By default what `sc.pp.scrublet` wrote. Without
-        calls, the 5% of cells with the highest doublet scores count as doublets.
+        Column of `obs` with doublet scores or `True` for doublets. By default what `sc.pp.scrublet` wrote. If there
+        are only scores, the 5% of cells with the highest ones count as doublets.
     run_scrublet
         If there is no such column, run `sc.pp.scrublet` on a scratch copy. It needs counts, in memory.
     {network}

@@ -44,27 +44,27 @@ def potency_kernel(
     Parameters
     ----------
     adata
-        Cells with a score. Expression is read only to make missing components, or to judge another score than potency.
+        Cells with a score. Expression is read only to make missing components, or to check for progenitors.
     {score}
         Potency is used in its smoothed form.
     backward
         Walk towards the more potent cells.
     threshold_scheme
-        CellRank's: `"hard"` drops the links to more potent cells, but for the closest; `"soft"` weakens them.
+        CellRank's: `"hard"` drops the links to more potent cells, except the closest; `"soft"` weakens them.
     neighbors_key
         The graph to use, as in scanpy. The default graph is added if absent.
     use_rep
         What a new graph is made from. By default `"X_pca"`, or else LandSCENT's own components.
     {matrix}
     rng
-        Seed of the sample that new components are fitted on.
+        Random seed, for new components.
     {n_jobs}
     {key_prefix}
 
     Returns
     -------
     A `cellrank.kernels.PseudotimeKernel` with its transition matrix, ready for an estimator or to be combined with
-    other kernels. Sets what it reads:
+    other kernels. It also stores the kernel's inputs:
 
     `obs["{key_added}_time"]`
         The loss of potency, from 0 in the most potent cell to 1. A cell without a score takes its neighbours' mean.
@@ -121,7 +121,9 @@ def _require_direction(score: str, scores: np.ndarray, hierarchy: Hierarchy) -> 
         )
     if np.nanmin(scores) == np.nanmax(scores):
         raise ValueError(
-            Message(f"All cells tie in {score!r}, so it has no direction.", Remedy("Pass another {score}."))
+            Message(
+                f"All cells have the same value of {score!r}, so it has no direction.", Remedy("Pass another {score}.")
+            )
         )
     if hierarchy.verdict == "uncertain" and hierarchy.potency is not None:
         warn(f"The kernel's direction is uncertain. {hierarchy.reason}")

@@ -30,7 +30,7 @@ def potency_states(
 
     Gaussian mixtures with a common variance and with free variances are fitted to the transformed score, and the one
     with the best BIC is kept. For absolute potency, neighbouring states must also differ by half a class and by more
-    than counting noise, so like cells form one state. The fit involves no random numbers. States are intervals of the
+    than counting noise, so equal cells form one state. The fit involves no random numbers. States are intervals of the
     score: a cell is never in a less potent state than a cell with a lower score.
 
     Parameters
@@ -39,9 +39,9 @@ def potency_states(
         Cells with a score, higher in more potent cells; those with NaN get no state. The matrix is not read.
     {score}
     n_states
-        Fit this many components instead of choosing their number by BIC.
+        Fit this many states instead of choosing their number by BIC.
     max_states
-        Most components to try.
+        The largest number of states to try.
     transform
         `"logit"` is log2(s / (1 - s)) and `"fisher"` is log2((1 + s) / (1 - s)). `"auto"` takes the first for potency
         and signalling entropy and the second for CCAT, under whichever key they are stored, and otherwise `"none"`.
@@ -60,7 +60,7 @@ def potency_states(
         The states' colours, which scanpy's plots use too.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata, n_states=3)
     >>> list(adata.obs["potency_state"].cat.categories)
     ['PS1', 'PS2', 'PS3']
@@ -98,7 +98,7 @@ def potency_states(
     if fitted[0] == fitted[-1]:
         warn(f"The score {score!r} is constant, or nearly so: there is one state.")
     elif n_states is not None and len(kept) < n_states:
-        cause = f"Only {len(kept)} of the {n_states} components are the likeliest for any cell, and become states."
+        cause = f"Only {len(kept)} of the {n_states} fitted components have cells of their own, and become states."
         warn(Message(cause, Remedy("Leave out {n_states} to choose their number by BIC.")))
     sizes = ", ".join(f"{name} {size:,}" for name, size in zip(names, states.sizes, strict=True))
     logger.info("Cells in each potency state of %r: %s; %s without a score.", score, sizes, (~scored).sum())
@@ -148,7 +148,7 @@ def potency_heterogeneity(
     {returns_record}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_states(adata)
     >>> scp.tl.potency_heterogeneity(adata, groupby="label")
     >>> table = scp.get.potency_heterogeneity(adata)

@@ -59,11 +59,12 @@ def rank_genes_potency(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Rank genes by how their expression follows potency.
+    """Find the genes whose expression rises or falls with potency.
 
-    Each gene's log2(v + 1) is regressed on the score, or on being in the most potent state (Chen et al. 2019).
-    The score is first computed again without that gene, and freed of sequencing depth, so that a gene is not found
-    for either reason. With samples, each has its own slope, and the test asks whether they agree.
+    Each gene's log expression is regressed on the score, or on being in the most potent state (Chen et al. 2019).
+    The score is first recomputed without that gene and corrected for sequencing depth, so that no gene is significant
+    merely because it is part of the score or follows depth.
+    With samples, each has its own slope, and the test asks whether they agree.
     Empty cells, and cells that lack the score or a covariate, are left out.
 
     Parameters
@@ -86,7 +87,7 @@ def rank_genes_potency(
         Do not test genes that fewer cells express.
     {correction}
     calibrate
-        Allow for each gene's own part in the score, for depth, and for the skewed null of rarely expressed genes.
+        Allow for each gene's own part in the score and for depth, and correct the p-values of rarely expressed genes.
         `False` gives the paper's plain regression and Student's p, which find genes in pure noise.
     network
         The network of the score, if that was one of your own.
@@ -100,7 +101,7 @@ def rank_genes_potency(
     {returns_record}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.cell_cycle_scores(adata)
     >>> scp.tl.rank_genes_potency(adata, covariates=["g1s_score", "g2m_score"])
     >>> up = scp.get.rank_genes_potency(adata).query("significant and t > 0")
@@ -206,7 +207,7 @@ def rank_genes_entropy(
     """Rank genes by their difference in local entropy between two groups of cells, with limma's moderated t.
 
     With samples, their means are compared: in pairs, if most samples of the rarer group have both groups.
-    Genes with one partner, and cells without counts in the network, are left out. No cells × genes matrix is held.
+    Genes with one partner, and cells without counts in the network, are left out.
 
     Parameters
     ----------
@@ -217,8 +218,8 @@ def rank_genes_entropy(
     {sample_key}
     {correction}
     calibrate
-        Thin the deeper group to the other's depth, and allow for the skewed null that sparse data give when the groups
-        differ in size. `False` gives limma's numbers.
+        Downsample the deeper group to the other's depth, and correct the p-values that sparse data make too small when
+        the groups differ in size. `False` gives limma's numbers.
     {network}
     {matrix}
     {target_sum}

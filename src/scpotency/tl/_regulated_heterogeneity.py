@@ -43,11 +43,12 @@ def regulated_heterogeneity(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Measure how far each group's bulk exceeds its cells in signalling entropy (MRH, Teschendorff & Enver 2017).
+    """Test whether a group's pooled cells (its bulk) have a higher signalling entropy (SR) than its single cells.
 
-    The measure is z = (SR of the bulk - mean SR of the cells) / their standard deviation. By default the bulk is
-    read at each cell's own depth, so z is about 0 for cells that differ by counting noise alone. The paper's mean and
-    matched bulks are deeper than any cell, and give a high z for such cells too.
+    The measure (MRH, Teschendorff & Enver 2017) is z = (SR of the bulk - mean SR of the cells) / their standard
+    deviation. By default the bulk is downsampled to each cell's own depth, so z is about 0 for cells that differ by
+    counting noise alone. The paper's mean and matched bulks are deeper than any cell, and give a high z for such cells
+    too.
 
     Parameters
     ----------
@@ -56,7 +57,7 @@ def regulated_heterogeneity(
     groupby
         Column of `obs` with the groups. By default all cells are one group.
     bulk
-        `"paired"` sets each cell against a draw of as many molecules from the group's mean profile, by a paired t-test.
+        `"paired"` compares each cell with as many molecules drawn from the group's mean profile, by a paired t-test.
         The others are the paper's, with z as a normal deviate.
         `"mean"` is the mean profile itself. `"thinned"` pools the counts and draws as many as a cell has
         on average. An AnnData holds matched samples, labelled by its own `obs[groupby]` or else by its `obs_names`;
@@ -64,7 +65,7 @@ def regulated_heterogeneity(
     bulk_scale
         The `scale` of matched samples.
     n_draws
-        How many cells of a group to pair at most, by default 1,000, or how often to thin, by default 100.
+        For `"paired"`, the most cells to use from a group (1,000). For `"thinned"`, the number of draws (100).
     {network}
     {matrix}
     {target_sum}

@@ -29,7 +29,7 @@ def signalling_entropy(
 ) -> AnnData | None:
     """Score each cell's signalling entropy (SR), from 0 to 1: higher is more stem-like.
 
-    SR is the entropy rate of a random walk on a protein network, steered by the cell's expression, over the
+    SR is the entropy rate of a random walk on a protein network, steered by the cell's expression, divided by the
     largest rate that the network allows (Teschendorff & Enver 2017). It also rises with sequencing depth;
     :func:`~scpotency.tl.potency` is the score that we recommend. The papers' settings are
     `network="pc2012", target_sum="max"`; with `target_sum=None`, a matrix gives what it gives in R SCENT.
@@ -86,7 +86,7 @@ def ccat(
 ) -> AnnData | None:
     """Score each cell's CCAT, from -1 to 1: a quick proxy for signalling entropy.
 
-    CCAT is the Pearson correlation of log2(v + 1) with the genes' number of partners in the whole network.
+    CCAT is the Pearson correlation of log2(x + 1) with the genes' number of partners in the whole network.
 
     Parameters
     ----------

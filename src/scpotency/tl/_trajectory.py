@@ -59,26 +59,26 @@ def potency_root(
     ----------
     adata
         Cells with a score, higher in more potent cells; those with NaN are passed over. Expression, if it is there,
-        is used to pass over doublets, empty droplets and dying cells.
+        is used to check for progenitors, and to pass over doublets, empty droplets and dying cells.
     {score}
     method
         `"central"` takes the most potent cells, finds their largest connected group in the neighbour graph, and
         chooses a well connected cell of typical depth in it. `"max"` is the paper's rule: the highest score, and among
         cells that tie for it the best connected.
     top_fraction
-        The largest share of the cells that count as most potent; at least 5 cells, and all that tie with the last.
+        The share of the cells, from the top of the score, that are candidates for the root. At least 5 cells are.
     groupby, groups
         Choose only among the cells with these labels in this column of `adata.obs`.
     neighbors_key
-        The graph to use, as in scanpy. The default graph is added if absent. One that was added in this way is
-        renewed after subsetting, and for other `n_neighbors` or `use_rep`. Yours is never changed; if subsetting has
-        thinned it, a new one is used and not stored.
+        The neighbour graph to use, as in scanpy. If there is none, one is added, and built again after subsetting or
+        for other `n_neighbors` or `use_rep`. Your own graph is never changed; if it lost many links in subsetting, a
+        temporary one is used.
     n_neighbors, use_rep
-        For a new graph: its size (30), and the entry of `adata.obsm` to search. By default that is `"X_pca"`, or
-        else LandSCENT's own components.
+        For a new graph: the number of neighbours (30), and the entry of `adata.obsm` to search. By default that is
+        `"X_pca"`, or else LandSCENT's own components.
     {matrix}
     rng
-        Seed of the sample that those components are fitted on, and of the resampling.
+        Random seed, for new components and for the resampling.
     {n_jobs}
     {key_added}
     {copy}
@@ -129,14 +129,13 @@ def potency_root(
             found = search.roots(np.random.default_rng(rng))
         roots = _root_table(adata, found, scores)
         if found[0][0].n_candidates > 1 and np.nanmin(scores) == np.nanmax(scores):
-            warn(f"All cells tie in {score!r}, so the root is merely the best connected cell.")
+            warn(f"All cells have the same value of {score!r}, so the root is merely the best connected cell.")
         elif hierarchy and hierarchy.potency and hierarchy.verdict == "uncertain":
             warn(f"The root is uncertain. {hierarchy.reason}")
         elif hierarchy and hierarchy.potency is None:
             logger.info("%s", hierarchy.reason)
-        for root in roots.itertuples():
-            in_resamples = "" if np.isnan(root.support) else f", which holds it in {root.support:.0%} of resamples"
-            logger.info("The root is %r, in a group of %s potent cells%s.", root.cell, root.n_connected, in_resamples)
+        for root, support in found:
+            logger.info("%s", _describe_root(str(adata.obs_names[root.cell]), len(root.group), support))
         params = {"score": score, "method": method, "top_fraction": top_fraction, "neighbors_key": neighbors_key}
         if groupby is not None:
             params |= {"groupby": groupby, "groups": allowed.names}
@@ -144,6 +143,13 @@ def potency_root(
         uns = {"iroot": results["index"]}
         store(adata, key_added, "potency_root", params, results, columns=[score, groupby], uns=uns)
     return adata if copy else None
+
+
+def _describe_root(cell: str, n_similar: int, support: float) -> str:
+    if np.isnan(support):
+        return f"The root is the cell {cell!r}."
+    among = f", one of {n_similar:,} similar potent cells" if n_similar > 1 else ""
+    return f"The root is the cell {cell!r}{among}. Resampling the cells puts it there {support:.0%} of the time."
 
 
 def _root_table(adata: AnnData, found: list[tuple[Root, float]], scores: np.ndarray) -> pd.DataFrame:
@@ -182,8 +188,9 @@ def potency_pseudotime(
 ) -> AnnData | None:
     """Order cells by diffusion pseudotime from the root that potency gives, and split them into branches.
 
-    The root of :func:`~scpotency.tl.potency_root` is found by its name, so it survives subsetting, and is chosen if
-    there is none or it is out of date. A `uns["iroot"]` that you set yourself is used, unless you name a `score`.
+    It uses the root of :func:`~scpotency.tl.potency_root`, and chooses one if there is none or it is out of date. The
+    root is stored by name, so it survives subsetting. A `uns["iroot"]` that you set yourself is used, unless you name
+    a `score`.
 
     Parameters
     ----------
@@ -195,13 +202,13 @@ def potency_pseudotime(
     n_dcs
         Number of diffusion components.
     root_key
-        The `key_added` of the root, whose score is the default if it is stored.
+        The `key_added` that you gave :func:`~scpotency.tl.potency_root`. That root's score is the default.
     neighbors_key
         The graph to use. By default the one that the root was chosen on.
     n_neighbors, use_rep, layer, use_raw, scale, pseudocount
         For a new graph, as in :func:`~scpotency.tl.potency_root`.
     rng
-        Seed of the samples. Branches are found on at most 5,000 cells, and the others join their nearest.
+        Random seed. Branches are found on a sample of 5,000 cells, and other cells take the branch of the nearest.
     {n_jobs}
     key_added
         Prefix of the results.
@@ -221,7 +228,7 @@ def potency_pseudotime(
         Only if you have no diffusion map. The last marks it as ours, so that a later call renews it.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.potency_pseudotime(adata)
     >>> adata.obs.groupby("label", observed=True)["dpt_pseudotime"].median().idxmax()
     'V6'

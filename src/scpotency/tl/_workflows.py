@@ -81,7 +81,7 @@ def scent(
         Draw edges by SCENT's rule, a partial correlation above this. The paper has 0.1.
     {matrix}
     rng
-        Seed of the samples that large data sets are fitted on.
+        Random seed. Large data sets are fitted on a sample of their cells.
     {n_jobs}
     key_added
         Name of the run's record. The steps write under their own default names.
@@ -177,7 +177,7 @@ def landscent(
         Number of branchings to look for.
     {matrix}
     rng
-        Seed of the samples that large data sets are fitted on.
+        Random seed. Large data sets are fitted on a sample of their cells.
     {n_jobs}
     key_added
         Name of the run's record. The steps write under their own default names.
@@ -262,7 +262,7 @@ def _followed_score(
     except NoRibosomeError as error:
         if score is not None or options.keys() - {"organism", "gene_symbols", "orthologs", "batch_key"}:
             raise
-        warn(f"{message_of(error).cause} Potency is followed instead.")
+        warn(f"{message_of(error).cause} The workflow uses potency instead.")
         resolved = "potency"
         _ensure_score(adata, resolved, reading, options)
     return resolved
@@ -280,8 +280,8 @@ def _ensure_score(adata: AnnData, score: str, reading: Mapping[str, Any], option
     unused = [name for name, value in options.items() if str(params.get(name)) != str(value)]
     if unused:
         warn(
-            f"adata.obs[{score!r}] is reused as it is, without regard to {', '.join(unused)}. "
-            "Delete the column to have it computed anew."
+            f"adata.obs[{score!r}] is already there and is used unchanged, which ignores {', '.join(unused)}. "
+            "Delete the column to compute it again."
         )
     logger.info(InPython(f"Reusing the column {score!r}."))  # The command line has just computed it.
 
@@ -295,7 +295,7 @@ def _fit_states(
     is_chosen: bool,
     n_jobs: int | None,
 ) -> None:
-    """Fit the states. The papers' scores follow depth, so unless one is asked for, it may not split like cells."""
+    """Fit the states. The papers' scores follow depth, so unless one is asked for, like cells are one state."""
     if n_states is None and not is_chosen and score_kind(adata, score) in SCORES.keys() - {"potency"}:
         hierarchy = judge_hierarchy(adata, score, matrix_options, n_jobs=n_jobs)
         if hierarchy.potency and (hierarchy.potency.is_differentiated or not hierarchy.potency.has_drop):
