@@ -453,6 +453,19 @@ def test_modules_recover_the_types(tmp_path):
     assert [text.get_text() for text in scp.pl.gene_modules(adata).get_legend().get_texts()] == ["None (12)"]
 
 
+@pytest.mark.parametrize("flavor", ["continuous", "binary"])
+def test_depth_alone_makes_no_modules(flavor):
+    rng = np.random.default_rng(0)
+    means = rng.lognormal(-0.5, 1, 150) * rng.lognormal(0, 0.4, (500, 1))
+    adata = AnnData(rng.poisson(means).astype(np.float32))
+    with pytest.warns(UserWarning, match="no structure.*There are no modules"):
+        scp.tl.gene_modules(adata, mask_var=None, flavor=flavor, min_size=15)
+    assert adata.var["gene_module"].isna().all()
+    with pytest.warns(UserWarning, match="no structure.*Do not rely"):
+        scp.tl.gene_modules(adata, mask_var=None, flavor=flavor, n_modules=2)
+    assert adata.var["gene_module"].nunique() == 2
+
+
 def streamed(adata, **options):
     """Run all that reads block by block, and return its results."""
     scp.pp.ffaves(adata, **options)

@@ -5,9 +5,11 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
+from .._core.sorting.dependence import NO_STRUCTURE
 from .._core.sorting.pairs import PairScorer, ess_matrix
 from .._results import store
 from .._sorting import (
+    MIN_CELLS_ADJUSTED,
     Mask,
     SortingOptions,
     Threshold,
@@ -18,6 +20,7 @@ from .._sorting import (
     read_mask,
     sorting_source,
     source_records,
+    weigh_adjusted,
 )
 from .._utils import Seed, check_counts, integer_seed, logger, warn
 
@@ -50,7 +53,8 @@ def gene_modules(
     mask_var
         From 10 to 8,000 genes: a boolean array, a column of `var`, or `None` for all.
     n_modules
-        Make so many modules with k-means. By default HDBSCAN finds their number, and may leave genes out.
+        Make so many modules with k-means. By default HDBSCAN finds their number, and may leave genes out; there are
+        none if no two genes depend on each other beyond sequencing depth.
     min_size
         The smallest module that HDBSCAN makes.
     n_neighbors
@@ -71,7 +75,7 @@ def gene_modules(
     `varm["gene_module_umap"]`
         The genes' coordinates; NaN for genes that were not chosen.
     `uns["gene_module"]`
-        The parameters.
+        Whether the genes have any structure beyond sequencing depth (`has_structure`), and the parameters.
 
     {examples_on_synthetic}
     >>> scp.pp.esfw(adata, n_top_genes=500)
@@ -96,8 +100,15 @@ def gene_modules(
     ess = ess_matrix(PairScorer(prepared, flavor=options.code, by_expression=True), n_jobs=n_jobs)
     points = embed_genes(ess, n_neighbors, seed)
     modules = cluster_genes(points, n_modules, min_size, seed)
+    # Depth alone would group genes by their means. The default ESFW tells what they share beyond it.
+    weighed = weigh_adjusted(source, mask, None, None, min_cells=MIN_CELLS_ADJUSTED, n_jobs=n_jobs)
+    has_structure = weighed is not None and weighed.has_structure
+    if not has_structure and n_modules is None:
+        modules[:] = -1
     n_found = modules.max() + 1
-    if n_found == 0:
+    if not has_structure:
+        warn(f"{NO_STRUCTURE} {'Do not rely on these modules' if n_found else 'There are no modules'}.")
+    elif n_found == 0:
         warn(f"HDBSCAN found no modules of {min_size} genes. Lower min_size, or give n_modules.")
     logger.info("Put %s of %s genes into %s modules.", (modules >= 0).sum(), len(genes), n_found)
 
@@ -106,4 +117,5 @@ def gene_modules(
     varm = {f"{key_added}_umap": of_all_genes(points, genes, adata.n_vars)}
     params: dict[str, object] = {"n_modules": n_modules, "min_size": min_size, "n_neighbors": n_neighbors}
     params |= {"flavor": flavor, **source.arguments}
-    return store(adata, key_added, "gene_modules", params, sources=sources, copy=copy, var=var, varm=varm)
+    results = {"has_structure": has_structure}
+    return store(adata, key_added, "gene_modules", params, results, sources=sources, copy=copy, var=var, varm=varm)
