@@ -36,6 +36,21 @@ def test_components_without_variance_are_zero(n_distinct, copies, n_genes):
     np.testing.assert_allclose(lengths, np.arange(len(lengths)) < n_distinct - 1, atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(31, 900), (900, 31), (400, 300)])
+def test_many_components_of_noise_span_what_the_svd_does(shape):
+    cells = sparse.random_array(shape, density=0.2, format="csr", rng=0, dtype=np.float32)
+    centred = cells.toarray() - cells.toarray().mean(axis=0, dtype=np.float64)
+    left, lengths, _ = np.linalg.svd(centred, full_matrices=False)
+    exact = (left * lengths)[:, :30]
+    placed = principal_components(cells, 30).project(cells)
+    np.testing.assert_allclose(placed * np.sign((placed * exact).sum(axis=0)), exact, atol=2e-3)
+
+
+def test_cells_that_share_no_gene_get_all_their_components():
+    cells = sparse.eye_array(60, format="csr")
+    np.testing.assert_allclose(np.linalg.norm(principal_components(cells, 30).project(cells), axis=0), 1, atol=1e-5)
+
+
 def test_most_variable_genes():
     cells = sample(100, 30)
     assert set(most_variable(cells, 4)) == set(np.argsort(cells.toarray().var(axis=0))[-4:])

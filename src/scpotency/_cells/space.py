@@ -10,7 +10,7 @@ from .._core.blocks.block import ExpressionBlock
 from .._core.geometry.components import principal_components
 from .._core.geometry.tsne import tsne
 from .._core.scores.smoothing import content_keys
-from .._core.stats.random_matrix import varying_columns
+from .._core.stats.random_matrix import has_varying_columns
 from .._genes import GeneOptions, on_shared_genes
 from .._matrix import Expression, MatrixOptions, map_logs, read_expression, sample_cells
 from .._results import embedding_name, first_stored, stored_key
@@ -94,7 +94,7 @@ class CellSpace:
         if len(sample) < expression.n_cells:  # Draw the same cells in whatever order the rows are.
             sample = np.lexsort((totals, keys))[sample]
         logs = expression.log_matrix(genes, sample, n_jobs=self.n_jobs)
-        if len(genes) < 3 or len(varying_columns(logs)) < 2:
+        if len(genes) < 3 or not has_varying_columns(logs, 2):
             return np.zeros((expression.n_cells, 2), dtype=np.float32)
         components = principal_components(logs, _N_COMPONENTS)
         logger.info("Added %s components of %s variable genes as %r.", len(components.centre), len(genes), self.key)

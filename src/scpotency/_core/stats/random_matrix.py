@@ -42,6 +42,11 @@ def varying_columns(matrix: sparse.csr_array) -> np.ndarray:
     return np.flatnonzero(high - low > _ROUNDING * high)
 
 
+def has_varying_columns(matrix: sparse.csr_array, count: int) -> bool:
+    """Tell whether at least `count` columns vary. The first rows nearly always show it."""
+    return len(varying_columns(matrix[:2])) >= count or len(varying_columns(matrix)) >= count
+
+
 def correlation_spectrum(matrix: sparse.csr_array, genes: np.ndarray) -> Spectrum:
     """Decompose a sample of cells × genes through the products of its cells, which share the genes' eigenvalues."""
     n_cells = matrix.shape[0]
