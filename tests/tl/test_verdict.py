@@ -12,6 +12,7 @@ from scipy.stats import spearmanr
 import scpotency as scp
 from scpotency._core.scores.hierarchy import PotencyRange
 from scpotency._genes import GeneOptions, map_genes
+from scpotency._results import unsmoothed
 
 
 @pytest.fixture(scope="module")
@@ -290,3 +291,12 @@ def test_a_graph_from_before_subsetting_is_neither_trusted_nor_changed(gut):
     np.testing.assert_allclose(subset.obs["dpt_pseudotime"], fresh.obs["dpt_pseudotime"], atol=1e-3)
     assert subset.obs["dpt_pseudotime"].notna().all()
     assert (subset.obsp["connectivities"] != before).nnz == 0
+
+
+def test_only_potencys_own_smoothed_column_is_traced_back(gut):
+    adata = gut[::20].copy()
+    scp.tl.potency(adata)
+    scp.tl.potency(adata, key_added="other_smoothed")
+    adata.obs["mine"] = adata.obs["mine_smoothed"] = 0.5
+    columns = ["potency_smoothed", "potency", "other_smoothed", "mine_smoothed"]
+    assert [unsmoothed(adata, name) for name in columns] == ["potency", "potency", "other_smoothed", "mine_smoothed"]
