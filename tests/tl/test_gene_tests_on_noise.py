@@ -72,6 +72,17 @@ def test_one_population_has_no_genes(clones, options):
     assert (table["pvalue"].dropna() < 0.05).mean() < 0.06
 
 
+def test_an_entropy_over_gene_sets_is_computed_again_after_saving_and_sorting(clones, tmp_path):
+    scp.tl.expression_entropy(clones, gene_sets="hallmark", copy=True).write_h5ad(tmp_path / "a.h5ad")
+    adata = anndata.read_h5ad(tmp_path / "a.h5ad")[:, ::-1].copy()
+    assert ranking(adata, score="expression_entropy", calibrate=False)["significant"].sum() >= 3
+    assert not ranking(adata, score="expression_entropy")["significant"].any()
+    assert adata.uns["rank_genes_potency"]["params"]["rescored"]
+    del adata.uns["expression_entropy"]["gene_sets"]  # As earlier releases stored it.
+    with pytest.warns(UserWarning, match="not stored.*Score the cells again"):
+        ranking(adata, score="expression_entropy")
+
+
 def test_the_terms_of_a_score_are_no_signature(clones):
     terms = ranking(clones[:600].copy(), score="potency", calibrate=False).index[:60]
     row = result("signature_test", clones[600:].copy(), list(terms), score="potency", n_draws=199).iloc[0]

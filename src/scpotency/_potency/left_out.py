@@ -13,14 +13,14 @@ from .._core.blocks.block import Block
 from .._core.blocks.library import count_units
 from .._core.blocks.nodes import NodeMap
 from .._core.scores import potency
-from .._core.scores.cell_scores import degree_correlation, share_entropy
+from .._core.scores.cell_scores import degree_correlation, set_entropy, share_entropy
 from .._core.scores.left_out import Scorer, without_genes
 from .._core.scores.walk import Walk
 from .._core.stats.depth_curve import DepthCurve
-from .._genes import GeneOptions, map_genes
+from .._genes import GeneOptions, map_genes, sets_in_table
 from .._matrix import Expression
 from .._network import NetworkInput, place_on_network
-from .._results import Record, is_absolute, params_if_kept, score_kind, score_values
+from .._results import Record, params_if_kept, score_kind, score_values, stored, unsmoothed
 from .._utils import Message, Remedy, logger, message_of, warn
 from ..datasets._networks import NETWORKS
 from ..datasets._potency_model import potency_model
@@ -54,14 +54,14 @@ class Rescoring:
     ) -> Self | None:
         """Follow the score's record. There is nothing to follow for a column of the user's own."""
         # The smoothed score is not used, as a cell's neighbours were chosen by the very genes that are tested.
-        if is_absolute(adata, column.removesuffix("_smoothed")):
-            column = column.removesuffix("_smoothed")
+        column = unsmoothed(adata, column)
         kind = score_kind(adata, column) if column in adata.obs.columns else None
         if kind is None:
             return None
         params = params_if_kept(adata, column, kind)
+        sets = stored(adata, column, kind).get("gene_sets") if params else None
         try:
-            scorer = _scorer(kind, params, expression, options, network)
+            scorer = _scorer(kind, params, sets, expression, options, network)
         except ValueError as error:
             if network is not None:
                 raise
@@ -134,14 +134,22 @@ def _measure(
 
 
 def _scorer(
-    kind: str, params: Record, expression: Expression, options: GeneOptions, network: NetworkInput | None
+    kind: str,
+    params: Record,
+    sets: pd.DataFrame | None,
+    expression: Expression,
+    options: GeneOptions,
+    network: NetworkInput | None,
 ) -> Scorer:
     if kind == "potency":
         model = potency_model()
         gene_of_column = pd.Index(model.entrez).get_indexer(pd.Index(map_genes(expression.var, options).entrez))
         return partial(_potency, model, NodeMap(gene_of_column, len(model.entrez)))
     if "gene_sets_matched" in params:
-        raise ValueError("Its gene sets are not stored.")
+        members = [] if sets is None else sets_in_table(expression.var, sets)
+        if len(members) < 2:
+            raise ValueError(Message("Its gene sets are not stored, or are not in the data.", "Score the cells again."))
+        return set_entropy(members, len(expression.var))
     if kind == "expression_entropy":
         return partial(share_entropy, int(expression.is_gene.sum()))
     if network is None:

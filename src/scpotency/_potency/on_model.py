@@ -59,8 +59,8 @@ class OnModel:
 
     def map(self, function: Callable[[Block], T], description: str, *, only: np.ndarray | None = None) -> Iterator[T]:
         """Yield `function(block)`, for blocks whose columns are the model's genes. `only` masks the cells."""
-        work = partial(_on_genes, self.genes, only, function)
-        return self.expression.map(work, n_jobs=self.n_jobs, description=description)
+        work = partial(_on_genes, self.genes, function)
+        return self.expression.map(work, only=only, n_jobs=self.n_jobs, description=description)
 
     def score(self) -> tuple[Scores, np.ndarray]:
         """Return every cell's scores, and a hash of its genes."""
@@ -104,9 +104,7 @@ def _organism(var: pd.DataFrame, options: GeneOptions, mapped: GeneMap) -> str:
     return embedded.organism_found if 2 * is_same.sum() > (mapped.entrez >= 0).sum() else mapped.organism
 
 
-def _on_genes(genes: NodeMap, only: np.ndarray | None, function: Callable[[Block], T], block: Block) -> T:
-    if only is not None:
-        block = block.keep_rows(only[block.rows])
+def _on_genes(genes: NodeMap, function: Callable[[Block], T], block: Block) -> T:
     return function(genes(block))
 
 
