@@ -1,5 +1,4 @@
 import gc
-import hashlib
 import os
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,6 @@ import matplotlib
 import pytest
 
 import scpotency as scp
-from scpotency._core.scores import walk
 
 matplotlib.use("Agg")
 
@@ -56,27 +54,6 @@ def _intestine():
 @pytest.fixture
 def intestine(_intestine):
     return _intestine.copy()
-
-
-def once_for_each_network(function):
-    results = {}
-
-    def remembered(adjacency):
-        edges = hashlib.sha256(adjacency.indptr.tobytes() + adjacency.indices.tobytes()).digest()
-        if edges not in results:
-            results[edges] = function(adjacency)
-        return results[edges]
-
-    return remembered
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _prepare_each_network_once():
-    """Hundreds of tests score the same genes, and these two functions read nothing but the edges among them."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("plan_product", "largest_eigenvalue"):
-            patch.setattr(walk, name, once_for_each_network(getattr(walk, name)))
-        yield
 
 
 @pytest.fixture(autouse=True)

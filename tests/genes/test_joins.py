@@ -242,3 +242,50 @@ def test_gene_trends_are_those_of_the_inner_join(outer_and_inner):
     np.testing.assert_allclose(found["mean"], scp.get.gene_trends(inner, shared, score="time")["mean"], rtol=0.005)
     with pytest.raises(ValueError, match="not measured in all"):
         scp.get.gene_trends(outer, unmeasured, score="time")
+
+
+@pytest.fixture(scope="module")
+def small_joins(cells):
+    parts = parts_of(cells[::2, ::3], np.random.default_rng(0), 0.15)
+    return joined(parts, "outer"), joined(parts, "inner")
+
+
+@pytest.mark.parametrize("flavor", ["adjusted", "binary", "continuous"])
+def test_esfw_selects_from_an_outer_join_what_it_does_from_the_inner(small_joins, flavor):
+    outer, inner = (adata.copy() for adata in small_joins)
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        scp.pp.esfw(outer, flavor=flavor, n_top_genes=200)
+    scp.pp.esfw(inner, flavor=flavor, n_top_genes=200)
+    found, expected = (adata.var_names[adata.var["esfw_selected"]] for adata in (outer, inner))
+    assert found.isin(inner.var_names).all()
+    assert found.isin(expected).mean() > (0.8 if flavor == "binary" else 0.97)  # The binary flavour draws at random.
+
+
+def test_ffaves_corrects_no_zero_of_a_join_unless_it_is_the_authors(small_joins):
+    outer, inner = (adata.copy() for adata in small_joins)
+    unmeasured = ~outer.var_names.isin(inner.var_names)
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        scp.pp.ffaves(outer)
+    assert outer.layers["ffaves_corrections"][:, unmeasured].nnz == 0 < outer.layers["ffaves_corrections"].nnz
+    assert (outer.layers["ffaves"][:, unmeasured] != (outer.X[:, unmeasured] > 0)).nnz == 0
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        scp.pp.esfw(outer, layer="ffaves", flavor="binary")
+    assert outer.var["esfw_weight"][unmeasured].isna().all()
+    scp.pp.ffaves(outer, original=True, max_cycles=30, tolerance=1)
+    assert outer.layers["ffaves_corrections"][:, unmeasured].nnz > 0
+
+
+def test_the_zeros_of_a_threshold_are_no_join(real_data):
+    adata = real_data("embryo_deng")
+    adata.X = (np.quantile(adata.X.data, 0.8) < adata.X).astype(np.float32)
+    with warnings.catch_warnings(action="error"):
+        scp.tl.rank_genes_entropy_sort(adata, "label", min_cells=1)
+
+
+def test_unmeasured_genes_are_no_markers_of_the_other_data_set(small_joins):
+    outer, inner = small_joins[0].copy(), small_joins[1]
+    unmeasured = outer.var_names.difference(inner.var_names)
+    outer.obs["study"] = np.where(outer[:, unmeasured].X.getnnz(axis=1) > 0, "whole", "cut")
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        scp.tl.rank_genes_entropy_sort(outer, "study", n_genes=20)
+    assert not unmeasured.isin(outer.uns["rank_genes_entropy_sort"]["names"]["whole"]).any()

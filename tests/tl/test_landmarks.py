@@ -272,3 +272,10 @@ def test_bad_clustering_arguments_write_nothing(options, message):
     with pytest.raises((ValueError, KeyError), match=message):
         scp.tl.coexpression_clusters(adata, **options)
     assert not any([adata.uns, adata.obsm, len(adata.var.columns)])
+
+
+def test_a_mask_of_genes_is_read_by_name(intestine):
+    mask = pd.Series(np.arange(intestine.n_vars) < 300, intestine.var_names)
+    options = {"method": "pam", "n_clusters": 3, "copy": True}
+    clusters = [scp.tl.coexpression_clusters(intestine, mask_var=each, **options) for each in (mask, mask[::-1])]
+    pd.testing.assert_series_equal(*(each.obs["coexpression_cluster"] for each in clusters))

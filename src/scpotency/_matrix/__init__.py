@@ -7,6 +7,7 @@ from .chosen_genes import gene_columns, gene_mask, map_logs, sample_cells
 from .containers import require_in_memory, wider_sample
 from .expression import Expression, read_expression
 from .features import is_gene
+from .masks import Mask, read_mask
 from .options import MatrixOptions, ProfileScale, TargetSum
 from .profiles import Profiles, on_logs, read_profiles
 from .scale import ScaleName

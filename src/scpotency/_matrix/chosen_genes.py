@@ -13,6 +13,7 @@ from .._core.blocks.logged import log_columns
 from .._results import kind_of, stored
 from .._utils import Seed, check_counts, in_memory
 from .expression import Expression, renumbering
+from .masks import read_mask
 
 T = TypeVar("T")
 
@@ -36,9 +37,7 @@ def gene_columns(adata: AnnData, expression: Expression, mask_var: str | np.ndar
     """Return the columns of the matrix that a mask over `adata.var` chooses, though the matrix may be `raw`."""
     if isinstance(mask_var, str) and mask_var not in adata.var.columns:
         raise KeyError(f"mask_var={mask_var!r} is not a column of adata.var. Run scp.pp.random_matrix_genes first.")
-    mask = np.asarray(in_memory(adata.var)[mask_var] if isinstance(mask_var, str) else mask_var)
-    if mask.dtype != bool or mask.shape != (adata.n_vars,):
-        raise ValueError(f"mask_var must hold True or False for each of the {adata.n_vars:,} genes of adata.var.")
+    mask = read_mask(in_memory(adata.var), mask_var)
     if not _is_own_var(adata, expression):
         names = adata.var_names[mask]
         if isinstance(mask_var, str) and kind_of(adata, mask_var) == "random_matrix_genes":

@@ -83,10 +83,10 @@ def has_layer(adata: AnnData, name: str) -> bool:
 
 
 def _raw_var(raw: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:
-    """Return `raw.var`, with the columns that `var` has gained since, if both list the same genes."""
+    """Return `raw.var`, with the columns that `var` has gained or renewed since, if both list the same genes."""
     if not raw.index.equals(var.index):
         return raw
-    return pd.concat([raw, var.drop(columns=raw.columns, errors="ignore")], axis=1)
+    return pd.concat([raw.drop(columns=var.columns, errors="ignore"), var], axis=1)
 
 
 def layer_names(adata: AnnData) -> list[str]:

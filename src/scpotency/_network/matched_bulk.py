@@ -37,7 +37,7 @@ def common_walks(cells: OnNetwork, bulk: OnNetwork, min_genes: int) -> tuple[Wal
         )
     in_network = _renumbered(own.node_of_column, np.where(is_common, own.nodes, -1))
     component = MatchedNetwork(Subnetwork.of(own.network, in_network), {}).component
-    walk = Walk(component.adjacency, component.node_of_column)
+    walk = component.walk
     in_component = pd.Index(component.nodes).get_indexer(pd.Index(other.nodes))
     return walk, walk.with_columns(_renumbered(other.node_of_column, in_component))
 

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from .._core.scores.walk import Walk
 from .._genes import GeneMap, GeneOptions, link_names, map_genes
 from .._matrix import is_gene
 from .._utils import InPython, Message, Remedy, warn
@@ -47,6 +48,11 @@ class Subnetwork:
         """Symmetric, float64 zeros and ones, with sorted int32 indices and an empty diagonal."""
         both = self.upper + self.upper.T
         return sparse.csr_array((np.ones(both.nnz), both.indices, both.indptr), shape=both.shape)
+
+    @cached_property
+    def walk(self) -> Walk:
+        """Prepared for signalling entropy. The nodes must be connected."""
+        return Walk(self.adjacency, self.node_of_column)
 
     @property
     def ids(self) -> np.ndarray:

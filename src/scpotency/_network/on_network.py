@@ -52,7 +52,7 @@ class OnNetwork:
     def walk(self) -> Walk:
         """Prepare the largest connected component for signalling entropy."""
         component, n_shared = self.network.component, len(self.network.shared.nodes)
-        walk = Walk(component.adjacency, component.node_of_column)
+        walk = component.walk
         if 2 * len(component.nodes) < n_shared:
             warn(
                 f"The network falls into pieces. The score uses the largest, with only {len(component.nodes):,} of "

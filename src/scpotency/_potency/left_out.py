@@ -15,7 +15,6 @@ from .._core.blocks.nodes import NodeMap
 from .._core.scores import potency
 from .._core.scores.cell_scores import degree_correlation, set_entropy, share_entropy
 from .._core.scores.left_out import Scorer, without_genes
-from .._core.scores.walk import Walk
 from .._core.stats.depth_curve import DepthCurve
 from .._genes import GeneOptions, map_genes, sets_in_table
 from .._matrix import Expression
@@ -160,7 +159,7 @@ def _scorer(
     component, shared = matched.component, matched.shared
     if kind == "ccat":
         return degree_correlation(shared.node_of_column, shared.full_degree.astype(float))
-    return Walk(component.adjacency, component.node_of_column).signalling_entropy
+    return component.walk.signalling_entropy
 
 
 def _potency(model: potency.Model, genes: NodeMap, block: Block) -> np.ndarray:

@@ -13,8 +13,8 @@ from .corrections import (
     sparse_layer,
 )
 from .modules import cluster_genes, embed_genes
-from .options import Genes, Mask, SortingOptions, Threshold, gene_positions, read_mask, source_records
+from .options import Genes, SortingOptions, Threshold, gene_positions, source_records
 from .pairs import stored_pairs
 from .reading import of_all_genes, read_bits_and_strata, read_genes, read_group_masses, read_thresholds
-from .source import SortingSource, sorting_source, source_of_ffaves
+from .source import SortingSource, on_measured_genes, sorting_source, source_of_ffaves
 from .weights import MIN_CELLS_BINARY, binary_weigher, continuous_weigher, select_genes, within_batches

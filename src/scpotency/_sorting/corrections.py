@@ -138,7 +138,7 @@ def impute(
         del values  # Nearly as large as the result.
     known = ~np.isnan(filled)
     if not known.all():
-        warn(f"{(~known).sum():,} entries were left alone: no cell has a confirmed value of their gene.")
+        warn(f"{(~known).sum():,} zeros were left alone, as FFAVES trusts no value above 0 of their gene.")
     rows = gaps.indices[known]
     columns = np.repeat(genes, np.diff(gaps.indptr))[known]
     logger.info("Filled %s entries of %s, in %s genes.", len(rows), source.name, len(genes))

@@ -9,10 +9,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.equation import FLAVORS
+from .._matrix import Mask, read_mask
 from .._results import kind_of, require_current
 from .._utils import check_between, check_choice
 
-Mask: TypeAlias = str | np.ndarray | pd.Series | None
 Genes: TypeAlias = Sequence[str] | pd.Index | Mask
 Threshold: TypeAlias = float | str | np.ndarray | pd.Series
 
@@ -52,25 +52,6 @@ def source_records(adata: AnnData, key_added: str, layer: str | None, mask: Mask
     for key in keys:
         require_current(adata, key)
     return keys
-
-
-def read_mask(table: pd.DataFrame, mask: Genes, *, argument: str = "mask_var") -> np.ndarray:
-    """Return a boolean column of `var` or `obs`, given by name or by value. `None` chooses all."""
-    if mask is None:
-        return np.ones(len(table), bool)
-    if isinstance(mask, str) and mask not in table.columns:
-        columns = ", ".join(map(str, table.select_dtypes(bool).columns)) or "none"
-        raise KeyError(f"{argument}={mask!r} is not a column. Compute it first, or choose a boolean one: {columns}.")
-    if isinstance(mask, pd.Series) and mask.index.is_unique and table.index.isin(mask.index).all():
-        mask = mask.reindex(table.index)  # It may have been sorted, or made before a subset.
-    values = np.asarray(table[mask] if isinstance(mask, str) else mask)
-    if values.dtype != bool or values.shape != (len(table),):
-        raise ValueError(
-            f"{argument} must hold True or False {len(table):,} times, but has {values.size:,} of {values.dtype}."
-        )
-    if not values.any():
-        raise ValueError(f"{argument} is False everywhere. Choose at least one.")
-    return values
 
 
 def gene_positions(var: pd.DataFrame, genes: Genes) -> np.ndarray:

@@ -52,9 +52,9 @@ def read_bits_and_strata(
 ) -> tuple[np.ndarray, Strata]:
     """Also group the cells by batch, and by how many of all the matrix's genes are on."""
     bits = pack_states(source.matrix, source.for_columns(thresholds), n_jobs=n_jobs)
-    return bits[source.columns], Strata(
-        bits, source.matrix.shape[0], None if batches is None else batches.codes, n_jobs=n_jobs
-    )
+    measured = bits if source.is_left_out is None else bits[~source.is_left_out]
+    codes = None if batches is None else batches.codes
+    return bits[source.columns], Strata(measured, source.matrix.shape[0], codes, n_jobs=n_jobs)
 
 
 def pack_states(matrix: Any, thresholds: np.ndarray, *, n_jobs: int | None) -> np.ndarray:

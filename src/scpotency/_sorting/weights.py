@@ -116,10 +116,10 @@ def select_genes(weights: np.ndarray, n_top_genes: int | None) -> np.ndarray:
     n_positive = int(np.count_nonzero(weights > 0))
     n_selected = min(n_positive, n_top_genes or _TOP_GENES)
     if n_positive == 0:
-        warn("ESFW found no genes that sort together, and selected none.")
+        warn("ESFW found no genes that vary together, and selected none.")
     elif n_positive < (n_top_genes or 0):
         warn(f"Only {n_positive:,} genes have a positive weight, so ESFW selected those.")
-    logger.info("ESFW selected %s of the %s genes that have a positive weight.", n_selected, n_positive)
+    logger.info("ESFW selected %s of the %s genes that have a positive weight.", f"{n_selected:,}", f"{n_positive:,}")
     selected = np.zeros(len(weights), bool)
     selected[np.argsort(-weights, kind="stable")[:n_selected]] = True
     return selected

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._matrix import Mask, read_mask
 from .._results import stored
-from .._sorting import Mask, read_mask
 from .._utils import in_memory
 
 

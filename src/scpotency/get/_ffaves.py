@@ -4,16 +4,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._matrix import Mask, read_mask
 from .._results import StaleResultError, stored
-from .._sorting import (
-    Mask,
-    ffaves_behind,
-    precision_and_recall,
-    read_corrections,
-    read_imputed,
-    read_mask,
-    sparse_layer,
-)
+from .._sorting import ffaves_behind, precision_and_recall, read_corrections, read_imputed, sparse_layer
 from .._utils import check_counts, in_memory
 
 _CORRECTIONS = pd.Index(["turned on", "turned off"])

@@ -5,7 +5,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .. import get
-from .._sorting import Mask
+from .._matrix import Mask
 from ._common import COLORS, GREY, as_text, axes, finish
 from ._labels import count_ticks, gene_labels, legend_below
 

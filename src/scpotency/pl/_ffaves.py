@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .. import get
+from .._matrix import Mask
 from .._results import stored
-from .._sorting import Mask, read_imputed
+from .._sorting import read_imputed
 from ._common import COLORS, GREY, axes, finish
 from ._labels import count_ticks, legend_below
 

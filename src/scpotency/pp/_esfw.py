@@ -5,18 +5,18 @@ from typing import Literal
 from anndata import AnnData
 
 from .._core.sorting.dependence import NO_STRUCTURE
+from .._matrix import Mask
 from .._obs import read_groups
 from .._results import check_key, store
 from .._sorting import (
     MIN_CELLS_ADJUSTED,
     MIN_CELLS_BINARY,
-    Mask,
     SortingOptions,
     Threshold,
     binary_weigher,
     continuous_weigher,
+    on_measured_genes,
     read_gains,
-    read_mask,
     select_genes,
     sorting_source,
     source_of_ffaves,
@@ -51,7 +51,7 @@ def esfw(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Weigh genes by how well they sort with other genes, and select the best (ESFW).
+    """Select the genes that carry cell identity: those that switch on and off with other genes (ESFW).
 
     An alternative to :func:`scanpy.pp.highly_variable_genes` for any non-negative matrix, which is not changed.
     By default it takes counts or normalised logarithms alike, in memory, backed or dask. With `layer="ffaves"` it
@@ -62,11 +62,11 @@ def esfw(
     {genes_or_peaks}
     flavor
         `"adjusted"`, the default, favours variable genes that sort with others beyond what sequencing depth and batch
-        give. The others are the authors': `"binary"` uses on/off states (2022); `"continuous"` (ESFS, 2026) and
+        give. The others are the authors': `"binary"` uses on/off states (2023); `"continuous"` (ESFS, 2026) and
         `"cesfw"` (2024) use scaled values, in memory. Setting `threshold` (0), `dropout` or `n_repeats` implies
         binary, and `percentile` or `log` continuous.
     original
-        Use the weights of the 2022 paper, which are the binary flavour, unless `flavor` names one of its successors.
+        Use the weights of the 2023 paper, which are the binary flavour, unless `flavor` names one of its successors.
     n_top_genes
         How many genes to select; by default up to 2,000. A gene without a positive weight is never selected.
     {sorting_matrix}
@@ -75,8 +75,8 @@ def esfw(
         genes within each batch and average their quantiles; `"cesfw"` leaves out the genes that sort with a batch.
     {mask_var}
     min_cells
-        A gene must be high, and low, in at least so many cells (3; binary: 5). For `"continuous"` and `"cesfw"` it
-        must be non-zero in more (50, or a fifth of the cells if that is less).
+        Leave out genes that are high, or low, in fewer cells than this (3; binary: 5). For `"continuous"` and
+        `"cesfw"` a gene must be above 0 in more cells (50, or a fifth of the cells if that is less).
     dropout
         Binary: the share of each gene's rarer state that is removed at random, to bring out error potential.
     n_repeats
@@ -116,14 +116,17 @@ def esfw(
     source = sorting_source(adata, layer, use_raw)
     check_key(adata, key_added, "esfw")
     sources = source_records(adata, key_added, layer, mask_var)
-    mask = read_mask(source.var, mask_var)
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
 
-    params = source.arguments
+    params, gains = source.arguments, None
+    if flavor == "adjusted" and layer is not None and f"{layer}_corrections" in adata.layers:
+        source, gains = source_of_ffaves(adata, layer), read_gains(adata, layer)
+    if not original:
+        source = on_measured_genes(adata, source, batch_key=batch_key, n_jobs=n_jobs)
+    mask = source.chosen(mask_var)
+
     if flavor == "adjusted":
-        min_cells, gains = min_cells or MIN_CELLS_ADJUSTED, None
-        if layer is not None and f"{layer}_corrections" in adata.layers:
-            source, gains = source_of_ffaves(adata, layer), read_gains(adata, layer)
+        min_cells = min_cells or MIN_CELLS_ADJUSTED
         found = weigh_adjusted(source, mask, batches, gains, min_cells=min_cells, n_jobs=n_jobs)
     else:
         options = SortingOptions(flavor, 0 if threshold is None else threshold, percentile, n_jobs)

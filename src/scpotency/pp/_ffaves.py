@@ -7,17 +7,17 @@ from anndata import AnnData
 from .._cells import find_representation
 from .._core.sorting.dependence import NO_STRUCTURE
 from .._core.sorting.ffaves import Settings, correct, correctable
+from .._matrix import Mask
 from .._obs import read_groups
 from .._results import check_key, content_hash, params_of, store, stored
 from .._sorting import (
-    Mask,
     SortingSource,
     Threshold,
     ffaves_layers,
     fit_thresholds,
     impute,
+    on_measured_genes,
     read_bits_and_strata,
-    read_mask,
     read_thresholds,
     sorting_source,
     source_of_ffaves,
@@ -114,8 +114,10 @@ def ffaves(
     is_next_round = params_of(adata, layer or "", "ffaves_impute").get("ffaves_key") == key_added
     sources = [] if is_next_round else source_records(adata, key_added, layer)
     thresholds = read_thresholds(source, threshold)
-    mask = read_mask(source.var, mask_var)
     batches = None if batch_key is None else read_groups(adata, batch_key, argument="batch_key")
+    if not original:
+        source = on_measured_genes(adata, source, batch_key=batch_key, n_jobs=n_jobs)
+    mask = source.chosen(mask_var)
     bits, strata = read_bits_and_strata(source, thresholds, batches, n_jobs=n_jobs)
     genes = np.flatnonzero(mask & correctable(bits, adata.n_obs, min_cells))
     if len(genes) < 2:
@@ -136,7 +138,8 @@ def ffaves(
         )
         warn(Message(cause, Remedy("Raise {max_cycles} to go on.")))
     returned = run.history[run.cycle - 1]
-    logger.info("FFAVES cycle %s turned %s entries on and %s off, among %s genes.", *returned[:3], len(genes))
+    counts = (f"{count:,}" for count in (*returned[:3], len(genes)))
+    logger.info("By cycle %s, FFAVES had turned %s entries on and %s off, among %s genes.", *counts)
 
     results = {
         "table": pd.DataFrame(run.history),

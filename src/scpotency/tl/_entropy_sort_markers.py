@@ -9,15 +9,15 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.markers import best_unions, distinct_markers, rank_markers
+from .._matrix import Mask
 from .._obs import Groups, read_groups
 from .._results import store
 from .._sorting import (
-    Mask,
     SortingOptions,
     Threshold,
     of_all_genes,
+    on_measured_genes,
     read_group_masses,
-    read_mask,
     sorting_source,
     source_records,
 )
@@ -44,7 +44,7 @@ def rank_genes_entropy_sort(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Rank genes by how well each group, against all other cells, sorts them.
+    """Find each group's marker genes, by their entropy sort score against all other cells.
 
     The result has the layout of :func:`scanpy.tl.rank_genes_groups`, so scanpy's plots and tables take it through
     `key="rank_genes_entropy_sort"`.
@@ -99,7 +99,9 @@ def rank_genes_entropy_sort(
     source = sorting_source(adata, layer, use_raw, all_of_raw=bool(use_raw) or not names_own_genes)
     sources = source_records(adata, key_added, layer, mask_var)
     labels = read_groups(adata, groupby, only=groups)
-    genes = np.flatnonzero(read_mask(source.var, mask_var))
+    if not original:
+        source = on_measured_genes(adata, source, n_jobs=n_jobs)
+    genes = np.flatnonzero(source.chosen(mask_var))
     labels = _large_groups(labels, min_cells)
     masses, enough = read_group_masses(source, labels, options, min_cells=min_cells)
 
@@ -196,7 +198,7 @@ def combinatorial_markers(
     labels = read_groups(adata, groupby)
     if len(labels.names) < 2:
         raise ValueError(f"adata.obs[{groupby!r}] has one group. Pass a groupby with two or more.")
-    mask = read_mask(source.var, mask_var)
+    mask = on_measured_genes(adata, source, n_jobs=n_jobs).chosen(mask_var)
     masses, enough = read_group_masses(source, labels, options, min_cells=min_cells)
     genes = np.flatnonzero(mask & enough)
     if len(genes) == 0:

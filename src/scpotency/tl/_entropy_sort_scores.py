@@ -7,16 +7,16 @@ import pandas as pd
 from anndata import AnnData
 
 from .._core.sorting.pairs import PairScorer, sparse_scores
+from .._matrix import Mask
 from .._results import store
 from .._sorting import (
     Genes,
-    Mask,
     SortingOptions,
     Threshold,
     gene_positions,
     of_all_genes,
+    on_measured_genes,
     read_genes,
-    read_mask,
     sorting_source,
     source_records,
 )
@@ -92,7 +92,8 @@ def entropy_sort_scores(
     check_choice("sign", sign, ("rarer", "expression"))
     source = sorting_source(adata, layer, use_raw)
     sources = source_records(adata, key_added, layer, mask_var)
-    mask = read_mask(source.var, mask_var)
+    source = on_measured_genes(adata, source, n_jobs=n_jobs)
+    mask = source.chosen(mask_var)
     if genes is None:
         wanted, n_partners = mask, n_partners or _PARTNERS
     else:

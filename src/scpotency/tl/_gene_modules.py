@@ -7,17 +7,17 @@ from anndata import AnnData
 
 from .._core.sorting.dependence import NO_STRUCTURE
 from .._core.sorting.pairs import PairScorer, ess_matrix
+from .._matrix import Mask
 from .._results import store
 from .._sorting import (
     MIN_CELLS_ADJUSTED,
-    Mask,
     SortingOptions,
     Threshold,
     cluster_genes,
     embed_genes,
     of_all_genes,
+    on_measured_genes,
     read_genes,
-    read_mask,
     sorting_source,
     source_records,
     weigh_adjusted,
@@ -88,7 +88,8 @@ def gene_modules(
     if isinstance(mask_var, str) and mask_var == "esfw_selected" and mask_var not in source.var:
         raise KeyError("adata.var has no 'esfw_selected'. Run scp.pp.esfw first, or choose genes with mask_var.")
     sources = source_records(adata, key_added, layer, mask_var)
-    mask = read_mask(source.var, mask_var)
+    source = on_measured_genes(adata, source, n_jobs=n_jobs)
+    mask = source.chosen(mask_var)
     if mask.sum() > _MOST_GENES:
         raise ValueError(f"mask_var has {mask.sum():,} genes, and the limit is {_MOST_GENES:,}. Run scp.pp.esfw.")
     genes, prepared = read_genes(source, mask, options, min_cells=1)
