@@ -30,6 +30,11 @@ def test_a_single_uneven_link_or_stored_zero_is_mended():
     assert symmetric(even * 0).nnz == 0
 
 
+def transitions(weights):
+    kernel = weights / np.outer(weights.sum(axis=1), weights.sum(axis=1))
+    return kernel / np.sqrt(np.outer(kernel.sum(axis=1), kernel.sum(axis=1)))
+
+
 def test_the_slow_components_of_a_long_chain_are_exact():
     size = 600
     weights = np.random.default_rng(0).uniform(0.5, 1, (5, size))
@@ -37,11 +42,32 @@ def test_the_slow_components_of_a_long_chain_are_exact():
     graph = sparse.csr_array(one_way + one_way.T)
     vectors, values = diffusion_map(graph, 10)
 
-    kernel = graph.toarray() / np.outer(graph.sum(axis=1), graph.sum(axis=1))
-    exact_values, exact_vectors = linalg.eigh(kernel / np.sqrt(np.outer(kernel.sum(axis=1), kernel.sum(axis=1))))
+    exact_values, exact_vectors = linalg.eigh(transitions(graph.toarray()))
     assert exact_values[-2] > 0.9998
     np.testing.assert_allclose(values, exact_values[:-11:-1], atol=1e-7, rtol=0)
     np.testing.assert_allclose(np.abs((vectors * exact_vectors[:, :-11:-1]).sum(axis=0)), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [4, 5, 9, 30, 150])
+@pytest.mark.parametrize("shape", ["clique with loops", "star", "outlier", "faint"])
+def test_the_diffusion_map_of_an_unusual_graph_is_exact(shape, size):
+    points = np.random.default_rng(size).random((size, 3))
+    weights = np.exp(-3 * cdist(points, points))
+    if shape == "clique with loops":  # As Seurat links a group of no more cells than neighbours.
+        weights[:] = 1
+    elif shape == "star":
+        weights[1:, 1:] = 0
+    elif shape == "outlier":
+        weights[0] = weights[:, 0] = np.append(0, 1e-42 * weights[0, 1:])
+    else:
+        weights *= 1e-60
+    vectors, values = diffusion_map(sparse.csr_array(weights), 10)
+
+    exact = transitions(weights)
+    magnitudes = np.sort(np.abs(linalg.eigvalsh(exact)))[-min(10, size - 1) :]
+    np.testing.assert_allclose(np.sort(np.abs(values)), magnitudes, atol=1e-5)
+    np.testing.assert_allclose(exact @ vectors, vectors * values, atol=1e-5)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(len(values)), atol=1e-5)
 
 
 def test_parts_are_joined_by_links_of_either_direction_and_not_by_stored_zeros():

@@ -12,6 +12,7 @@ from .links import connected_parts, symmetric
 STATIONARY = 1 - 1e-6  # Eigenvalues are stored as float32, so they cannot be told from 1 above this.
 _SLOW = 0.9994
 _RESTARTS = 40
+_FEW_CELLS = 100  # These are decomposed whole.
 
 
 def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +23,6 @@ def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.n
     graph = symmetric(graph).astype(np.float64)
     per_degree = _reciprocal(graph.sum(axis=1))
     roots = np.sqrt(per_degree * (graph @ per_degree))
-    scales = per_degree * _reciprocal(roots)  # The transitions are the graph, scaled by these on both sides.
     if (roots > 0).sum() < 3:  # Too little to decompose: only tell the cells apart.
         return np.eye(len(roots), 2, dtype=np.float32), np.ones(2, dtype=np.float32)
     count = min(count, (roots > 0).sum() - 1)
@@ -34,8 +34,9 @@ def diffusion_map(graph: sparse.csr_array, count: int) -> tuple[np.ndarray, np.n
     vectors = (parts[:, None] == largest) * roots[:, None] / np.sqrt(masses[largest])
     values = np.ones(len(largest))
     if len(largest) < count:
+        transitions = _scaled_both_ways(graph, per_degree * _reciprocal(roots))
         with one_blas_thread():  # NumPy's and SciPy's BLAS threads would spin against each other.
-            more_values, more_vectors = _leading(graph, scales, vectors, count - len(largest))
+            more_values, more_vectors = _leading(transitions, vectors, count - len(largest))
         order = np.argsort(-more_values)
         values, vectors = np.append(values, more_values[order]), np.hstack([vectors, more_vectors[:, order]])
     return vectors.astype(np.float32), values.astype(np.float32)
@@ -59,29 +60,35 @@ def _reciprocal(values: np.ndarray) -> np.ndarray:
     return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
 
 
-def _leading(
-    graph: sparse.csr_array, scales: np.ndarray, known: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the leading eigenvalues and eigenvectors of the transitions, after the `known` ones."""
-    # The search is bound by memory, so it runs in single precision, with neighbours numbered close together.
-    order = reverse_cuthill_mckee(graph, symmetric_mode=True)
-    compact = graph.astype(np.float32)[order][:, order]
-    vectors = _span(compact, scales[order].astype(np.float32), known[order].astype(np.float32), count)
+def _scaled_both_ways(graph: sparse.csr_array, scales: np.ndarray) -> sparse.csr_array:
+    """Scale in place. The products are at most 1, but an outlier's weights and scale are beyond single precision."""
+    graph.data *= scales[graph.indices]
+    graph.data *= np.repeat(scales, np.diff(graph.indptr))
+    return graph
+
+
+def _leading(transitions: sparse.csr_array, known: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the eigenvalues of largest magnitude and their eigenvectors, after the `known` ones."""
+    size, n_known = known.shape
+    span = np.eye(size) if size <= _FEW_CELLS else _span(transitions, known, count)
+    # Among eigenvalues of 0, as a clique has, the span may hold the known vectors again. QR puts others in their place.
+    basis = linalg.qr(np.hstack([known, span]), mode="economic")[0][:, n_known:]
     # Eigenvalues close to 1 need double precision to be told apart.
-    vectors = vectors[np.argsort(order)].astype(np.float64)
-    vectors -= known @ (known.T @ vectors)
-    scaled = scales[:, None] * vectors
-    values, rotation = linalg.eigh(scaled.T @ (graph @ scaled), vectors.T @ vectors)
-    return values, vectors @ rotation
+    values, rotation = linalg.eigh(basis.T @ (transitions @ basis))
+    kept = np.argsort(-np.abs(values))[:count]
+    return values[kept], basis @ rotation[:, kept]
 
 
-def _span(graph: sparse.csr_array, scales: np.ndarray, known: np.ndarray, count: int) -> np.ndarray:
+def _span(transitions: sparse.csr_array, known: np.ndarray, count: int) -> np.ndarray:
+    # The search is bound by memory, so it runs in single precision, with neighbours numbered close together.
+    order = reverse_cuthill_mckee(transitions, symmetric_mode=True)
+    compact = transitions.astype(np.float32)[order][:, order]
+    return _search(compact, known[order].astype(np.float32), count)[np.argsort(order)]
+
+
+def _search(transitions: sparse.csr_array, known: np.ndarray, count: int) -> np.ndarray:
     size = len(known)
-
-    def step(vector: np.ndarray) -> np.ndarray:
-        return scales * (graph @ (scales * vector)) - known @ (known.T @ vector)
-
-    rest = LinearOperator((size, size), step, dtype=np.float32)
+    rest = LinearOperator((size, size), lambda x: transitions @ x - known @ (known.T @ x), dtype=np.float32)
     start = np.random.default_rng(0).standard_normal(size, dtype=np.float32)
     options = {"v0": start, "ncv": min(size, 2 * count + 20)}
     try:
