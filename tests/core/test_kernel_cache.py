@@ -106,3 +106,9 @@ def test_code_that_another_process_saved_for_other_types_is_not_run(package):
     for_integers, for_floats = cache_files(package, "caller*.nbc")
     shutil.copy(for_integers, for_floats)
     assert after_restart(0.25) == (0.5, "compiled")
+
+
+def test_without_numbas_compiler_a_kernel_is_imported_and_then_says_what_is_wrong(package, monkeypatch):
+    monkeypatch.setattr("numba.core.config.DISABLE_JIT", True)
+    with pytest.raises(RuntimeError, match="Unset NUMBA_DISABLE_JIT"):
+        after_restart()

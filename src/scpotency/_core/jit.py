@@ -72,10 +72,17 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _refuse(*_: Any) -> None:
+    """Stand in for a kernel, whose vector instructions Python cannot run, so that the package can be imported."""
+    raise RuntimeError("scpotency cannot compute without numba's compiler. Unset NUMBA_DISABLE_JIT.")
+
+
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Decorate like `numba.njit`."""
     if function is None:
         return partial(kernel, **options)
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return _refuse
     defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(**defaults | options)(function)
     dispatcher.compile = _collector_paused()(dispatcher.compile)
