@@ -138,6 +138,14 @@ def test_a_score_of_ones_own_finds_no_direction_in_mature_cells(villus, layer):
     assert "potency" not in villus.obs
 
 
+def test_a_score_of_ones_own_needs_no_readable_expression(gut):
+    adata = anndata.concat([gut] * 4, index_unique="-")
+    adata.obs["mine"] = (adata.obs["label"] == "Crypt").astype(float)
+    adata.X.data[adata.X.indptr[1001]] = -1  # In a cell that the first look at the matrix misses.
+    scp.tl.potency_root(adata, score="mine", use_rep="X_tsne")
+    assert adata.obs["label"].iloc[adata.uns["iroot"]] == "Crypt"
+
+
 def test_no_other_root_is_promised_where_there_is_none(gut, recwarn):
     adata = scp.tl.potency(gut[::2].copy(), copy=True)
     scp.tl.potency_root(adata, groupby="label", groups="Crypt")

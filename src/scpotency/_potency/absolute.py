@@ -55,12 +55,14 @@ def computed_potency(
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             data = read_on_model(adata, matrix_options, gene_options, n_jobs)
+        withheld = data.why_uncalibrated()
+        if not withheld:
+            scores, keys = data.score()  # A few bad values come to light only once every cell is read.
     except (KeyError, ValueError) as problem:
         cause = message_of(problem).cause.split(". ")[0].rstrip(".")
         raise NoScaleError(f"potency cannot be computed ({cause})") from None
-    if withheld := data.why_uncalibrated():
+    if withheld:
         raise NoScaleError(withheld)
-    scores, keys = data.score()
     smoothed = smoothed_potency(data, scores, keys, None, None, n_steps=1)
     return PotencyRange.of(scores.potency, scores.standard_errors, smoothed)
 
