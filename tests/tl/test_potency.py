@@ -336,6 +336,19 @@ def test_groups_explained_separately_get_what_a_call_for_each_gives(intestine, o
         scp.get.explain_potency(back, key="each", group="V1")
 
 
+def test_a_group_of_empty_droplets_does_not_stop_the_others_from_being_explained(intestine):
+    adata = intestine[::20].copy()
+    adata.X.data[: adata.X.indptr[1]] = 0
+    adata.obs["kind"] = ["empty", *np.where(adata.obs["label"].iloc[1:] == "Crypt", "crypt", "villus")]
+    with pytest.warns(UserWarning, match=r"left out.*\['empty'\]"):
+        scp.tl.explain_potency(adata, "kind", separately=True)
+    assert list(adata.uns["explain_potency"]["compared"]["group"]) == ["crypt", "villus"]
+    with pytest.raises(ValueError, match="No cell of 'empty'"):
+        scp.tl.explain_potency(adata, "kind", group="empty", separately=True)
+    with pytest.raises(ValueError, match="has one group"):
+        scp.tl.explain_potency(adata[adata.obs["kind"] == "crypt"].copy(), "kind", separately=True)
+
+
 def test_the_share_goes_to_the_gene_that_differs(few):
     counts = few.X.toarray()
     counts[:, few.var_names.get_loc("Krt20")] = 0

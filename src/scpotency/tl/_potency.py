@@ -170,6 +170,7 @@ def explain_potency(
 
     scores, _ = data.score()
     values = scores.potency
+    contrasts = _with_scored_cells(contrasts, values)
     sides = [_scored_sides(contrast, values) for contrast in contrasts]
     if is_absolute(adata, "potency") and not np.allclose(score_values(adata, "potency"), values, 0, 1e-4, True):
         warn(
@@ -197,13 +198,22 @@ def explain_potency(
 
 
 def _contrasts(groups: Groups, group: Labels | None, reference: Labels, *, separately: bool) -> list[Contrast]:
-    if not separately:
-        return [Contrast.of(groups, group, reference)]
-    if group is None:
-        return Contrast.each(groups, reference) or [
-            Contrast.of(groups, None, reference)
-        ]  # The last says what is wrong.
-    return [Contrast.of(groups, groups.names[position], reference) for position in groups.positions(group)]
+    if len(groups.names) < 2:
+        raise ValueError(f"adata.obs[{groups.column!r}] has one group. Pass a groupby with two or more.")
+    if separately and group is not None:
+        return [Contrast.of(groups, groups.names[position], reference) for position in groups.positions(group)]
+    each = Contrast.each(groups, reference) if separately else []
+    return each or [Contrast.of(groups, group, reference)]  # This refuses a reference that takes in every group.
+
+
+def _with_scored_cells(contrasts: list[Contrast], values: np.ndarray) -> list[Contrast]:
+    """Pass over a group without any score, such as empty droplets, unless there is no other."""
+    is_scored = ~np.isnan(values)
+    unscored = [contrast.group for contrast in contrasts if not is_scored[contrast.codes == 1].any()]
+    if len(unscored) in (0, len(contrasts)):
+        return contrasts
+    warn(f"These groups are left out, as none of their cells has enough transcripts to be scored: {unscored}.")
+    return [contrast for contrast in contrasts if contrast.group not in unscored]
 
 
 def _scored_sides(contrast: Contrast, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
