@@ -1,6 +1,6 @@
 """Level, coverage, power and speed of the comparisons between conditions, in experiments built from real cells.
 
-Usage: python benchmarks/conditions.py [null] [power] [depth] [speed]
+Usage: python benchmarks/conditions.py [null] [power] [depth] [depth-left-out] [speed]
 
 Each donor's cells are drawn from the scored cells of a real data set. Donors differ in their number of cells, in their
 shares of the cell types, and by a normal effect on the score, in units of each type's standard deviation.
@@ -21,7 +21,10 @@ from scipy import sparse
 import scpotency as scp
 
 DEVELOPMENT = ("pbmc_zheng", "pancreas_bastidas", "epidermis_joost")
-LEFT_OUT = ("marrow_grun", "cardio_gong", "cortex_camp")  # No choice in the tests was made on these.
+LEFT_OUT = ("marrow_grun", "cardio_gong", "cortex_camp")  # No choice in the model of the samples was made on these.
+DEPTH_DEVELOPMENT = (*DEVELOPMENT, "marrow_grun")
+DEPTH_LEFT_OUT = ("cardio_friedman", "cardio_gong", "cortex_camp", "neural_pollen")
+WITHOUT_RIBOSOME = ("cardio_friedman", "cortex_camp")  # Signalling entropy refuses them.
 FEWEST_CELLS = 40  # Of a type, to stand for its distribution.
 DESIGN = {"groupby": "condition", "sample_key": "donor", "reference": "control"}
 
@@ -137,48 +140,81 @@ def with_a_shift(n_runs=200, seed=0, name="pbmc_zheng", **design):
     return pd.DataFrame(runs).mean()
 
 
+def thinned(adata, kept, rng):
+    """A copy in which each molecule stays with its cell's chance `kept`."""
+    adata = adata.copy()
+    chances = np.repeat(np.broadcast_to(kept, adata.n_obs), np.diff(adata.X.indptr))
+    adata.X.data = rng.binomial(adata.X.data.round().astype(np.int64), chances).astype(np.float32)
+    adata.X.eliminate_zeros()
+    adata.obs["total_counts"] = np.ravel(adata.X.sum(axis=1))
+    return adata
+
+
 @cache
-def thinned_cells(name, n_copies=4):
-    """The scores of a data set's cells, and of several copies with half the counts."""
-    counts = counts_of(name)
-    rng = np.random.default_rng(0)
-    copies = []
-    for kept in [1] + [0.5] * n_copies:
-        adata = counts.copy()
-        adata.X.data = rng.binomial(adata.X.data.round().astype(int), kept).astype(np.float32)
-        adata.X.eliminate_zeros()
-        with warnings.catch_warnings(action="ignore"):
-            scp.tl.potency(adata)
-            scp.tl.signalling_entropy(adata, min_genes=1000)
-        copies.append(adata.obs.assign(total_counts=np.ravel(adata.X.sum(axis=1))))
-    return copies
+def molecules_of(name):
+    """A data set's counts, also where each cell's have been rescaled."""
+    adata = counts_of(name)
+    if adata.X.data.min() < 1:
+        least = np.minimum.reduceat(adata.X.data, adata.X.indptr[:-1])
+        adata.X.data /= np.repeat(least, np.diff(adata.X.indptr))
+    return adata
 
 
-def thinned_experiment(rng, name, label=None):
-    """Deal real cells to 4 and 4 donors at random, and halve the counts of one arm."""
-    full, *halves = thinned_cells(name)
-    donor = rng.integers(8, size=len(full))
-    half = halves[rng.integers(len(halves))]
-    obs = pd.concat([full.assign(donor=donor)[donor < 4], half.assign(donor=donor)[donor >= 4]])
-    obs["condition"] = conditions(obs["donor"].to_numpy() >= 4)
-    return holder(obs if label is None else obs[obs["label"] == label])
+def thinned_experiment(rng, name, *, label=None, n_cells=None, depth=None, kept=0.5, score="potency", shift=0):
+    """Deal real cells to 4 and 4 donors at random, of which the treated keep a share of their counts, and score them.
+
+    All cells are first thinned so that the median one has `depth` counts. Every run draws its molecules anew: copies
+    that were used again would repeat their errors in many runs. With `shift`, the cells that score high for their
+    type and depth go more often to the controls, which then lie about so many standard deviations higher.
+    """
+    adata = molecules_of(name)
+    adata = adata if label is None else adata[adata.obs["label"] == label]
+    if n_cells:
+        rows = rng.integers(adata.n_obs, size=n_cells)
+        adata = anndata.AnnData(adata.X[rows], obs=holder(adata.obs.iloc[rows]).obs, var=adata.var)
+    adata = thinned(adata, min(1, (depth or np.inf) / np.median(np.ravel(adata.X.sum(axis=1)))), rng)
+    leaning = 0
+    if shift:
+        cells = scored(adata.copy(), score).obs.assign(log_depth=lambda obs: np.log(obs["total_counts"]))
+        by_type = cells.groupby("label", observed=True)
+        terms = pd.get_dummies(cells["label"]).assign(log_depth=cells["log_depth"]).to_numpy(dtype=float)
+        values = cells[score].fillna(by_type[score].transform("mean"))
+        residuals = values - terms @ np.linalg.lstsq(terms, values, rcond=None)[0]
+        leaning = shift * (residuals / residuals.groupby(cells["label"], observed=True).transform("std")).to_numpy()
+    is_treated = rng.logistic(size=adata.n_obs) > leaning
+    adata.obs["donor"] = rng.integers(4, size=adata.n_obs) + 4 * is_treated
+    adata.obs["condition"] = conditions(is_treated)
+    return scored(thinned(adata, np.where(is_treated, kept, 1), rng), score)
 
 
-def depth_null(n_runs=200, seed=0, name="epidermis_joost", label="Basal", **options):
-    """The p-values where the arms differ in depth alone, by score and test. Without `label`, within each type."""
+def scored(adata, score):
+    with warnings.catch_warnings(action="ignore"):
+        getattr(scp.tl, score)(adata, **({"min_genes": 1000} if score in ("signalling_entropy", "ccat") else {}))
+    return adata
+
+
+def depth_pvalues(n_runs, seed, name, score, ways, **design):
+    """The p-values of each test, for each of some named options."""
     rng = np.random.default_rng(seed)
-    pvalues = {}
+    pvalues = {way: {} for way in ways}
     for _ in range(n_runs):
-        adata = thinned_experiment(rng, name, label)
-        for score in ("potency", "signalling_entropy"):
-            found = {score: compared(adata, score=score, within="label", **options)["table"]}
-            if label is None:
+        adata = thinned_experiment(rng, name, score=score, **design)
+        for way, options in ways.items():
+            found = {"within types": compared(adata, score=score, within="label", **options)["table"]}
+            if adata.obs["label"].nunique() > 1:
+                found["interaction"] = adata.uns["compare_potency"]["interaction"]
                 result = decomposed(adata, score=score, **options)
-                found[f"{score}, shift"] = result["table"].query("part == 'shift'")
+                found["shift"] = result["table"].query("part == 'shift'")
                 found |= {"class shares": result["classes"]} if "classes" in result else {}
             for test, table in found.items():
-                pvalues.setdefault(test, []).extend(table["pvalue"].dropna())
-    return {test: np.array(values) for test, values in pvalues.items()}
+                pvalues[way].setdefault(test, []).extend(table["pvalue"].dropna())
+    return {way: {test: np.array(values) for test, values in tests.items()} for way, tests in pvalues.items()}
+
+
+def depth_null(n_runs=200, seed=0):
+    """The p-values where basal cells differ in depth alone, by score."""
+    run = partial(depth_pvalues, n_runs, seed, "epidermis_joost", ways={"default": {}}, label="Basal")
+    return {score: run(score=score)["default"]["within types"] for score in ("potency", "signalling_entropy")}
 
 
 def rates(pvalues):
@@ -207,17 +243,19 @@ def print_power(n_runs=200):
     print_rows("A shift of 0.7 SD in one type, 3 against 3", rows)
 
 
-def print_depth(n_runs=100):
-    rows = {}
-    for name, label in (
-        ("epidermis_joost", "Basal"),
-        ("pbmc_zheng", None),
-        ("cardio_gong", None),
-        ("marrow_grun", None),
-    ):
-        rows[name] = rates(depth_null(n_runs, name=name, label=label))
-        rows[f"{name}, depth_key=False"] = rates(depth_null(n_runs // 4, name=name, label=label, depth_key=False))
-    print_rows("Share of p < 0.05 when one arm of 4 against 4 has half the counts", rows)
+def print_depth(names, n_cells=None):
+    null, power = {}, {}
+    for name in names:
+        run = partial(depth_pvalues, seed=0, name=name, depth=900, n_cells=n_cells)
+        entropy = "expression_entropy" if name in WITHOUT_RIBOSOME else "signalling_entropy"
+        by_slope = {"default": {}, "slope": {"depth_key": "total_counts"}}
+        for score, n_runs, ways in (("potency", 100, {"default": {}}), (entropy, 50, by_slope)):
+            null |= {(name, score, way): rates(pvalues) for way, pvalues in run(n_runs, score=score, ways=ways).items()}
+        for kept in (0.5, 1):
+            for way, pvalues in run(15, score=entropy, ways=by_slope, kept=kept, shift=0.7).items():
+                power[name, kept, way] = rates(pvalues)[["within types"]]
+    print_rows("Share of p < 0.05 when one arm of 4 against 4 has half of 900 counts", null)
+    print_rows("Share of shifts of 0.7 SD in entropy that are found, by the share of counts that one arm keeps", power)
 
 
 def print_speed():
@@ -237,11 +275,18 @@ def print_speed():
         }
         title = f"{n_cells:,} cells, {n_donors} donors, {n_types} types"
         rows[title] = {name: best_time(call, clock=time.process_time) for name, call in calls.items()}
+    adata = thinned_experiment(rng, "pbmc_zheng", n_cells=100_000, score="signalling_entropy")
+    calls = {"compare": partial(compared, adata, within="label"), "decompose": partial(decomposed, adata)}
+    rows["100,000 cells, signalling entropy"] = {
+        name: best_time(call, clock=time.process_time) for name, call in calls.items()
+    }
     print_rows("CPU seconds", rows)
 
 
 if __name__ == "__main__":
     logging.getLogger("scpotency").setLevel(logging.ERROR)
-    parts = {"null": print_null, "power": print_power, "depth": print_depth, "speed": print_speed}
+    parts = {"null": print_null, "power": print_power, "speed": print_speed}
+    parts["depth"] = partial(print_depth, DEPTH_DEVELOPMENT)
+    parts["depth-left-out"] = partial(print_depth, DEPTH_LEFT_OUT, n_cells=1500)  # They have few cells, but deep ones.
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -1,13 +1,13 @@
 """Components, the neighbour graph and embeddings: the user's, or ours."""
 
 from .clusters import PERIPHERAL, around_medoids, in_graph, named_by_size
-from .depth import DepthKey, read_depth
 from .diffusion import Lineage, diffusion_lineages, ordered_branches
 from .embedding import find_representation, finite_coordinates, read_embedding
 from .graph import graph_parts, neighbor_graph, weighted_graph
 from .landscape import ALL_CELLS, Landscape, Layer, read_landscape
 from .links import undirected_graph
 from .quality import (
+    DEPTH_COLUMNS,
     Libraries,
     NumberColumns,
     called_doublets,

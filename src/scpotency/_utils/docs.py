@@ -125,8 +125,9 @@ paired
     pairs if most samples of the rarer group have both.""",
     "depth_key": """\
 depth_key
-    Column of `obs` with each cell's total counts. By default depth is told from potency's standard error, from a
-    column such as `total_counts` or, for our other scores, from the matrix. `False` takes no account of depth.""",
+    By default the effect of depth is told from potency's standard error or, for our other scores, by downsampling
+    some cells. Otherwise it is estimated roughly, from this column of total counts in `obs` or one such as
+    `total_counts`. `False` takes no account of depth.""",
     "table": "table\n    Which table to return.",
     "mask_var": "mask_var\n    Use only these genes: a boolean array, or a column of `var`.",
     "gene_labels": "gene_symbols\n    The column of `var` with names to show; by default symbols replace IDs.",

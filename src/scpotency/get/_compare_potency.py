@@ -35,7 +35,7 @@ def compare_potency(
     groups, of whether their difference is the same in all labels.
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.compare_potency(adata, groupby="label", reference="Crypt")
     >>> len(scp.get.compare_potency(adata))
     6

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells import DepthKey, read_depth
 from .._core.stats.comparison import CellComparisons, Level, Outcome, SampleComparisons
 from .._core.stats.group_tests import BySample, Cells
 from .._core.stats.pvalues import ALTERNATIVES, Alternative, adjust_pvalues
 from .._obs import Experiment, SampleKey
+from .._potency import DepthKey, read_depth
 from .._results import store
 from .._utils import Message, Remedy, check_choice, warn
 from ._findings import warn_of_depth, warn_of_single_samples
@@ -73,7 +73,7 @@ def compare_potency(
     {returns_record}
 
     {examples_on_intestine}
-    >>> scp.tl.signalling_entropy(adata)
+    >>> scp.tl.potency(adata)
     >>> scp.tl.compare_potency(adata, groupby="label", order=["Crypt", "V6"])
     >>> bool(scp.get.compare_potency(adata)["auc"].item() > 0.9)
     True
@@ -92,7 +92,8 @@ def compare_potency(
         covariates=covariates,
     )
     used, samples = experiment.used, experiment.samples
-    depth, depth_column = read_depth(adata, experiment.score, depth_key, used)
+    n_comparisons = len(experiment.contrasts) * (experiment.levels.max() + 1)
+    depth, depth_column = read_depth(adata, experiment, depth_key, n_comparisons)
     terms = experiment.covariates.terms(used, most=_MOST_TERMS).matrix
     sample_codes = None if samples is None else samples.codes[used]
     cells = Cells(experiment.scores[used], experiment.groups.codes[used], terms, sample_codes, depth)

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._cells import DepthKey, read_depth
+from .._core.scores.noise_bias import class_doubts
+from .._core.scores.potency import CLASSES
 from .._core.stats.decomposition import Decomposed, Decomposition, Split
 from .._core.stats.pvalues import adjust_pvalues
 from .._core.stats.replicates import Units
 from .._obs import Experiment, Groups, SampleKey, read_groups
-from .._results import is_absolute, store
+from .._potency import DepthKey, read_depth
+from .._results import is_absolute, store, unsmoothed
 from .._utils import Message, Remedy, warn
 from ._findings import warn_of_depth, warn_of_single_samples
 
@@ -80,10 +82,11 @@ def decompose_potency(
         raise ValueError(Message("Composition is the share of each cell type.", Remedy("Name them with {within}.")))
     classes = _read_classes(adata, class_key, experiment)
     class_codes = np.full(used.sum(), -1) if classes is None else classes.codes[used]
-    depth, depth_column = read_depth(adata, experiment.score, depth_key, used)
+    depth, depth_column = read_depth(adata, experiment, depth_key, len(experiment.contrasts))
     units = Units(experiment.groups.codes[used], np.arange(used.sum()) if samples is None else samples.codes[used])
+    doubts = _class_doubts(adata, experiment, classes, depth_column)
 
-    decomposition = Decomposition(experiment.scores[used], units, experiment.levels, class_codes, depth)
+    decomposition = Decomposition(experiment.scores[used], units, experiment.levels, class_codes, depth, doubts)
     found = [decomposition.compare(pair.in_group, pair.in_reference, paired) for pair in experiment.contrasts]
     named = [(pair.names, each) for pair, each in zip(experiment.contrasts, found, strict=True)]
     table = pd.DataFrame({**names, "part": part, **row} for names, each in named for part, row in each.parts.items())
@@ -106,7 +109,7 @@ def decompose_potency(
 
 def _read_classes(adata: AnnData, class_key: str | None, experiment: Experiment) -> Groups | None:
     if class_key is None:
-        potency = experiment.score.removesuffix("_smoothed")
+        potency = unsmoothed(adata, experiment.score)
         class_key = f"{potency}_class"
         if not is_absolute(adata, potency) or class_key not in adata.obs.columns:
             return None
@@ -115,6 +118,18 @@ def _read_classes(adata: AnnData, class_key: str | None, experiment: Experiment)
         cause = f"The column {class_key!r} has {len(classes.names):,} labels, and the limit is {_MOST_CLASSES}."
         raise ValueError(Message(cause, Remedy("Pass {class_key} a column of classes or states.")))
     return classes
+
+
+def _class_doubts(
+    adata: AnnData, experiment: Experiment, classes: Groups | None, depth_column: str | None
+) -> np.ndarray | None:
+    """Return cells × classes, if they are potency's own classes and depth is told from its standard error."""
+    errors = f"{experiment.score}_se"
+    if classes is None or depth_column != errors or not set(classes.names) <= set(CLASSES):
+        return None
+    standard_errors = adata.obs[errors].to_numpy(dtype=np.float64, na_value=np.nan)
+    doubts = class_doubts(experiment.scores[experiment.used], standard_errors[experiment.used])
+    return doubts[:, [CLASSES.index(name) for name in classes.names]]
 
 
 def _levels(names: dict[str, str], levels: Groups, split: Split) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from .adjustment import InestimableError
-from .depth import depth_effect
+from .depth import levelling_effects
 from .estimates import Estimate, FTest, welch_anova
 from .findings import Row, finding
 from .group_tests import ByCell, BySample, Cells
@@ -52,6 +52,7 @@ class CellComparisons:
         self.sizes = _sizes(levels, cells.groups)
         self.levels = _split(cells, levels, ByCell)
         self._by_rank = by_rank
+        self._depth_is_rough = cells.depth is not None and cells.depth.is_rough
 
     def compare(self, group: np.ndarray, reference: np.ndarray, alternative: Alternative) -> Outcome:
         rows, estimates, effects = {}, [], []
@@ -63,6 +64,8 @@ class CellComparisons:
             rows[level.position] |= {"auc": level.auc(own, other), "mean_reference": study.mean(other)}
             estimates.append(estimate)
             effects.append(effect)
+        if self._depth_is_rough:
+            effects = levelling_effects(estimates, effects)
         beyond_depth = [estimate.less(effect) for estimate, effect in zip(estimates, effects, strict=True)]
         interaction = _weaker(welch_anova(estimates), welch_anova(beyond_depth))
         return Outcome("rank-sum" if self._by_rank else "Welch's t", rows, interaction)
@@ -78,6 +81,7 @@ class SampleComparisons:
         self._units = Units(cells.groups, cells.samples)  # Pairing belongs to the design, so all levels share it.
         self._by_rank = by_rank
         self._paired = paired
+        self._depth_is_rough = cells.depth is not None and cells.depth.is_rough
 
     def compare(self, group: np.ndarray, reference: np.ndarray, alternative: Alternative) -> Outcome:
         paired = self._units.are_paired(group, reference, self._paired)
@@ -94,8 +98,9 @@ class SampleComparisons:
         fits = fit_levels(designs, values)
         if self._by_rank:  # Ranks count all samples alike, so the difference beside them does too.
             fits = [Fit(design, _EQUAL_WEIGHTS) for design in designs]
+        estimates = moderated_estimates(fits, values)
         depth_effects, inflations = [], []
-        for (level, replicates), fit, estimate in zip(compared, fits, moderated_estimates(fits, values), strict=True):
+        for (level, replicates), fit, estimate in zip(compared, fits, estimates, strict=True):
             unit_weights = fit.coefficients @ replicates.from_units
             from_slopes = np.square(unit_weights @ level.study.errors_within).sum()
             row = self._test(level.study, replicates, fit, estimate.with_error(from_slopes), alternative)
@@ -103,6 +108,8 @@ class SampleComparisons:
             depth_effects.append(row["depth_effect"])
             if estimate.variance > 0:
                 inflations.append(1 + from_slopes / estimate.variance)
+        if self._depth_is_rough:
+            depth_effects = levelling_effects(estimates, depth_effects)
         interaction = _interaction(fits, values, depth_effects, float(np.mean(inflations or 1)))
 
         if not self._by_rank:
@@ -113,8 +120,8 @@ class SampleComparisons:
     def _test(
         self, study: BySample, replicates: Replicates, fit: Fit, estimate: Estimate, alternative: Alternative
     ) -> Row:
-        log_depth, bias = (fit.estimate(replicates.values(column)) for column in study.depth.T)
-        effect = depth_effect(log_depth, bias.difference, estimate.difference, study.slope_error)
+        log_depth = fit.estimate(replicates.values(study.depth.mean_log_depth))
+        effect = study.depth.of(fit.coefficients @ replicates.from_units, log_depth, estimate.difference)
         tails = partial(study.rank_tails, replicates) if self._by_rank else None
         own, other = study.sample_means(replicates)
         return finding(estimate, effect, alternative, tails) | {

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from .adjustment import stratum_means
-from .depth import Depth, depth_columns, depth_effect, depth_slopes, slope_error
+from .depth import Depth, DepthEffects, depth_differs
+from .estimates import Estimate
 from .findings import Row, finding
 from .replicates import Paired, Replicates, Units
 from .sample_model import Design, Fit, fit_levels
@@ -40,9 +41,15 @@ class Decomposition:
     """The share and the summed values of each level in each unit."""
 
     def __init__(
-        self, scores: np.ndarray, units: Units, levels: np.ndarray, classes: np.ndarray, depth: Depth | None
+        self,
+        scores: np.ndarray,
+        units: Units,
+        levels: np.ndarray,
+        classes: np.ndarray,
+        depth: Depth | None,
+        class_doubts: np.ndarray | None,
     ) -> None:
-        """`classes` are numbered from 0, with -1 for none."""
+        """`classes` are numbered from 0, with -1 for none. `class_doubts` has a row for each cell, if it is known."""
         self._units, self._levels = units, levels
         self._shares = self._by_level(np.ones(len(scores)))
         self._scores = self._by_level(scores)
@@ -51,25 +58,25 @@ class Decomposition:
         squares = np.square(scores - self._unit_means[units.of_cell]).sum()
         self._cell_variance = squares / max(residual_df, 1) or scores.var()
 
-        strata = Units(units.of_cell, levels).of_cell
-        log_depth, bias = depth_columns(depth, scores, strata).T
-        self._log_depth, self._bias = self._by_level(log_depth), self._by_level(bias)
-        self._slope_error = slope_error(depth, scores, strata)
+        self._strata = Units(units.of_cell, levels)
+        self._depth = DepthEffects(depth, scores, self._strata.of_cell)
+        self._log_depth = self._by_level(self._depth.log_depth)
         with_none = sparse.csr_array((np.ones(len(classes)), classes + 1, np.arange(len(classes) + 1)))
         in_class = with_none[:, 1:]
         self.class_shares = stratum_means(in_class, units.of_cell)
-        self._class_slopes = depth_slopes(log_depth, in_class, strata)
+        self._class_slopes = self._depth.slopes(in_class)
+        self._class_doubts = None if class_doubts is None else stratum_means(class_doubts, self._strata.of_cell)
 
     def compare(self, group: np.ndarray, reference: np.ndarray, paired: Paired) -> Decomposed:
         replicates = self._units.replicates(group, reference, paired=self._units.are_paired(group, reference, paired))
         fit = self._fit(replicates, self._unit_means, self._cell_variance)
         unit_weights = fit.coefficients @ replicates.from_units
-        split, of_depth, of_bias = (
-            _split(self._shares, sums, unit_weights) for sums in (self._scores, self._log_depth, self._bias)
-        )
+        split, of_depth = (_split(self._shares, sums, unit_weights) for sums in (self._scores, self._log_depth))
         # Cell types differ in size, so only the depth that differs within them is taken for technical.
         depth = fit.estimate(replicates.values(of_depth.unit_shifts, magnitude=1))
-        effect = depth_effect(depth, of_bias.shift.sum(), split.shift.sum(), self._slope_error)
+        weights = self._weights_in_shift(unit_weights, split)
+        gaps = np.nan_to_num(of_depth.means[0] - of_depth.means[1])[self._strata.samples]
+        effect = self._depth.of(weights, depth, split.shift.sum(), gaps)
         magnitude = np.abs(self._unit_means).max()
         total, shift = (replicates.values(part, magnitude) for part in (self._unit_means, split.unit_shifts))
         composition = replicates.values(self._unit_means - split.unit_shifts, magnitude)
@@ -80,18 +87,39 @@ class Decomposition:
             "shift": finding(fit.estimate(shift), effect),
         }
         classes = [
-            self._test_class(replicates, shares, depth_effect(depth, slope * depth.difference))
-            for shares, slope in zip(self.class_shares.T, self._class_slopes, strict=True)
+            self._test_class(replicates, shares, bound)
+            for shares, bound in zip(self.class_shares.T, self._class_bounds(weights, depth), strict=True)
         ]
         parts = {name: row | counts | {"paired": replicates.paired} for name, row in parts.items()}
         return Decomposed(parts, classes, split)
 
-    def _test_class(self, replicates: Replicates, shares: np.ndarray, effect: float) -> Row:
+    def _weights_in_shift(self, unit_weights: np.ndarray, split: Split) -> np.ndarray:
+        """Write the shift as a contrast of the strata's means. A stratum is one level in one unit."""
+        units, levels = self._strata.groups, self._strata.samples
+        in_side = unit_weights[units] * self._strata.sizes / self._units.sizes[units]
+        own, other = split.shares[:, levels]
+        in_both = (own > 0) & (other > 0)
+        in_level = np.divide(in_side, np.where(in_side > 0, own, other), out=np.zeros(len(units)), where=in_both)
+        return in_level * (own + other) / 2
+
+    def _class_bounds(self, weights: np.ndarray, depth: Estimate) -> np.ndarray:
+        """Return how far depth could move each class's share.
+
+        Its direction is unknown: noise spreads cells over the classes, but smoothing draws noisy cells together.
+        """
+        if not depth_differs(depth):
+            return np.zeros(len(self._class_slopes))
+        if self._class_doubts is None:
+            return np.abs(self._class_slopes * depth.difference)
+        return np.abs(weights @ self._class_doubts)
+
+    def _test_class(self, replicates: Replicates, shares: np.ndarray, depth_bound: float) -> Row:
         cell_variance = np.average(shares * (1 - shares), weights=self._units.sizes) or shares.var()
         fit = self._fit(replicates, shares, cell_variance)
         unit_weights = fit.coefficients @ replicates.from_units
         own, other = _side_weights(unit_weights) @ shares
-        row = finding(fit.estimate(replicates.values(shares)), effect)
+        estimate = fit.estimate(replicates.values(shares))
+        row = finding(estimate, -depth_bound if estimate.difference < 0 < depth_bound else depth_bound)
         return {"share_group": own, "share_reference": other, **row, "paired": replicates.paired}
 
     def _fit(self, replicates: Replicates, unit_values: np.ndarray, cell_variance: float) -> Fit:

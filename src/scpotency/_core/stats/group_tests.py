@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .adjustment import adjusted_scores, fit_slopes, rank_efficiency, refuse_confounding, stratum_means
-from .depth import Depth, depth_columns, depth_effect, slope_error
+from .depth import Depth, DepthEffects
 from .estimates import Estimate, GroupMoments
 from .rank_tests import ECDF, rank_sum_test, replicate_test, without_noise
 from .replicates import Replicates, Units
@@ -76,9 +76,8 @@ class ByCell:
         self.scores = GroupScores(adjusted, groups)
         self._moments = GroupMoments(adjusted, groups)
         self._efficiency = rank_efficiency(self._slopes.residuals) if self._slopes.varies.any() else 1.0
-        depth = depth_columns(cells.depth, adjusted, groups)
-        self._log_depth, self._bias = (GroupMoments(column, groups) for column in depth.T)
-        self._slope_error = slope_error(cells.depth, adjusted, groups)
+        self._depth = DepthEffects(cells.depth, adjusted, groups)
+        self._log_depth = GroupMoments(self._depth.log_depth, groups)
 
     def estimate(self, group: np.ndarray, reference: np.ndarray) -> Estimate:
         return self._moments.welch(group, reference).with_error(self._variance_from_slopes(group, reference))
@@ -87,10 +86,8 @@ class ByCell:
         return self._moments.mean(side)
 
     def depth_effect(self, group: np.ndarray, reference: np.ndarray) -> float:
-        log_depth, bias, scores = (
-            each.welch(group, reference) for each in (self._log_depth, self._bias, self._moments)
-        )
-        return depth_effect(log_depth, bias.difference, scores.difference, self._slope_error)
+        log_depth, scores = (each.welch(group, reference) for each in (self._log_depth, self._moments))
+        return self._depth.of(self._weights(group, reference), log_depth, scores.difference)
 
     def rank_tails(self, group: np.ndarray, reference: np.ndarray, offset: float) -> tuple[float, float]:
         """Return the one-sided p-values for the group lying more, and less, than `offset` above the reference."""
@@ -101,9 +98,12 @@ class ByCell:
         return test.widened(1 + from_slopes / from_sampling if from_sampling > 0 else 1).tails
 
     def _variance_from_slopes(self, group: np.ndarray, reference: np.ndarray) -> float:
+        return self._slopes.variance_of_shift(self._weights(group, reference) @ self._mean_covariates)
+
+    def _weights(self, group: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        """Return each group's weight in the difference between the sides."""
         own, other = group * self.scores.sizes, reference * self.scores.sizes
-        weights = own / own.sum() - other / other.sum()
-        return self._slopes.variance_of_shift(weights @ self._mean_covariates)
+        return own / own.sum() - other / other.sum()
 
 
 class BySample:
@@ -133,8 +133,7 @@ class BySample:
         adjusted = adjusted_scores(scores, covariates, within.coefficients + unfitted @ between.coefficients)
         self.scores = GroupScores(adjusted, cells.groups)
         self.means = stratum_means(adjusted, units)
-        self.depth = stratum_means(depth_columns(cells.depth, adjusted, units), units)
-        self.slope_error = slope_error(cells.depth, adjusted, units)
+        self.depth = DepthEffects(cells.depth, adjusted, units)
 
     def design(self, replicates: Replicates) -> Design:
         return Design.of(replicates, self.units.sizes, self._cell_variance, self._of_samples)
