@@ -69,6 +69,13 @@ def test_the_users_graph_decides_and_a_cell_without_links_is_peripheral():
     assert clusters(adata, neighbors_key="other").tolist() == [*["C1", "C2"] * 10, "peripheral"]
 
 
+def test_a_graph_without_links_is_named_as_the_cause():
+    adata = cell_types([11, 10])
+    adata.obsp["connectivities"] = sparse.eye(21, format="csr")
+    with pytest.raises(ValueError, match="links no two cells"):
+        clusters(adata)
+
+
 def test_a_graph_left_over_from_before_subsetting_is_not_trusted():
     adata = cell_types([100, 100, 100])
     scp.tl.coexpression_clusters(adata)

@@ -9,7 +9,7 @@ from .._core.geometry.communities import communities
 from .._core.geometry.links import membership
 from .._core.geometry.nearest import gaussian_connectivities, neighbor_distances
 from .._matrix import Expression, map_logs
-from .._utils import logger
+from .._utils import InPython, Message, logger
 from .links import undirected_graph
 from .space import CellSpace
 
@@ -24,6 +24,9 @@ def in_graph(space: CellSpace, neighbors_key: str | None, resolution: float) -> 
     rng = np.random.default_rng(space.rng)
     labels = communities(undirected_graph(space, neighbors_key), resolution, rng, space.n_jobs)
     sizes = np.bincount(labels[labels >= 0])
+    if not len(sizes):
+        remedy = InPython("Run sc.pp.neighbors again.")
+        raise ValueError(Message("The neighbour graph links no two cells, so it has no clusters.", remedy))
     fineness = max(1, resolution)
     if len(sizes) < _MANY_CLUSTERS * fineness or sizes.max() >= _SMALL_SHARE * len(labels) / fineness:
         return labels
