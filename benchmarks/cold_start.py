@@ -17,7 +17,7 @@ start, cpu_start = time.perf_counter(), time.process_time()
 scp.tl.potency(adata)
 print(time.perf_counter() - start, time.process_time() - cpu_start)
 """
-REPEATS = 2
+REPEATS = 5
 
 
 def cpu_of_children():

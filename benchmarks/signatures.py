@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import scanpy as sc
-from _tools import best_time, resampled
+from _tools import best_time, distinct_cells
 
 import scpotency as scp
 
@@ -20,7 +20,7 @@ def main():
     logging.getLogger("scpotency").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
 
-    adata, jobs = resampled(options.data, options.cells), {"n_jobs": options.threads}
+    adata, jobs = distinct_cells(options.data, options.cells), {"n_jobs": options.threads}
     scp.tl.signalling_entropy(adata)
     scp.tl.potency_states(adata, n_states=3)
     logged = adata.copy()

@@ -12,6 +12,7 @@ def main() -> None:
     from . import _cli
 
     _cli.main()
+    gc.freeze()  # Python would search everything for garbage before it ends.
 
 
 if __name__ == "__main__":

@@ -437,3 +437,12 @@ def test_a_result_is_neither_read_nor_replaced_as_another_kind():
             step(adata, key_added="landmark")
     assert adata.shape == (90, 300)
     assert set(adata.obsp) == graphs
+
+
+def test_a_users_column_is_not_taken_for_landmarks_that_are_set_aside(intestine):
+    adata = intestine[::3].copy()
+    adata.obs["scent_landmark"] = "mine"
+    scp.tl.potency(adata)
+    scp.tl.scent(adata)
+    scp.tl.landscent(adata)
+    assert (adata.obs["scent_landmark"] == "mine").all()

@@ -1,6 +1,5 @@
 """Expression on the genes that every cell measured: an outer join fills the others with zeros."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -13,6 +12,7 @@ from scipy import sparse
 from .._core.blocks.gaps import Detections, Signature, count_detections, find_suspects, without_copies
 from .._core.blocks.rows import keep_columns
 from .._matrix import Expression, MatrixOptions, Profiles, read_expression, wider_sample
+from .._obs import batch_columns
 from .._results import obs_column
 from .._utils import InPython, Message, in_memory, one_blas_thread, warn
 from ..datasets._potency_model import housekeeping_genes, potency_model
@@ -22,7 +22,6 @@ from .mapping import GeneMap, map_genes
 from .options import GeneOptions
 from .organism import OrganismError
 
-_BATCH_COLUMN = re.compile(r"(batch|sample|data_?set|study|library|donor)(_?id)?|orig.ident", re.IGNORECASE)
 _BREADTH_RANKS = (0, 2000, 5000, 9000)  # In a typical cell. They bound the classes that follow the housekeeping genes.
 _SEARCHED_GENES = 256
 # Reading many cells costs as much as scoring them, and a few poor cells lack dozens of detections by chance.
@@ -184,8 +183,7 @@ def _ribosomal_share(values: np.ndarray) -> float:
 
 def _batches(adata: AnnData, batch_key: str | None) -> list[np.ndarray]:
     """Return the codes of the named column, or of those whose names suggest batches."""
-    suggested = [name for name in adata.obs.columns if _BATCH_COLUMN.fullmatch(str(name))]
-    names = suggested if batch_key is None else [batch_key]
+    names = batch_columns(adata) if batch_key is None else [batch_key]
     return [pd.factorize(obs_column(adata, name, argument="batch_key"))[0] for name in names]
 
 

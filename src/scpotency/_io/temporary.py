@@ -77,7 +77,8 @@ def new_hdf5(path: Path) -> Iterator[h5py.File]:
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[h5py.File]:
     """Open an HDF5 file for reading, which may be in a temporary folder."""
-    with h5py.File(path, "r", driver="sec2") as file, _released_on_exit(file.id.get_vfd_handle()):
+    # HDF5 compresses again the chunks in its cache when it copies a matrix, and version 2 made that cache larger.
+    with h5py.File(path, "r", driver="sec2", rdcc_nbytes=2**20) as file, _released_on_exit(file.id.get_vfd_handle()):
         yield file
 
 

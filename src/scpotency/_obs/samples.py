@@ -49,6 +49,11 @@ def evident_batches(adata: AnnData, *, besides: Collection[str | None] = ()) -> 
     return _evident_groups(adata, _BATCH_NAMES, None, besides)
 
 
+def batch_columns(adata: AnnData) -> list[str]:
+    """List the columns that are named like those of batches or samples."""
+    return [name for name in adata.obs.columns if isinstance(name, str) and _stem(name) in _BATCH_NAMES]
+
+
 def _evident_groups(
     adata: AnnData, names: Sequence[str], among: np.ndarray | None, besides: Collection[str | None]
 ) -> Groups | None:

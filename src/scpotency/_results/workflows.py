@@ -16,9 +16,10 @@ def landmarks_of(run: Record) -> str:
 def set_landmarks_aside(adata: AnnData, workflow: str) -> None:
     """Copy the landmarks to a key of this workflow's own, if a run of it is still current and is about to lose them."""
     runs = [key for key in adata.uns if kind_of(adata, key) == workflow and _rests_on_landmarks(adata, key)]
-    if not runs:
-        return
     new_key = f"{workflow}_{_KEY}"
+    is_users = (new_key in adata.obs.columns or new_key in adata.uns) and kind_of(adata, new_key) != "landmarks"
+    if not runs or is_users:
+        return
     new_names = {_KEY: new_key}
     adata.obs[new_key] = adata.obs[_KEY]
     adata.uns[new_key] = with_renamed_inputs(adata.uns[_KEY], new_names)

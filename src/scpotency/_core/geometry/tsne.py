@@ -1,7 +1,7 @@
 """LandSCENT's t-SNE, and the dense regions in it."""
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from ..jit import lean_kernel
 from .nearest import nearest, neighbor_distances
@@ -34,11 +34,14 @@ def affinities(points: np.ndarray) -> sparse.csr_array:
     squares = graph.data.reshape(len(points), -1).astype(np.float64) ** 2
     squares -= squares.min(axis=1, keepdims=True)
     squares /= np.maximum(squares.mean(axis=1, keepdims=True), np.finfo(float).tiny)
-    log_precisions = np.zeros((len(points), 1))
+    log_precisions = np.zeros(len(points))
     for step in 0.5 ** np.arange(-2, 14):  # Bisection.
-        weights = special.softmax(-np.exp(log_precisions) * squares, axis=1)
-        entropies = special.entr(weights).sum(axis=1, keepdims=True)
+        precisions = np.exp(log_precisions)
+        weights = np.exp(-precisions[:, None] * squares)
+        totals = weights.sum(axis=1)
+        entropies = np.log(totals) + precisions * np.vecdot(weights, squares) / totals
         log_precisions += step * np.sign(entropies - np.log(perplexity))
+    weights /= totals[:, None]
     one_way = sparse.csr_array((weights.ravel(), graph.indices, graph.indptr), shape=graph.shape)
     return ((one_way + one_way.T) / (2 * len(points))).astype(np.float32)
 
