@@ -18,7 +18,10 @@ _NARROWEST = 0.1  # The least squared width of a kernel, as a share of that of i
 
 
 def nearest(queries: np.ndarray, points: np.ndarray, count: int, *, n_jobs: int | None = 1) -> np.ndarray:
-    """Return the `count` points nearest to each query, nearest first."""
+    """Return the `count` points nearest to each query, nearest first.
+
+    Positions are held as float32, which is exact for up to 16 million points. Callers search a sample or a region.
+    """
     points = np.ascontiguousarray(points, dtype=np.float32)
 
     def search(start: int) -> np.ndarray:
