@@ -19,6 +19,7 @@ from .organism import PASS_ORTHOLOGS, OrganismError, detect_organism, organism_n
 from .orthologs import match_orthologs
 
 UNKNOWN_ORGANISM = "unknown"
+UNNAMED_ORGANISM = "custom"  # Its genes were read through the user's orthologues.
 
 _ID_COLUMN = re.compile(
     r"(gene|feature|hgnc|mgi|external_?gene)?_?(symbols?|names?|short_?name|ids?)?"
@@ -64,7 +65,7 @@ def map_genes(var: pd.DataFrame, options: GeneOptions) -> GeneMap:
     genes = is_gene(var)
     if options.orthologs is not None:
         sources = identifier_columns(var, options.gene_symbols, genes, anywhere=True)
-        label = "custom" if organism == "auto" else organism_name(organism) or str(organism)
+        label = UNNAMED_ORGANISM if organism == "auto" else organism_name(organism) or str(organism)
         matches = match_orthologs(sources, options.orthologs)
         return replace(_gene_map(label, matches, sources, genes), by_user_table=True)
 

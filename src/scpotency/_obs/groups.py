@@ -27,6 +27,10 @@ class Groups:
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
 
+    def require_several(self) -> None:
+        if len(self.names) < 2:
+            raise ValueError(f"adata.obs[{self.column!r}] has one group. Pass a groupby with two or more.")
+
     def positions(self, labels: Labels) -> list[int]:
         wanted = as_list(labels)
         known = {label: position for each in (self.names, self.values) for position, label in enumerate(each)}

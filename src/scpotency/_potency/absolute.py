@@ -8,14 +8,12 @@ import numpy as np
 from anndata import AnnData
 
 from .._core.scores.hierarchy import PotencyRange
-from .._genes import GeneOptions
+from .._genes import UNNAMED_ORGANISM, GeneOptions
 from .._matrix import MatrixOptions, matrix_arguments
 from .._results import is_absolute, params_of, score_kind, unsmoothed
 from .._utils import loaded, message_of
 from .on_model import read_on_model
 from .similar_cells import smoothed_potency
-
-_UNNAMED = "custom"  # The organism of a score that read the genes through the user's orthologues.
 
 
 class NoScaleError(ValueError):
@@ -70,8 +68,8 @@ def computed_potency(
 def potency_beside(adata: AnnData, score: str, matrix_options: MatrixOptions, n_jobs: int | None) -> PotencyRange:
     """Compute potency from the matrix that a score read, if that is known. It may since have been logged or cut."""
     params = params_of(adata, score, str(score_kind(adata, score)))
-    organism = str(params.get("organism", _UNNAMED))
-    genes = GeneOptions.of(adata, "auto" if organism == _UNNAMED else organism, None, None)
+    organism = str(params.get("organism", UNNAMED_ORGANISM))
+    genes = GeneOptions.of(adata, "auto" if organism == UNNAMED_ORGANISM else organism, None, None)
     reading = replace(matrix_options, target_sum=None)
     if "matrix" not in params:
         return computed_potency(adata, reading, genes, n_jobs)

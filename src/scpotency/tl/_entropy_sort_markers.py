@@ -196,8 +196,7 @@ def combinatorial_markers(
     source = sorting_source(adata, layer, use_raw)
     sources = source_records(adata, key_added, layer, mask_var)
     labels = read_groups(adata, groupby)
-    if len(labels.names) < 2:
-        raise ValueError(f"adata.obs[{groupby!r}] has one group. Pass a groupby with two or more.")
+    labels.require_several()
     mask = on_measured_genes(adata, source, n_jobs=n_jobs).chosen(mask_var)
     masses, enough = read_group_masses(source, labels, options, min_cells=min_cells)
     genes = np.flatnonzero(mask & enough)

@@ -198,8 +198,7 @@ def explain_potency(
 
 
 def _contrasts(groups: Groups, group: Labels | None, reference: Labels, *, separately: bool) -> list[Contrast]:
-    if len(groups.names) < 2:
-        raise ValueError(f"adata.obs[{groups.column!r}] has one group. Pass a groupby with two or more.")
+    groups.require_several()
     if separately and group is not None:
         return [Contrast.of(groups, groups.names[position], reference) for position in groups.positions(group)]
     each = Contrast.each(groups, reference) if separately else []
