@@ -289,3 +289,17 @@ def test_unmeasured_genes_are_no_markers_of_the_other_data_set(small_joins):
     with pytest.warns(UserWarning, match=OUTER_JOIN):
         scp.tl.rank_genes_entropy_sort(outer, "study", n_genes=20)
     assert not unmeasured.isin(outer.uns["rank_genes_entropy_sort"]["names"]["whole"]).any()
+
+
+def test_a_join_scored_through_own_orthologues_is_compared_with_the_rough_allowance_for_depth(small_joins, caplog):
+    outer = small_joins[0].copy()
+    entrez = map_genes(outer.var, GeneOptions()).entrez
+    orthologs = {gene: int(human) for gene, human in zip(outer.var_names, entrez, strict=True) if human >= 0}
+    with pytest.warns(UserWarning, match=OUTER_JOIN):
+        scp.tl.ccat(outer, orthologs=orthologs, min_genes=100)
+    outer.obs["arm"] = np.resize(["a", "b"], outer.n_obs)
+    with caplog.at_level("INFO", "scpotency"):
+        scp.tl.compare_potency(outer, "arm")
+    assert "can only be estimated roughly" in caplog.text
+    means = outer.obs.groupby("arm")["ccat"].mean()
+    assert scp.get.compare_potency(outer)["difference"].item() == pytest.approx(means["a"] - means["b"])

@@ -75,7 +75,10 @@ def _with_probes(adata: AnnData, experiment: Experiment, n_comparisons: int) -> 
     genes = GeneOptions.of(adata, str(params.get("organism", "auto")), None, None)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Scoring has said what there is to say.
         if "genes_left_out" in params:
-            expression, _ = on_shared_genes(adata, expression, genes, None)
+            try:
+                expression, _ = on_shared_genes(adata, expression, genes, None)
+            except ValueError:  # The score read the genes through the user's orthologues, which are not stored.
+                return None
         rescoring = Rescoring.of(adata, experiment.score, expression, genes, None)
     if rescoring is None:
         return None
